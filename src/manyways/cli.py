@@ -1,0 +1,226 @@
+"""The manyways command: arguments in, messages out. The work is imported only when called."""
+
+import os
+import shlex
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import manyways as mw
+
+app = typer.Typer(
+    help="Evolve many different working controllers, and the problems that they solve.\n\nStart with: manyways run mcc",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="PRESET|FILE.toml",
+        help="A preset, a settings file, or module:name of your own experiment.",
+    ),
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="A new or empty folder; by default, one under runs/."),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated."),
+]
+Threads = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="By default, all cores. Results do not depend on it."),
+]
+Own = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MODULE:NAME", help="Your own experiment, which a file may not import by itself."
+    ),
+]
+
+_watcher: Any = None
+_resume_options: list[str] = []
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"manyways {mw.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    source: Source,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Fixes the run; by default 0.")
+    ] = None,
+    out: Out = None,
+    threads: Threads = None,
+    changes: Set = None,
+    experiment: Own = None,
+) -> None:
+    """Run an experiment, and write its folder and report."""
+    settings = _settings(changes) | ({} if seed is None else {"seed": seed})
+    own = _own(experiment, source)
+    _summarize(
+        time.monotonic(),
+        mw.run(
+            source, settings, out=out, threads=threads, experiment=experiment, progress=_watch(own)
+        ),
+    )
+
+
+@app.command()
+def resume(
+    folder: Folder, threads: Threads = None, changes: Set = None, experiment: Own = None
+) -> None:
+    """Go on with a stopped run, or extend one: --set batches=N."""
+    _summarize(
+        time.monotonic(),
+        mw.resume(
+            folder,
+            _settings(changes),
+            threads=threads,
+            experiment=experiment,
+            progress=_watch(_own(experiment)),
+        ),
+    )
+
+
+@app.command()
+def config(
+    preset: Annotated[str | None, typer.Argument(metavar="[PRESET]")] = None, changes: Set = None
+) -> None:
+    """List the presets, or print one as commented TOML to edit."""
+    from manyways.presets import PRESETS, plan_from
+    from manyways.runs.config import config_text
+
+    if preset is None:
+        _print_table([[name, known.about] for name, known in PRESETS.items()])
+    else:
+        _own(None, preset)
+        plan = plan_from(preset, _settings(changes))
+        print(config_text(plan.preset, plan.settings), end="")
+
+
+@app.command()
+def report(folder: Folder, experiment: Own = None) -> None:
+    """Write a folder's report.html anew."""
+    print(mw.write_report(folder, experiment=_own(experiment)))
+
+
+@app.command()
+def replay(
+    controller: Annotated[Path, typer.Argument(metavar="CONTROLLER.json")],
+    problem: Annotated[
+        Path | None,
+        typer.Argument(metavar="[MAZE]", help="By default, one from the controller's run."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .png, .svg, .pdf or .gif.")
+    ] = None,
+) -> None:
+    """Draw a saved controller at work."""
+    from manyways.console import watching
+
+    with watching(True):
+        shown = mw.replay(controller, problem, out=out)
+    print(f"{shown.message}\nPicture: {shown.picture}")
+
+
+@app.command()
+def roster(
+    folder: Folder,
+    size: Annotated[int, typer.Option(metavar="N", help="How many.")] = 5,
+    threads: Threads = None,
+    experiment: Own = None,
+) -> None:
+    """Write the good controllers, or solved mazes, that differ most to DIR/roster."""
+    from manyways.core.experiment import readable
+
+    table = mw.roster(folder, size, threads=threads, experiment=_own(experiment))
+    _print_table([list(table.header), *([readable(cell) for cell in row] for row in table.rows)])
+    if len(table.rows) < size:
+        print(f"The run holds only {len(table.rows)} that differ.")
+    print(f"{table.note} Written to {folder / 'roster'}".lstrip())
+
+
+def _settings(changes: list[str] | None) -> dict[str, Any]:
+    from manyways.runs.config import parse_assignments
+
+    return parse_assignments(changes or [])
+
+
+def _own(experiment: str | None, source: str = "") -> str | None:
+    """The user's experiment, if one is named; it may then lie in the working folder."""
+    from manyways.presets import names_code
+
+    own = source if names_code(source) else experiment
+    if own:
+        sys.path.insert(0, os.getcwd())
+    return own
+
+
+def _watch(own: str | None) -> Any:
+    from manyways.console import ConsoleWatcher
+
+    global _watcher
+    _watcher = ConsoleWatcher()
+    _resume_options[:] = ["--experiment", own] if own else []
+    return _watcher
+
+
+def _summarize(began: float, finished: Any) -> None:
+    print(
+        f"{finished.message}\nDone in {time.monotonic() - began:.1f} s. Files: {finished.folder}\nReport: {finished.report}".lstrip()
+    )
+
+
+def _print_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _stop(*_: Any) -> None:
+    """Leave at once: every file is safe against a kill, and an exception can be lost in Numba."""
+    hint = ""
+    if _watcher and _watcher.folder:
+        hint = " To go on: " + shlex.join(
+            ["manyways", "resume", str(_watcher.folder), *_resume_options]
+        )
+    show_cursor = "\x1b[?25h" * os.isatty(2)
+    os.write(2, os.fsencode(f"{show_cursor}\nStopped.{hint}\n"))
+    os._exit(130)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, _stop)
+    try:
+        app(prog_name="manyways")
+    except mw.InputError as error:
+        print(f"manyways: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        sys.exit(f"manyways: {error.filename or 'cannot write'}: {error.strerror or error}")
+    except MemoryError:
+        sys.exit("manyways: out of memory; lower the population or the sizes")

@@ -1,0 +1,1 @@
+"""What every other package stands on: compilation, lanes, settings, files and pictures."""

@@ -1,0 +1,92 @@
+"""Store nested arrays and JSON values in one .npz file, exactly and without pickle."""
+
+import json
+import math
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from manyways.core.errors import InputError, about
+from manyways.core.files import AnyPath, check_version, replacing, to_json
+
+State = dict[str, Any]
+FORMAT = 1
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    EOFError,
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    RuntimeError,
+    AttributeError,
+)
+
+
+def save_state(path: AnyPath, state: State) -> None:
+    # Arrays of one type share one member, because thousands of small ones would be slow.
+    pools: dict[np.dtype, tuple[int, bytearray]] = {}
+
+    def encode(value: Any) -> Any:
+        if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+            number, pool = pools.setdefault(value.dtype, (len(pools), bytearray()))
+            start = len(pool) // value.itemsize
+            pool += value.tobytes()
+            return {"$array": [number, start, value.shape]}
+        if isinstance(value, dict):
+            if all(isinstance(key, str) and not key.startswith("$") for key in value):
+                return {key: encode(item) for key, item in value.items()}
+            return {"$pairs": encode(list(value.items()))}
+        if isinstance(value, list | tuple):
+            items = [encode(item) for item in value]
+            return items if isinstance(value, list) else {"$tuple": items}
+        return value
+
+    tree = to_json(encode(state)).encode()
+    arrays: dict[str, Any] = {
+        f"pool{n}": np.frombuffer(pool, dtype) for dtype, (n, pool) in pools.items()
+    }
+    with replacing(path, durable=True) as file:
+        np.savez(file, format=FORMAT, tree=np.frombuffer(tree, np.uint8), **arrays)
+
+
+def load_state(path: AnyPath) -> State:
+    with expecting_state(path), open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        check_version(int(archive["format"]), FORMAT)
+        if archive.zip.testzip():
+            raise zipfile.BadZipFile("a checksum does not match")
+        pools = {name: archive[name] for name in archive}
+
+        def decode(item: dict[str, Any]) -> Any:
+            if "$array" in item:
+                number, start, shape = item["$array"]
+                array = pools[f"pool{number}"][start : start + math.prod(shape)].reshape(shape)
+                return array.copy() if shape else array[()]
+            if "$pairs" in item:
+                return dict(item["$pairs"])
+            return tuple(item["$tuple"]) if "$tuple" in item else item
+
+        return json.loads(pools["tree"].tobytes(), object_hook=decode)
+
+
+@contextmanager
+def expecting_state(path: AnyPath) -> Iterator[None]:
+    """Turn whatever a damaged or foreign file causes into an error that names it."""
+    with about(path):
+        try:
+            yield
+        except InputError:
+            raise
+        except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+            raise InputError(error.strerror) from None
+        except _DAMAGE as error:
+            raise InputError(
+                f"the file is damaged or of another kind ({type(error).__name__}: {error})"
+            ) from error

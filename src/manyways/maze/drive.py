@@ -1,0 +1,185 @@
+"""The kernel that runs trials side by side, refilling each lane as its trial ends."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from manyways.core.jit import inlined, lean_kernel
+from manyways.core.lanes import (
+    WIDTH,
+    bitmask,
+    fma,
+    load,
+    lowest_lane,
+    rows,
+    store,
+    to_float,
+    to_int,
+)
+from manyways.core.threads import take
+from manyways.maze.grid import CELL, WORDS
+from manyways.maze.robot import (
+    COS,
+    HEADING,
+    INPUTS,
+    STATE,
+    Body,
+    X,
+    Y,
+    face,
+    goal_square,
+    move,
+    sense,
+)
+from manyways.neat.team import Packed, Team, regroup, seat, think
+
+# The rows of a lane's counters.
+AGE, BUDGET, SIDE, TABLE, PLACE, JOB = range(6)
+_TURN, _SPEED = len(INPUTS), len(INPUTS) + 2  # the slots of the outputs
+_NOWHERE = -1
+_ROUNDING = 1.01  # allowance on the top speed when a trial is given up as out of reach
+
+
+class Courses(NamedTuple):
+    """Mazes of one kind of wall, as the kernel reads them."""
+
+    on_grid: bool
+    tables: np.ndarray
+    starts: np.ndarray
+    poses: np.ndarray  # a row a maze: the first rows of the robot's state
+    sides: np.ndarray
+    budgets: np.ndarray
+
+
+class Results(NamedTuple):
+    """A row a job. Leave `ends` and `paths` empty if they are not needed."""
+
+    steps: np.ndarray
+    ends: np.ndarray
+    paths: np.ndarray
+
+
+class Robots(NamedTuple):
+    """One thread's scratch space."""
+
+    state: np.ndarray
+    walls: np.ndarray
+    counters: np.ndarray
+
+    @classmethod
+    def of(cls, courses: Courses) -> "Robots":
+        walls = 1 if courses.on_grid else np.diff(courses.starts).max()
+        return cls(rows(STATE), rows(walls * WORDS, np.int32), rows(JOB + 1, np.int32))
+
+
+@inlined
+def place(robots: Robots, courses: Courses, lane: int, maze: int) -> None:
+    """Put a robot at rest at a maze's start. `face` must follow."""
+    for row in range(STATE):
+        robots.state[row, lane] = courses.poses[maze, row] if row < COS else 0
+    start, counters = courses.starts[maze], robots.counters
+    counters[AGE, lane], counters[BUDGET, lane] = 0, courses.budgets[maze]
+    counters[SIDE, lane], counters[TABLE, lane] = courses.sides[maze], start
+    counters[PLACE, lane] = _NOWHERE
+    if not courses.on_grid:
+        count = courses.starts[maze + 1] - start
+        for wall in range(len(robots.walls) // WORDS):
+            for word in range(WORDS):  # a shorter list is padded with its last wall
+                robots.walls[wall * WORDS + word, lane] = courses.tables[
+                    start + min(wall, count - 1), word
+                ]
+
+
+@inlined
+def look_up_cells(robots: Robots, courses: Courses, busy: int) -> None:
+    """Fetch the table entry of each robot that has changed cell. Few do, so this beats a gather."""
+    counters = robots.counters
+    column, row = to_int(load(robots.state, X)), to_int(load(robots.state, Y))
+    cell = load(counters, TABLE) + row * load(counters, SIDE) + column
+    moved = bitmask(cell != load(counters, PLACE)) & busy
+    store(counters, PLACE, cell)
+    while moved:
+        lane = lowest_lane(moved)
+        moved &= moved - 1
+        entry = np.uint32(counters[PLACE, lane])
+        for word in range(WORDS):
+            robots.walls[word, lane] = courses.tables[entry, word]
+
+
+@inlined
+def _record(robots: Robots, paths: np.ndarray, busy: int) -> None:
+    while busy:
+        lane = lowest_lane(busy)
+        busy &= busy - 1
+        job, step = robots.counters[JOB, lane], robots.counters[AGE, lane] - 1
+        paths[job, step, 0], paths[job, step, 1] = (
+            robots.state[X, lane] * CELL,
+            robots.state[Y, lane] * CELL,
+        )
+
+
+@lean_kernel
+def drive(
+    packed: Packed,
+    courses: Courses,
+    body: Body,
+    jobs: np.ndarray,
+    results: Results,
+    team: Team,
+    robots: Robots,
+    counter: np.ndarray,
+) -> None:
+    """Run (network, maze) jobs until none is left."""
+    state, counters = robots.state, robots.counters
+    verdict_only = len(results.ends) == 0
+    busy, free = 0, (1 << WIDTH) - 1
+    while True:
+        changed = False
+        while free:
+            job = take(counter)
+            if job >= len(jobs):
+                break
+            lane = lowest_lane(free)
+            busy, free = busy | free & -free, free & free - 1
+            counters[JOB, lane] = job
+            place(robots, courses, lane, jobs[job, 1])
+            changed |= seat(team, packed, lane, jobs[job, 0])
+        if not busy:
+            return
+        if changed:
+            regroup(team, packed)
+        face(state, load(state, HEADING))
+
+        free = arrived = 0
+        while not free:
+            age = load(counters, AGE)
+            if courses.on_grid:
+                look_up_cells(robots, courses, busy)
+            sense(state, robots.walls, courses.on_grid, body, age > 0, team.values)
+            think(team)
+            turn, speed = load(team.values, _TURN), load(team.values, _SPEED)
+            move(state, robots.walls, courses.on_grid, body, turn, speed)
+            store(counters, AGE, age + 1)
+            if len(results.paths):
+                _record(robots, results.paths, busy)
+
+            left, square = load(counters, BUDGET) - age - 1, goal_square(state)
+            arrived = bitmask(square < body.goal_radius * body.goal_radius)
+            free = arrived | bitmask(left <= 0)
+            if verdict_only:
+                reach = fma(to_float(left), body.max_speed * _ROUNDING, body.goal_radius)
+                free |= bitmask(square > reach * reach)
+            free &= busy
+
+        busy &= ~free
+        ended = free
+        while ended:
+            lane = lowest_lane(ended)
+            job = counters[JOB, lane]
+            results.steps[job] = counters[AGE, lane] if arrived & ended & -ended else 0
+            if not verdict_only:
+                results.ends[job, 0], results.ends[job, 1] = (
+                    state[X, lane] * CELL,
+                    state[Y, lane] * CELL,
+                )
+            ended &= ended - 1

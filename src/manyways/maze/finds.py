@@ -1,0 +1,133 @@
+"""Solved mazes on their way out of a run: as files, galleries and a roster."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from manyways.core.experiment import Gallery, Table
+from manyways.core.scene import Scene
+from manyways.maze.drawing import draw
+from manyways.maze.file import save
+from manyways.maze.maze import GridMaze
+from manyways.maze.measures import path_distances
+from manyways.maze.robot import Robot
+from manyways.maze.trials import Trial, described, navigate_each
+from manyways.neat.network import Network
+from manyways.search.experiments import Find
+from manyways.search.spread import most_different
+
+# Bounds on the report's size: scenes on a page, and cells in them all.
+_FINAL, _SNAPSHOT = (60, 60_000), (24, 8_000)
+_MOST_CANDIDATES = 2_000
+
+
+@dataclass
+class Showcase:
+    robot: Robot
+    threads: int
+    label: Callable[[GridMaze], str]
+
+    def trials(self, finds: Sequence[Find]) -> list[Trial]:
+        return navigate_each(
+            [find.solver for find in finds], [find.task for find in finds], self.threads, self.robot
+        )
+
+    def save_agents(self, agents: Mapping[int, Network], folder: Path) -> None:
+        for number, agent in agents.items():
+            described(agent, self.robot).save(folder / _agent_file(number))
+
+    def save(self, finds: Sequence[Find], folder: Path) -> None:
+        """Write each maze, and the controller that it names."""
+        self.save_agents({find.solver_id: find.solver for find in finds}, folder)
+        for find, trial in zip(finds, self.trials(finds), strict=True):
+            path = trial.path.astype(float).round(2)
+            save(
+                find.task,
+                folder / _maze_file(find.task_id),
+                solved_by=_agent_file(find.solver_id),
+                path=path,
+            )
+
+    def galleries(self, history: Mapping[int, Sequence[Find]]) -> list[Gallery]:
+        final = self._scenes(history[max(history)], *_FINAL)
+        pages = {
+            f"batch {batch:,}": self._scenes(finds, *_SNAPSHOT) for batch, finds in history.items()
+        }
+        return [
+            Gallery(
+                "The final mazes",
+                {"": final},
+                "Distinct mazes, each with the path of the agent that admitted it, from green to red.",
+            ),
+            Gallery(
+                "The mazes over time", pages, "A sample of the distinct mazes at each snapshot."
+            ),
+        ]
+
+    def roster(self, finds: Sequence[Find], folder: Path, size: int) -> Table:
+        """The mazes that differ most, by their solutions and their walls in equal parts."""
+        candidates = _evenly(_distinct(finds)[::-1], max(size, _MOST_CANDIDATES))
+        trials = self.trials(candidates)
+        by_path = path_distances([trial.path for trial in trials])
+        by_path /= by_path.max() or 1
+        side = max(find.task.side for find in candidates)
+        walls = np.array(
+            [
+                np.packbits(np.pad(find.task.walls, [(0, 0), *[(0, side - find.task.side)] * 2]))
+                for find in candidates
+            ]
+        )
+
+        def by_walls(index: int) -> np.ndarray:
+            return np.bitwise_count(walls ^ walls[index]).sum(axis=1)
+
+        scale = by_walls(0).max() or 1
+        chosen = most_different(lambda index: by_path[index] + by_walls(index) / scale, size)
+        self.save([candidates[index] for index in chosen], folder)
+        rows = [
+            [
+                _maze_file(find.task_id),
+                _agent_file(find.solver_id),
+                self.label(find.task),
+                trials[index].steps,
+            ]
+            for index in chosen
+            for find in [candidates[index]]
+        ]
+        return Table("Roster", ["maze", "solved by", "size", "steps"], rows)
+
+    def _scenes(self, finds: Sequence[Find], most: int, cells: int) -> list[Scene]:
+        distinct = sorted(
+            _distinct(finds), key=lambda find: (-find.task.side, -len(find.task.genes))
+        )
+        shown = _evenly(distinct, max(1, min(most, cells // distinct[0].task.side ** 2)))
+        return [
+            draw(
+                find.task,
+                trial,
+                f"maze {find.task_id}: {self.label(find.task)}, {trial.steps:,} steps",
+            )
+            for find, trial in zip(shown, self.trials(shown), strict=True)
+        ]
+
+
+def _distinct(finds: Sequence[Find]) -> list[Find]:
+    return list({find.task.key: find for find in finds}.values())
+
+
+def _evenly(finds: list[Find], most: int) -> list[Find]:
+    return (
+        finds
+        if len(finds) <= most
+        else [finds[index * len(finds) // most] for index in range(most)]
+    )
+
+
+def _agent_file(number: int) -> str:
+    return f"controllers/agent-{number:06}.json"
+
+
+def _maze_file(number: int) -> str:
+    return f"mazes/maze-{number:06}.json"

@@ -1,0 +1,41 @@
+"""How different trajectories are: equation 2 of Brant and Stanley (2017)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from manyways.core.jit import kernel
+
+
+def path_distances(paths: Sequence[np.ndarray]) -> np.ndarray:
+    """For each two paths, their mean gap over the longer one's steps, the shorter held at its end."""
+    lengths = np.array([len(path) for path in paths], np.int32)
+    points = np.empty((2, lengths.max(initial=0), len(paths)), np.float32)
+    for index, path in enumerate(paths):
+        points[:, : len(path), index], points[:, len(path) :, index] = path.T, path[-1:].T
+    totals = _summed_gaps(points[0], points[1], lengths)
+    return (totals + totals.T) / np.maximum.outer(lengths, lengths)
+
+
+def diversity(paths: Sequence[np.ndarray]) -> float:
+    """The mean distance from a path to another; 0 for fewer than two."""
+    return mean_between(path_distances(paths))
+
+
+def mean_between(distances: np.ndarray) -> float:
+    return float(distances.sum() / max(len(distances) * (len(distances) - 1), 1))
+
+
+@kernel
+def _summed_gaps(x: np.ndarray, y: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    totals = np.zeros((len(lengths), len(lengths)))
+    for one in range(len(lengths)):
+        row, length = totals[one], lengths[one]
+        for step in range(len(x)):
+            xs, ys, own_x, own_y = x[step], y[step], x[step, one], y[step, one]
+            for other in range(one):  # innermost, so that it vectorizes with no change of order
+                dx, dy = xs[other] - own_x, ys[other] - own_y
+                row[other] += (
+                    np.sqrt(dx * dx + dy * dy) if step < max(length, lengths[other]) else 0
+                )
+    return totals

@@ -1,0 +1,1 @@
+"""NEAT genomes and networks: mutation, crossover, distance, activation and the controller file."""

@@ -1,0 +1,132 @@
+"""NEAT's reproduction: first genomes, crossover, and independent chances of each mutation."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from manyways.core.jit import inlined, kernel
+from manyways.core.settings import Settings, setting
+from manyways.core.streams import between, chance, new_stream, normal
+from manyways.neat.genes import ACTIVATIONS, GENE, Layout, marking_at
+from manyways.neat.networks import Networks
+from manyways.neat.operators import ROOM, add_connection, add_neuron, copy_genes, delete_connection
+
+CLONE = -1  # in place of a mate: copy the parent unchanged
+
+
+class Breeding(Settings):
+    activation: Literal["sigmoid", "tanh", "relu", "identity"] = setting(
+        "sigmoid", "The function of every neuron."
+    )
+    add_connection: float = setting(0.2, "Chance that a child gains a connection.", 0, 1)
+    add_neuron: float = setting(0.05, "Chance that a child gains a neuron.", 0, 1)
+    delete_connection: float = setting(0.0, "Chance that a child loses a connection.", 0, 1)
+    weight_mutation: float = setting(0.8, "Chance that a child's weights mutate.", 0, 1)
+    weight_share: float = setting(1.0, "Chance of each weight to change when they do.", 0, 1)
+    weight_replace: float = setting(0.1, "Chance that a change is a new weight, not noise.", 0, 1)
+    weight_sigma: float = setting(0.7, "Deviation of the noise on a weight.", 0, 1000)
+    weight_start: float = setting(1.0, "New weights lie within plus or minus this.", 0, 1000)
+    weight_limit: float = setting(5.0, "Weights stay within plus or minus this.", 0.001, 1000)
+
+    def newborn(self, count: int, layout: Layout, rng: np.random.Generator) -> Networks:
+        """Fully connected networks with no hidden neuron."""
+        genes = np.empty((count, layout.outputs, layout.inputs + 1), GENE)
+        genes["target"], genes["source"] = (
+            np.arange(layout.outputs)[:, None],
+            np.arange(layout.bias, 0),
+        )
+        genes["weight"] = rng.uniform(-1, 1, genes.shape) * min(
+            self.weight_start, self.weight_limit
+        )
+        genes["activation"] = ACTIVATIONS.index(self.activation)
+        return Networks(genes.ravel(), np.arange(count + 1) * genes[0].size, layout)
+
+    def breed(self, parents: Networks, couples: np.ndarray, rng: np.random.Generator) -> Networks:
+        """A child for each (fitter parent, mate) row. A parent that is its own mate only mutates."""
+        rates = _Rates(*(getattr(self, name) for name in _Rates._fields))
+        return Networks(
+            *_breed(parents.genes, parents.starts, couples, parents.layout, rates, new_stream(rng)),
+            parents.layout,
+        )
+
+
+class _Rates(NamedTuple):
+    add_connection: float
+    add_neuron: float
+    delete_connection: float
+    weight_mutation: float
+    weight_share: float
+    weight_replace: float
+    weight_sigma: float
+    weight_start: float
+    weight_limit: float
+
+
+@kernel
+def _breed(
+    genes: np.ndarray,
+    starts: np.ndarray,
+    couples: np.ndarray,
+    layout: Layout,
+    rates: _Rates,
+    stream: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    total = longest = 0
+    for parent in couples[:, 0]:
+        size = starts[parent + 1] - starts[parent] + ROOM
+        total, longest = total + size, max(longest, size)
+    children, child_starts = np.empty(total, genes.dtype), np.zeros(len(couples) + 1, np.int64)
+    scratch = np.empty((2, longest), np.int64)
+    for index in range(len(couples)):
+        parent, mate = couples[index, 0], couples[index, 1]
+        child = children[child_starts[index] :]
+        count = copy_genes(genes[starts[parent] : starts[parent + 1]], child)
+        if mate != CLONE:
+            if mate != parent:
+                _cross(child[:count], genes[starts[mate] : starts[mate + 1]], stream)
+            count = _mutate(child, count, layout, rates, stream, scratch)
+        child_starts[index + 1] = child_starts[index] + count
+    return children[: child_starts[len(couples)]], child_starts
+
+
+@inlined
+def _cross(child: np.ndarray, mate: np.ndarray, stream: np.ndarray) -> None:
+    """The child has the fitter parent's structure, and each shared weight from either."""
+    other = 0
+    for index in range(len(child)):
+        while other < len(mate) and marking_at(mate, other) < marking_at(child, index):
+            other += 1
+        if (
+            other < len(mate)
+            and marking_at(mate, other) == marking_at(child, index)
+            and chance(stream) < 0.5
+        ):
+            child[index].weight = mate[other].weight
+
+
+@inlined
+def _mutate(
+    genes: np.ndarray,
+    count: int,
+    layout: Layout,
+    rates: _Rates,
+    stream: np.ndarray,
+    scratch: np.ndarray,
+) -> int:
+    limit = rates.weight_limit
+    start = min(rates.weight_start, limit)
+    if chance(stream) < rates.add_neuron:
+        count = add_neuron(genes, count, layout, 0.0, stream)
+    if chance(stream) < rates.add_connection:
+        count = add_connection(genes, count, layout, start, stream, scratch)
+    if chance(stream) < rates.delete_connection:
+        count = delete_connection(genes, count, stream)
+    share = rates.weight_share if chance(stream) < rates.weight_mutation else 0.0
+    for index in range(count):
+        weight, draw = np.float64(genes[index].weight), chance(stream)
+        if draw < share * rates.weight_replace:
+            weight = between(stream, -start, start)
+        elif draw < share:
+            weight += rates.weight_sigma * normal(stream)
+        genes[index].weight = min(max(weight, -limit), limit)
+    return count

@@ -1,0 +1,93 @@
+"""A genome is an array of connection genes, sorted by (target, source).
+
+That pair is the gene's historical marking. Outputs are nodes 0 and up; input i of n is node i - n,
+and the bias is node -n - 1. A hidden node is named by a hash of the connection that it split, so
+the same innovation gets the same marking in any lineage, search or process, with no table to keep.
+A node exists as long as a gene leads into it; any other reads 0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from manyways.core.jit import inlined
+
+GENE = np.dtype(
+    [("target", "i4"), ("source", "i4"), ("weight", "f4"), ("activation", "i4")], align=True
+)
+ACTIVATIONS = ("sigmoid", "tanh", "relu", "identity")  # a gene holds its target's, by index
+SIGMOID, TANH, RELU, IDENTITY = range(4)
+
+MAX_INPUTS = 10_000
+MAX_OUTPUTS = 500
+MAX_HIDDEN = 1_000
+MAX_GENES = 200_000
+
+
+class Layout(NamedTuple):
+    """What all the networks of a population have in common."""
+
+    inputs: int
+    outputs: int
+    recurrent: bool
+
+    @property
+    def bias(self) -> int:
+        return -self.inputs - 1
+
+
+@inlined
+def marking(target: int, source: int) -> int:
+    return (np.int64(target) << 32) + source
+
+
+@inlined
+def marking_at(genes: np.ndarray, index: int) -> int:
+    return marking(genes[index].target, genes[index].source)
+
+
+@inlined
+def position(genes: np.ndarray, wanted: int) -> int:
+    """The index of the first gene whose marking is not below `wanted`."""
+    low, high = 0, len(genes)
+    while low < high:
+        middle = (low + high) >> 1
+        if marking_at(genes, middle) < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inlined
+def first_into(genes: np.ndarray, node: int) -> int:
+    """The index of the first gene that leads into a node, or -1."""
+    at = position(genes, marking(node, -(2**31)))
+    return at if at < len(genes) and genes[at].target == node else -1
+
+
+@inlined
+def leads_into(genes: np.ndarray, index: int, node: int) -> bool:
+    return 0 <= index < len(genes) and genes[index].target == node
+
+
+@inlined
+def end_of_node(genes: np.ndarray, first: int) -> int:
+    """Just past the genes that share a target with gene `first`; no further if that is -1."""
+    end = first
+    while 0 <= end < len(genes) and genes[end].target == genes[first].target:
+        end += 1
+    return end
+
+
+@inlined
+def starts_node(genes: np.ndarray, index: int) -> bool:
+    return not leads_into(genes, index - 1, genes[index].target)
+
+
+@inlined
+def count_hidden(genes: np.ndarray, outputs: int) -> int:
+    count = 0
+    for index in range(len(genes)):
+        count += genes[index].target >= outputs and starts_node(genes, index)
+    return count

@@ -1,0 +1,85 @@
+"""The mutation that MCC uses: exactly one small change a child, chosen by roulette."""
+
+import numpy as np
+
+from manyways.core.errors import InputError
+from manyways.core.jit import inlined, kernel
+from manyways.core.settings import Settings, setting
+from manyways.core.streams import below, between, new_stream, normal, roulette
+from manyways.neat.genes import Layout
+from manyways.neat.network import Network
+from manyways.neat.operators import ROOM, add_connection, add_neuron, copy_genes, delete_connection
+
+_WEIGHTS, _CONNECTION, _NEURON, _DELETION = range(4)
+# Noise on 1, 2 or 3 connections, then new weights on 1, 2 or 3.
+_WEIGHT_CHANGES = np.array([0.5985, 0.2985, 0.0985, 0.015, 0.015, 0.015])
+
+
+class Mutation(Settings):
+    """Call it with a network and a NumPy generator to get a child."""
+
+    weights: float = setting(0.7, "Roulette weight of changing 1 to 3 weights.", 0, 1)
+    add_connection: float = setting(0.1, "Roulette weight of adding a connection.", 0, 1)
+    add_neuron: float = setting(0.01, "Roulette weight of adding a neuron.", 0, 1)
+    delete_connection: float = setting(0.0001, "Roulette weight of deleting a connection.", 0, 1)
+    weight_sigma: float = setting(0.01, "Deviation of the noise on a weight.", 0, 1000)
+    weight_limit: float = setting(5.0, "Weights stay within plus or minus this.", 0.001, 1000)
+
+    def check(self) -> None:
+        if not self.weights + self.add_connection + self.add_neuron + self.delete_connection:
+            raise InputError("weights and the three other roulette weights are all 0")
+
+    def __call__(self, network: Network, rng: np.random.Generator) -> Network:
+        odds = self.weights, self.add_connection, self.add_neuron, self.delete_connection
+        genes = _mutate(
+            network.genes,
+            network.layout,
+            np.array(odds),
+            self.weight_sigma,
+            self.weight_limit,
+            new_stream(rng),
+        )
+        return Network(genes, network.layout)
+
+
+@kernel
+def _mutate(
+    parent: np.ndarray,
+    layout: Layout,
+    odds: np.ndarray,
+    sigma: float,
+    limit: float,
+    stream: np.ndarray,
+) -> np.ndarray:
+    genes = np.empty(len(parent) + ROOM, parent.dtype)
+    scratch = np.empty((2, len(genes)), np.int64)
+    count = copy_genes(parent, genes)
+    while count == len(parent):
+        operator = roulette(stream, odds)
+        if operator == _CONNECTION:
+            count = add_connection(genes, count, layout, limit, stream, scratch)
+        elif operator == _NEURON:
+            count = add_neuron(genes, count, layout, limit, stream)
+        elif operator == _DELETION:
+            count = delete_connection(genes, count, stream)
+        else:
+            if operator == _WEIGHTS:
+                _change_weights(genes[:count], sigma, limit, stream)
+            break
+        odds[operator] = 0  # if it could not apply, another is drawn
+    return genes[:count]
+
+
+@inlined
+def _change_weights(genes: np.ndarray, sigma: float, limit: float, stream: np.ndarray) -> None:
+    kind = roulette(stream, _WEIGHT_CHANGES)
+    wanted = kind % 3 + 1
+    for index in range(len(genes)):  # selection sampling: every set of that size is as likely
+        if below(stream, len(genes) - index) < wanted:
+            wanted -= 1
+            weight = (
+                genes[index].weight + sigma * normal(stream)
+                if kind < 3
+                else between(stream, -limit, limit)
+            )
+            genes[index].weight = min(max(weight, -limit), limit)

@@ -1,0 +1,130 @@
+"""A network: an unchanging genome, and the node values that it remembers between calls."""
+
+import math
+import struct
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from manyways.core.errors import InputError, about
+from manyways.core.files import AnyPath, read_json, write_json
+from manyways.core.scene import Scene
+from manyways.core.state import State
+from manyways.neat.activation import update
+from manyways.neat.drawing import draw_network
+from manyways.neat.file import decode, encode
+from manyways.neat.genes import Layout
+from manyways.neat.program import pack
+
+_TRACE_STEPS = 4
+
+
+class Network:
+    """Call it with a sequence of inputs to get an array of outputs."""
+
+    def __init__(
+        self, genes: np.ndarray, layout: Layout, metadata: dict[str, Any] | None = None
+    ) -> None:
+        self.genes, self.layout, self.metadata = genes, layout, metadata or {}
+
+    @property
+    def inputs(self) -> int:
+        return self.layout.inputs
+
+    @property
+    def outputs(self) -> int:
+        return self.layout.outputs
+
+    @property
+    def recurrent(self) -> bool:
+        return self.layout.recurrent
+
+    @property
+    def connections(self) -> int:
+        """Biases count, as connections from a bias node."""
+        return len(self.genes)
+
+    @cached_property
+    def hidden(self) -> int:
+        return sum(node >= self.outputs for node in set(self.genes["target"].tolist()))
+
+    @cached_property
+    def program(self) -> np.ndarray:
+        """The packed form that kernels run."""
+        return pack(self.genes, np.array([0, len(self.genes)]), *self.layout)[0].copy()
+
+    def new_values(self) -> np.ndarray:
+        """Cleared node values, for `update(network.program, values)` in a compiled loop."""
+        return np.zeros(self.inputs + 2 * self.program[0], np.float32)
+
+    @cached_property
+    def _memory(self) -> tuple[Callable[..., None], np.ndarray, np.ndarray]:
+        values = self.new_values()
+        # One struct call checks the count, converts and stores, faster than NumPy can.
+        write = struct.Struct(f"={self.inputs}f").pack_into
+        return write, values, values[self.inputs :: 2][: self.outputs]
+
+    def __call__(self, inputs: Sequence[float] | np.ndarray) -> np.ndarray:
+        write, values, outputs = self._memory
+        numbers = inputs.tolist() if type(inputs) is np.ndarray else inputs
+        try:
+            write(values, 0, *numbers)
+            finite = math.isfinite(sum(numbers))
+        except (struct.error, TypeError, OverflowError):
+            finite = False
+        if not finite:
+            raise InputError(
+                f"this network takes {self.inputs} finite numbers, not {inputs!r:.200}"
+            )
+        update(self.program, values)
+        return outputs.copy()
+
+    def reset(self) -> None:
+        """Forget the past. Call it at the start of each episode of a recurrent network."""
+        self._memory[1].fill(0)
+
+    def described(self, **metadata: Any) -> "Network":
+        """A fresh copy with more metadata, which its file will hold."""
+        return Network(self.genes, self.layout, self.metadata | metadata)
+
+    def save(self, path: AnyPath) -> None:
+        """Write a controller file, with a short trace that a port can check itself against."""
+        fresh = self.described()
+        inputs = (np.arange(_TRACE_STEPS * self.inputs) * 3 % 5 / 4).reshape(_TRACE_STEPS, -1)
+        trace = {"inputs": inputs, "outputs": [fresh(row) for row in inputs]}
+        write_json(path, encode(self.genes, self.layout, self.metadata | {"trace": trace}))
+
+    def draw(self) -> Scene:
+        """A picture; `network.draw().save("network.png")` writes it."""
+        return draw_network(self.genes, self.layout, self.metadata)
+
+    def _repr_svg_(self) -> str:
+        return self.draw()._repr_svg_()
+
+    def state(self) -> State:
+        return {"genes": self.genes, "layout": list(self.layout)}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Network":
+        return cls(state["genes"], Layout(*state["layout"]))
+
+    @classmethod
+    def from_json(cls, content: Any) -> "Network":
+        """From the parsed content of a controller file."""
+        return cls(*decode(content))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.genes, self.layout, self.metadata)
+
+    def __repr__(self) -> str:
+        kind = "recurrent" if self.recurrent else "feed-forward"
+        return f"<Network: {kind}, {self.inputs} inputs, {self.hidden} hidden, {self.outputs} outputs, {self.connections} connections>"
+
+
+def load(path: AnyPath) -> Network:
+    """Read a controller file, ours or one exported by neat-python."""
+    content = read_json(path)
+    with about(path):
+        return Network.from_json(content)

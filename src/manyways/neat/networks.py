@@ -1,0 +1,171 @@
+"""Many networks of one layout, stored end to end and activated in one call."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from manyways.core.arrays import finite_array, starts_of, whole
+from manyways.core.errors import InputError, about
+from manyways.core.lanes import rows
+from manyways.core.settings import Settings
+from manyways.core.state import State
+from manyways.neat.activation import probe_each, step_each
+from manyways.neat.genes import GENE, Layout
+from manyways.neat.network import Network
+from manyways.neat.program import pack
+from manyways.neat.team import Packed
+
+S = TypeVar("S", bound=Settings)
+
+
+class Networks(Sequence[Network]):
+    """What `Search.ask` returns. `Networks.of` makes one from any networks of one layout."""
+
+    def __init__(self, genes: np.ndarray, starts: np.ndarray, layout: Layout) -> None:
+        self.genes, self.starts, self.layout = genes, starts, layout
+        self._members: dict[int, Network] = {}
+
+    @classmethod
+    def of(cls, networks: Iterable[Network]) -> "Networks":
+        members = list(networks)
+        if len({network.layout for network in _checked(members)}) != 1:
+            raise InputError("give one or more networks, alike in inputs, outputs and recurrence")
+        genomes = [network.genes for network in members]
+        genes = np.frombuffer(bytearray().join(genome.tobytes() for genome in genomes), GENE)
+        return cls(genes, starts_of(genomes), members[0].layout)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(len(self))[index]
+        if isinstance(chosen, range):
+            return [self[each] for each in chosen]
+        if chosen not in self._members:
+            genes = self.genes[self.starts[chosen] : self.starts[chosen + 1]].copy()
+            self._members[chosen] = Network(genes, self.layout)
+        return self._members[chosen]
+
+    @cached_property
+    def packed(self) -> Packed:
+        return _packed(
+            *pack(self.genes, self.starts, *self.layout), self.layout.inputs, self.layout.outputs
+        )
+
+    def __call__(self, cases: ArrayLike) -> np.ndarray:
+        """(cases, inputs) to (networks, cases, outputs).
+
+        Recurrent networks start cleared and take the cases in order, as one episode.
+        """
+        if not self.layout.recurrent:
+            return self.probe(cases, updates=1)
+        return self._step(self._cleared(), self._rows(cases, "cases")[None])
+
+    def probe(self, cases: ArrayLike, updates: int = 5) -> np.ndarray:
+        """Like a call, but each case meets a cleared network and is held for some updates."""
+        table, packed = self._rows(cases, "cases"), self.packed
+        outputs = np.empty((len(self), len(table), packed.outputs), np.float32)
+        probe_each(
+            packed.programs,
+            packed.starts,
+            rows(packed.slots),
+            table,
+            whole(updates, "updates", 1, 10**6),
+            outputs,
+        )
+        return outputs
+
+    def step(self, observations: ArrayLike) -> np.ndarray:
+        """(networks, inputs) to (networks, outputs): a row each, remembered until `reset`."""
+        table = self._rows(observations, "observations")
+        if len(table) != len(self):
+            raise InputError(
+                f"observations must have a row for each of the {len(self)} networks, not {len(table)}"
+            )
+        return self._step(self._values, table[:, None])[:, 0]
+
+    def reset(self, which: Any = slice(None)) -> None:
+        """Clear what `step` remembers: of all networks, or of those at an index or mask."""
+        self._values[which] = 0
+
+    def sizes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each network's connections and hidden neurons."""
+        targets = self.genes["target"]
+        first = np.diff(targets, prepend=-1) != 0
+        hidden = np.concatenate([[0], np.cumsum(first & (targets >= self.layout.outputs))])
+        return np.diff(self.starts), np.diff(hidden[self.starts])
+
+    def state(self) -> State:
+        return {"genes": self.genes, "starts": self.starts, "layout": list(self.layout)}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Networks":
+        return cls(state["genes"], state["starts"], Layout(*state["layout"]))
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return self._cleared()
+
+    def _cleared(self) -> np.ndarray:
+        return np.zeros((len(self), self.packed.slots), np.float32)
+
+    def _step(self, values: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+        outputs = np.empty((len(self), inputs.shape[1], self.layout.outputs), np.float32)
+        step_each(self.packed.programs, self.packed.starts, values, inputs, outputs)
+        return outputs
+
+    def _rows(self, given: ArrayLike, name: str) -> np.ndarray:
+        table = finite_array(given, name, np.float32)
+        if table.ndim != 2 or table.shape[1] != self.layout.inputs:
+            raise InputError(
+                f"{name} must have the shape (rows, {self.layout.inputs}), not {table.shape}"
+            )
+        return table
+
+
+def pack_all(networks: Sequence[Network], inputs: int, outputs: int) -> Packed:
+    """Pack any networks for a domain's kernel, refusing those of another shape."""
+    for layout in (
+        {networks.layout}
+        if isinstance(networks, Networks)
+        else {n.layout for n in _checked(networks)}
+    ):
+        if layout[:2] != (inputs, outputs):
+            raise InputError(
+                f"a network here needs {inputs} inputs and {outputs} outputs, not {layout.inputs} and {layout.outputs}"
+            )
+    if isinstance(networks, Networks):
+        return networks.packed
+    programs = [network.program for network in networks]
+    return _packed(
+        np.concatenate([*programs, np.zeros(0, np.int32)]), starts_of(programs), inputs, outputs
+    )
+
+
+def saved_settings(networks: Sequence[Network], domain: str, kind: type[S]) -> S:
+    """The settings of a domain that the networks' files agree on, or else the defaults."""
+    files = [] if isinstance(networks, Networks) else [n.metadata for n in networks if n.metadata]
+    found = [file.get("settings", {}) for file in files if file.get("domain") == domain]
+    if any(settings != found[0] or not isinstance(settings, dict) for settings in found):
+        raise InputError(
+            f"these networks do not name one set of {domain} settings; pass the one to use"
+        )
+    with about("the controller's settings"):
+        return kind(**found[0]) if found else kind()
+
+
+def _packed(programs: np.ndarray, starts: np.ndarray, inputs: int, outputs: int) -> Packed:
+    return Packed(
+        programs, starts, inputs, outputs, int(programs[starts[:-1]].max(initial=outputs))
+    )
+
+
+def _checked(networks: Sequence[Network]) -> Sequence[Network]:
+    if isinstance(networks, Network) or not all(
+        issubclass(kind, Network) for kind in set(map(type, networks))
+    ):
+        raise InputError(f"expected a list of networks, not {networks!r:.100}")
+    return networks

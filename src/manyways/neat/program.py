@@ -1,0 +1,188 @@
+"""The packed form of a network, and its activation.
+
+A program is a flat int32 array: the counts of nodes and inputs, then for each node in the order
+of evaluation (slot, where its activation and bias lie, count of links), each followed by its links
+(source slot, where the weight lies), sorted by source. Its numbers follow, as float32 bits.
+
+Slots hold the inputs, then two values a node: this step's and the last one's. Outputs are the
+first nodes. A recurrent link reads the last step's value, so one routine runs both kinds.
+"""
+
+import math
+
+import numpy as np
+
+from manyways.core.jit import inlined, kernel
+from manyways.core.lanemath import clamp, exp2
+from manyways.core.lanes import (
+    Lanes,
+    bitmask,
+    bits_as_float,
+    float_bits,
+    fma,
+    load,
+    maximum,
+    store,
+    where,
+)
+from manyways.neat.genes import IDENTITY, RELU, SIGMOID, TANH, end_of_node, first_into, leads_into
+
+HEADER, NODE, LINK = 2, 3, 2  # sizes, in words
+SLOPE = 4.9
+_LARGEST = 1e30  # keeps every value finite, so that a weight of 0 always adds 0
+_UNSEEN, _OPEN = -1, -2
+
+
+@inlined
+def node_slot(inputs: int, node: int) -> int:
+    return inputs + 2 * node
+
+
+@inlined
+def _squash(total: Lanes, activation: Lanes) -> Lanes:
+    sigmoid = 1.0 / (1.0 + exp2(clamp(total * (-SLOPE / math.log(2)), 60.0)))
+    if not bitmask(activation != SIGMOID):
+        return sigmoid
+    linear = clamp(where(activation == RELU, maximum(total, 0.0), total), _LARGEST)
+    return where(
+        activation == SIGMOID, sigmoid, where(activation == TANH, fma(sigmoid, 2.0, -1.0), linear)
+    )
+
+
+@inlined
+def activate(program: np.ndarray, numbers: np.ndarray, values: np.ndarray) -> None:
+    """One update. `numbers` is the program itself, or rows of lanes for networks side by side."""
+    nodes, inputs = program[0], program[1]
+    for node in range(nodes):
+        store(values, node_slot(inputs, node) + 1, load(values, node_slot(inputs, node)))
+    at = np.uint64(HEADER)
+    for _ in range(nodes):
+        slot, own, links = program[at], program[at + np.uint64(1)], program[at + np.uint64(2)]
+        at += np.uint64(NODE)
+        store(values, slot, bits_as_float(load(numbers, own + 1)))
+        total = load(values, slot)
+        for _ in range(links):
+            weight = bits_as_float(load(numbers, program[at + np.uint64(1)]))
+            total = fma(weight, load(values, program[at]), total)
+            at += np.uint64(LINK)
+        store(values, slot, _squash(total, load(numbers, own)))
+
+
+@kernel
+def pack(
+    genes: np.ndarray, starts: np.ndarray, inputs: int, outputs: int, recurrent: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The programs of genomes that lie end to end, and where each starts."""
+    count, longest = len(starts) - 1, 0
+    for index in range(count):
+        longest = max(longest, starts[index + 1] - starts[index])
+    programs = np.empty(
+        count * (HEADER + outputs * (NODE + 2)) + len(genes) * 2 * (NODE + LINK + 3), np.int32
+    )
+    program_starts = np.zeros(count + 1, np.int64)
+    scratch = np.empty((3, longest + outputs), np.int64)
+    for index in range(count):
+        genome, at = genes[starts[index] : starts[index + 1]], program_starts[index]
+        nodes = _order_nodes(genome, outputs, recurrent, scratch[0], scratch[1], scratch[2])
+        size = _write(
+            genome, inputs, outputs, recurrent, scratch[0][:nodes], scratch[1], programs[at:]
+        )
+        program_starts[index + 1] = at + size
+    return programs[: program_starts[count]], program_starts
+
+
+@inlined
+def _order_nodes(
+    genes: np.ndarray,
+    outputs: int,
+    recurrent: bool,
+    first: np.ndarray,
+    number: np.ndarray,
+    stack: np.ndarray,
+) -> int:
+    """Number the nodes that reach an output, each after those that it reads. Returns their count.
+
+    `first` gets each number's first gene, and `number` the reverse. In a feed-forward network, an
+    output that feeds another node gets a second number, as a hidden node.
+    """
+    for index in range(len(genes)):
+        number[index] = _UNSEEN
+    for output in range(outputs):
+        first[output] = first_into(genes, output)
+        if recurrent and first[output] >= 0:
+            number[first[output]] = output
+    nodes = outputs
+    for output in range(outputs):
+        stack[0], depth = first[output], 0 if first[output] >= 0 else -1
+        while depth >= 0:
+            gene = genes[stack[depth]]
+            source = first_into(genes, gene.source) if gene.source >= 0 else -1
+            if source >= 0 and number[source] == _UNSEEN:
+                number[source] = _OPEN
+                depth += 1
+                stack[depth] = source
+            elif leads_into(genes, stack[depth] + 1, gene.target):
+                stack[depth] += 1
+            else:
+                if depth:
+                    first[nodes] = first_into(genes, gene.target)
+                    number[first[nodes]] = nodes
+                    nodes += 1
+                depth -= 1
+    return nodes
+
+
+@inlined
+def in_order(turn: int, nodes: int, outputs: int) -> int:
+    """The node to evaluate at a turn: hidden ones, then the outputs."""
+    return turn + outputs if turn + outputs < nodes else turn + outputs - nodes
+
+
+@inlined
+def _write(
+    genes: np.ndarray,
+    inputs: int,
+    outputs: int,
+    recurrent: bool,
+    first: np.ndarray,
+    number: np.ndarray,
+    program: np.ndarray,
+) -> int:
+    program[0], program[1] = len(first), inputs
+    at = HEADER
+    for turn in range(len(first)):
+        node = in_order(turn, len(first), outputs)
+        links = at + NODE
+        program[at], program[at + 1], end = node_slot(inputs, node), 0, links
+        for index in range(first[node], end_of_node(genes, first[node])):
+            source, bits = genes[index].source, float_bits(genes[index].weight)
+            if source < -inputs:
+                program[at + 1] = bits
+            elif source < 0:
+                end = _add_link(program, links, end, source + inputs, bits)
+            elif first_into(genes, source) >= 0:
+                slot = node_slot(inputs, number[first_into(genes, source)]) + recurrent
+                end = _add_link(program, links, end, slot, bits)
+        program[at + 2], at = (end - links) // LINK, end
+
+    # So far biases and weights lie in place. Move them behind, and leave their positions.
+    at, size = HEADER, at
+    for turn in range(len(first)):
+        index = first[in_order(turn, len(first), outputs)]
+        program[size] = genes[index].activation if index >= 0 else IDENTITY
+        program[size + 1], program[at + 1] = program[at + 1], size
+        links, at, size = program[at + 2], at + NODE, size + 2
+        for _ in range(links):
+            program[size], program[at + 1] = program[at + 1], size
+            at, size = at + LINK, size + 1
+    return size
+
+
+@inlined
+def _add_link(program: np.ndarray, start: int, end: int, slot: int, bits: int) -> int:
+    at = end
+    while at > start and program[at - LINK] > slot:
+        program[at], program[at + 1] = program[at - LINK], program[at - LINK + 1]
+        at -= LINK
+    program[at], program[at + 1] = slot, bits
+    return end + LINK

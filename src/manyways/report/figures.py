@@ -1,0 +1,64 @@
+"""Plots, in one style that suits both the report and a paper."""
+
+import base64
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from manyways.core.render import figure_bytes
+from manyways.core.scene import BLUE, FAINT, GREEN, INK, ORANGE, RED
+
+COLORS = (BLUE, ORANGE, GREEN, "#7c3aed", RED, "#0891b2", "#a16207", "#db2777", INK)
+_MOST_POINTS = 500
+
+
+def new_axes(
+    x_label: str, y_label: str = "", size: tuple[float, float] = (5.0, 3.0)
+) -> tuple[Figure, Axes]:
+    figure = Figure(size)
+    axes = figure.add_axes((0.7 / size[0], 0.5 / size[1], 1 - 0.9 / size[0], 1 - 0.6 / size[1]))
+    axes.set_prop_cycle(color=COLORS)
+    axes.set_xlabel(x_label, parse_math=False)
+    axes.set_ylabel(y_label, parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color=FAINT, linewidth=0.5)
+    axes.set_axisbelow(True)
+    axes.tick_params(labelsize=9)
+    axes.locator_params(nbins=6)
+    return figure, axes
+
+
+def legend(axes: Axes) -> None:
+    for text in axes.legend(fontsize=8, framealpha=0.8, edgecolor="none").get_texts():
+        text.set_parse_math(False)
+
+
+def curves(step_name: str, steps: np.ndarray, columns: Mapping[str, np.ndarray]) -> Figure:
+    """Long columns are averaged in bins."""
+    figure, axes = new_axes(step_name)
+    for name, values in columns.items():
+        known = ~np.isnan(values)
+        x, y = binned(steps[known]), binned(values[known])
+        axes.plot(
+            x,
+            y,
+            label=name.replace("_", " "),
+            linewidth=1.3,
+            marker="o" if len(x) <= 30 else "",
+            markersize=3,
+        )
+    legend(axes)
+    return figure
+
+
+def binned(values: np.ndarray) -> np.ndarray:
+    if len(values) <= _MOST_POINTS:
+        return values
+    edges = np.linspace(0, len(values), _MOST_POINTS + 1).astype(int)
+    return np.add.reduceat(values, edges[:-1]) / np.diff(edges)
+
+
+def data_uri(figure: Figure) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(figure_bytes(figure, "svg")).decode()

@@ -1,0 +1,81 @@
+"""One HTML file that works offline, from a list of exhibits."""
+
+import csv
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from manyways.core.experiment import readable
+from manyways.core.files import check_version, read_text, write_text
+from manyways.core.state import expecting_state
+from manyways.report.figures import curves, data_uri
+from manyways.runs.folder import CONFIG, EXHIBITS, FORMAT, METRICS, REPORT, SUMMARY
+
+
+def write_page(
+    path: Path,
+    title: str,
+    message: str,
+    facts: Mapping[str, Any],
+    exhibits: Sequence[Mapping[str, Any]],
+    config: str,
+) -> None:
+    """An exhibit is a Gallery or a Table as JSON, or a Plot with a title and an `image`."""
+    environment = Environment(
+        loader=PackageLoader("manyways.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["figure"] = readable
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = environment.get_template("page.html").render(
+        title=title, message=message, facts=facts, exhibits=exhibits, config=config
+    )
+    write_text(path, page)
+
+
+def write_run_report(folder: Path) -> Path:
+    with expecting_state(folder / SUMMARY):
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        check_version(summary["format_version"], FORMAT)
+        title = f"{summary['preset']}, seed {summary['seed']}" + " (unfinished)" * (
+            not summary["complete"]
+        )
+        facts = {
+            name: value
+            for name, value in summary["result"].items()
+            if isinstance(value, int | float | str)
+        }
+    with (
+        expecting_state(folder / METRICS),
+        open(folder / METRICS, encoding="utf-8-sig", newline="") as file,
+    ):
+        header, *rows = csv.reader(file)
+        table = np.array([[float(cell or "nan") for cell in row] for row in rows])
+        step_name, *names = (name.removeprefix("'") for name in header)
+        columns = dict(zip(names, table.T[1:], strict=True))
+    with expecting_state(folder / EXHIBITS):
+        exhibits = json.loads((folder / EXHIBITS).read_bytes())
+        if not any(exhibit["kind"] == "Curves" for exhibit in exhibits):
+            exhibits += [
+                {"kind": "Curves", "title": name.replace("_", " "), "columns": [name]}
+                for name in names
+            ]
+        for exhibit in exhibits:
+            if shown := {
+                name: columns[name] for name in exhibit.get("columns", ()) if name in columns
+            }:
+                exhibit |= {
+                    "kind": "Plot",
+                    "image": data_uri(curves(step_name, table[:, 0], shown)),
+                }
+        write_page(
+            folder / REPORT, title, summary["message"], facts, exhibits, read_text(folder / CONFIG)
+        )
+    return folder / REPORT

@@ -1,0 +1,1 @@
+"""The run loop, run folders, checkpoints and studies, which know no domain."""

@@ -1,0 +1,83 @@
+"""Settings as TOML files and as KEY=VALUE arguments."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from typing import Any
+
+import tomlkit
+
+from manyways.core.errors import InputError, about
+from manyways.core.files import AnyPath, read_text
+from manyways.core.settings import Settings, allowed
+
+# A bare fraction is not TOML, but people type it. Strings and comments are matched to be skipped.
+_FRACTION = re.compile(r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|(?<![\w.])(\d+ */ *\d+)""")
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(
+            _FRACTION.sub(lambda match: f'"{match[1]}"' if match[1] else match[0], text)
+        )
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"not valid TOML: {error}. Text needs quotes, and true and false are lowercase"
+        ) from None
+
+
+def read_toml(path: AnyPath) -> dict[str, Any]:
+    text = read_text(path)
+    with about(path):
+        content = parse_toml(text)
+        lowered = {key.lower(): value for key, value in content.items()}
+        if len(lowered) < len(content):
+            raise InputError("a key is given twice, in different letter case")
+    return lowered
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """Lists, tables and quoted text are read as TOML; the rest is left to the setting's type."""
+    values = {}
+    for assignment in assignments:
+        key, equals, value = (part.strip() for part in assignment.partition("="))
+        with about(f"--set {assignment}"):
+            if not key or not equals:
+                raise InputError("expected KEY=VALUE")
+            values[key.lower()] = (
+                parse_toml(f"value = {value}")["value"]
+                if value.startswith(tuple("[{\"'"))
+                else value
+            )
+    return values
+
+
+def toml_line(key: str, value: Any) -> str:
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update(value)
+        value = table
+    return f"{tomlkit.key(key).as_string()} = {tomlkit.item(value).as_string()}"
+
+
+def config_text(preset: str, settings: Settings) -> str:
+    """Every setting, under a comment with its help and range."""
+    return "\n".join([toml_line("preset", preset), *_lines(settings, "")]) + "\n"
+
+
+def _lines(settings: Settings, prefix: str) -> list[str]:
+    lines, sections = [], []
+    for name, field in type(settings).model_fields.items():
+        value = getattr(settings, name)
+        comment = " ".join(
+            [
+                "#",
+                *(field.description or "").split(),
+                *([f"({allowed(field)})"] if allowed(field) else []),
+            ]
+        )
+        if isinstance(value, Settings):
+            sections += ["", comment, f"[{prefix}{name}]", *_lines(value, f"{prefix}{name}.")]
+        else:
+            lines += ["", comment, toml_line(name, value)]
+    return lines + sections

@@ -1,0 +1,104 @@
+"""A folder that manyways owns: claimed when empty, locked while in use, and safe to kill in."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from manyways.core.errors import InputError, about
+from manyways.core.experiment import RunSettings
+from manyways.core.files import PARTIAL, AnyPath, Record, checked, read_json, replacing, write_json
+
+CONFIG, METRICS, SUMMARY, CHECKPOINT = (
+    "config.toml",
+    "metrics.csv",
+    "summary.json",
+    "checkpoint.npz",
+)
+EXHIBITS, REPORT = "history/exhibits.json", "report.html"
+FORMAT = 1
+_LOCK, _MANIFEST = ".lock", ".files.json"
+
+
+def is_vacant(folder: Path) -> bool:
+    """Whether a folder is absent, or holds only what a start that was killed leaves."""
+    return not folder.exists() or (
+        folder.is_dir() and all(path.name in (_LOCK, CONFIG + PARTIAL) for path in folder.iterdir())
+    )
+
+
+def vacant_folder(name: str) -> Path:
+    candidates = (
+        Path("runs", f"{name}-{number}" if number > 1 else name) for number in range(1, 10**6)
+    )
+    return next(
+        folder for folder in candidates if is_vacant(folder) and not (folder / _LOCK).exists()
+    )
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{folder}: another manyways process is using this folder") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def copy_inputs(settings: RunSettings, folder: Path, copies: dict[str, str]) -> RunSettings:
+    """Copy the input files that are not yet in `copies`, and name them from within the folder."""
+
+    def copy(source: str) -> str:
+        if source not in copies:
+            copies[source] = f"inputs/{len(copies) + 1}-{Path(source).name}"
+            with (
+                open(source, "rb") as original,
+                replacing(folder / copies[source], durable=True) as file,
+            ):
+                shutil.copyfileobj(original, file)
+        return copies[source]
+
+    return settings.with_files(copy)
+
+
+@contextmanager
+def publishing(folder: AnyPath) -> Iterator[Path]:
+    """An empty folder, whose files then replace those published before. Other files are kept."""
+    folder = Path(folder)
+    stage, manifest = folder / f".stage{PARTIAL}", folder / _MANIFEST
+    shutil.rmtree(stage, ignore_errors=True)
+    stage.mkdir(parents=True)
+    try:
+        yield stage
+        # By name, controllers come before the mazes and levels that name them, and the summary last.
+        new = sorted(
+            path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()
+        )
+        old = _published(manifest)
+        write_json(manifest, {"files": sorted({*old, *new})})
+        for name in new:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (stage / name).replace(folder / name)
+        for name in sorted(set(old) - set(new), reverse=True):
+            if (folder / name).parent.resolve().is_relative_to(folder.resolve()):
+                (folder / name).unlink(missing_ok=True)
+        write_json(manifest, {"files": new})
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def _published(manifest: Path) -> list[str]:
+    content = read_json(manifest) if manifest.exists() else {"files": []}
+    with about(manifest):
+        return checked(_Manifest, content).files
+
+
+class _Manifest(Record):
+    files: list[str]

@@ -1,0 +1,140 @@
+"""Step an experiment to its end, with checkpoints, and write what it found."""
+
+import platform
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from manyways.core.errors import InputError
+from manyways.core.experiment import Exhibit, Experiment, Gallery, Outcome, RunSettings
+from manyways.core.files import check_version, to_json, write_json, write_text
+from manyways.core.state import expecting_state, load_state, save_state
+from manyways.runs.folder import CHECKPOINT, EXHIBITS, FORMAT, METRICS, SUMMARY, publishing
+from manyways.runs.metrics import Metrics
+
+_CHECKPOINT_SECONDS = 2.0
+_CHECKPOINT_SHARE = 0.03  # of the time, at most
+STEP_NAMES = {"generations": "generation", "batches": "batch"}
+
+
+class Watcher:
+    """Hears how a run is going. This one says nothing."""
+
+    def started(self, folder: Path) -> None:
+        """From now on the work can be resumed."""
+
+    def log(self, message: str) -> None:
+        pass
+
+    def progress(self, done: int, total: int, figures: Mapping[str, float]) -> None:
+        pass
+
+
+@dataclass
+class Plan:
+    """All that fixes a run. `preset` is only a label."""
+
+    preset: str
+    experiment: type[Experiment]
+    settings: RunSettings
+
+
+class Run:
+    """An experiment and its metrics, at its checkpoint if the folder has one."""
+
+    def __init__(self, plan: Plan, folder: Path, threads: int, watcher: Watcher) -> None:
+        self.plan, self.folder, self.watcher = plan, folder, watcher
+        self.experiment = plan.experiment(
+            plan.settings.with_files(lambda name: str(folder / name)), threads, watcher.log
+        )
+        self.metrics = Metrics()
+        if (folder / CHECKPOINT).exists():
+            self._restore()
+
+    def advance(self, checkpoint: Callable[[], None]) -> None:
+        length, step_name = self.plan.settings.length, STEP_NAMES[self.plan.settings.length_key()]
+        due = time.monotonic() + _CHECKPOINT_SECONDS
+        while not self.complete:
+            row = self.experiment.step()
+            self.metrics.add({step_name: len(self.metrics) + 1, **row})
+            shown = self.experiment.live or list(row)[:3]
+            self.watcher.progress(
+                len(self.metrics), length, {name: row[name] for name in shown if name in row}
+            )
+            if (began := time.monotonic()) > due:
+                checkpoint()
+                due = began + max(
+                    _CHECKPOINT_SECONDS, (time.monotonic() - began) / _CHECKPOINT_SHARE
+                )
+        checkpoint()
+
+    def lengthen(self, length: int) -> None:
+        change = {self.plan.settings.length_key(): length}
+        self.plan = replace(self.plan, settings=self.plan.settings.changed(change))
+        self.experiment.settings = self.experiment.settings.changed(change)
+
+    @property
+    def complete(self) -> bool:
+        return len(self.metrics) >= self.plan.settings.length or self.experiment.finished
+
+    def checkpoint(self) -> None:
+        state = {
+            "format": FORMAT,
+            "settings": self._fixed_settings(),
+            "metrics": self.metrics.state(),
+            "experiment": self.experiment.state(),
+        }
+        (self.folder / SUMMARY).unlink(missing_ok=True)  # it would describe an earlier step
+        save_state(self.folder / CHECKPOINT, state)
+        self.metrics.save(self.folder / METRICS)
+
+    def publish(self) -> Outcome:
+        with publishing(self.folder) as stage:
+            outcome = self.experiment.hand_out(stage)
+            write_text(
+                stage / EXHIBITS, to_json([exhibit_json(exhibit) for exhibit in outcome.exhibits])
+            )
+            summary = {
+                "format_version": FORMAT,
+                "versions": {"python": platform.python_version()}
+                | {name: version(name) for name in ("manyways", "numpy", "numba")},
+                "preset": self.plan.preset,
+                "seed": self.plan.settings.seed,
+                self.plan.settings.length_key(): len(self.metrics),
+                "complete": self.complete,
+                "message": outcome.message,
+                "result": outcome.result,
+            }
+            write_json(stage / SUMMARY, summary)
+        return outcome
+
+    def _fixed_settings(self) -> dict[str, Any]:
+        settings = self.plan.settings
+        flat = settings.flatten(settings.model_dump(mode="json"))
+        return {key: value for key, value in flat.items() if key != settings.length_key()}
+
+    def _restore(self) -> None:
+        state = load_state(self.folder / CHECKPOINT)
+        with expecting_state(self.folder / CHECKPOINT):
+            check_version(state["format"], FORMAT)
+            now = self._fixed_settings()
+            for key, value in state["settings"].items():
+                if now.get(key, value) != value:
+                    raise InputError(
+                        f"it was made with {key} = {value!r}, not {now[key]!r}; only a run's length can change, so put that back or start a new run"
+                    )
+            self.metrics = Metrics(state["metrics"])
+            self.experiment.restore(state["experiment"])
+
+
+def exhibit_json(exhibit: Exhibit) -> dict[str, Any]:
+    if isinstance(exhibit, Gallery):
+        pages = [
+            [label, [scene.as_json() for scene in scenes]]
+            for label, scenes in exhibit.pages.items()
+        ]
+        return {"kind": "Gallery", "title": exhibit.title, "note": exhibit.note, "pages": pages}
+    return {"kind": type(exhibit).__name__, **asdict(exhibit)}

@@ -1,0 +1,59 @@
+"""A row of numbers for each step, and CSV that spreadsheets open safely."""
+
+import csv
+import io
+import math
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from manyways.core.errors import InputError
+from manyways.core.files import AnyPath, replacing
+from manyways.core.state import State
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Metrics:
+    """Columns appear when first given; a row that lacks one holds NaN there."""
+
+    def __init__(self, state: State | None = None) -> None:
+        self.columns = {name: array("d", column.tolist()) for name, column in (state or {}).items()}
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def add(self, row: Mapping[str, float]) -> None:
+        for name in row:
+            if name not in self.columns:
+                self.columns[name] = array("d", [math.nan]) * len(self)
+        for name, column in self.columns.items():
+            try:
+                column.append(row.get(name, math.nan))
+            except TypeError:
+                raise InputError(
+                    f"the metric {name!r} is {row[name]!r:.60}; step() must return numbers"
+                ) from None
+
+    def state(self) -> State:
+        return {name: np.array(column) for name, column in self.columns.items()}
+
+    def save(self, path: AnyPath) -> None:
+        write_csv(path, list(self.columns), zip(*self.columns.values(), strict=True))
+
+
+def write_csv(path: AnyPath, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with replacing(path) as file:
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(map(_cell, header))
+        writer.writerows(map(_cell, row) for row in rows)
+        text.detach()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return f"{value:.10g}" if value == value else ""
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

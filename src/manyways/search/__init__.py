@@ -1,0 +1,1 @@
+"""Search and Coevolution, which know no domain."""

@@ -1,0 +1,149 @@
+"""Exact distances to the k nearest points.
+
+Lanes of float32 rule out nearly every pair; the few that may be near are measured in float64.
+"""
+
+import math
+
+import numpy as np
+
+from manyways.core.jit import inlined, kernel
+from manyways.core.lanes import WIDTH, Lanes, bitmask, fma, load, lowest_lane, rows, where
+
+_BLOCK = 4  # points that share one pass over the queries
+_EPSILON = 2.0**-23
+
+
+def nearest_distances(
+    queries: np.ndarray, archive: np.ndarray, k: int, hamming: bool
+) -> np.ndarray:
+    """For each query, ascending distances to the k nearest of the other queries and the archive."""
+    count, size = queries.shape
+    groups = -(-count // WIDTH)
+    nearest = np.full((count, min(k, count - 1 + len(archive))), np.inf)
+    if nearest.size:
+        _search(queries, archive, hamming, nearest, rows(groups * size), rows(groups))
+    return nearest
+
+
+@kernel
+def _search(
+    queries: np.ndarray,
+    archive: np.ndarray,
+    hamming: bool,
+    nearest: np.ndarray,
+    columns: np.ndarray,
+    bounds: np.ndarray,
+) -> None:
+    count, size = queries.shape
+    slack = np.zeros(count)  # how far rounding to float32 can move a query and a point near it
+    for query in range(count):
+        bounds[query // WIDTH, query % WIDTH] = np.inf
+        for axis in range(size):
+            columns[query // WIDTH * size + axis, query % WIDTH] = queries[query, axis]
+            slack[query] += queries[query, axis] ** 2
+        slack[query] = 2 * _EPSILON * math.sqrt(slack[query]) + 1e-15
+    block = np.zeros(_BLOCK * size, np.float32)
+    for same in (True, False):
+        _scan(
+            queries,
+            queries if same else archive,
+            same,
+            hamming,
+            nearest,
+            columns,
+            bounds,
+            slack,
+            block,
+        )
+
+
+@inlined
+def _scan(
+    queries: np.ndarray,
+    points: np.ndarray,
+    same: bool,
+    hamming: bool,
+    nearest: np.ndarray,
+    columns: np.ndarray,
+    bounds: np.ndarray,
+    slack: np.ndarray,
+    block: np.ndarray,
+) -> None:
+    count, size = queries.shape
+    for first in range(0, len(points), _BLOCK):
+        filled = min(_BLOCK, len(points) - first)
+        for index in range(filled):
+            for axis in range(size):
+                block[np.uint64(index * size + axis)] = points[first + index, axis]
+        for group in range(len(bounds)):
+            masks = _candidates(
+                columns[group * size : (group + 1) * size], block, load(bounds, group), hamming
+            )
+            for index in range(filled):
+                mask = masks[index]
+                while mask:
+                    lane = np.int64(lowest_lane(mask))
+                    query, mask = group * WIDTH + lane, mask & mask - 1
+                    if query < count and not (same and query == first + index):
+                        worst = _insert(
+                            nearest[query],
+                            _distance(queries[query], points[first + index], hamming),
+                        )
+                        bounds[group, lane] = _bound(worst, slack[query], size, hamming)
+
+
+@inlined
+def _bound(worst: float, slack: float, size: int, hamming: bool) -> float:
+    """The largest float32 total that a point nearer than `worst` can have."""
+    if hamming or worst == 0:
+        return worst - 1
+    return (worst + slack) ** 2 * (1 + (size + 8) * _EPSILON)
+
+
+@inlined
+def _add(total: Lanes, column: Lanes, value: Lanes, hamming: bool) -> Lanes:
+    if hamming:
+        return where(column != value, total + 1.0, total)
+    return fma(column - value, column - value, total)
+
+
+@inlined
+def _within(total: Lanes, bound: Lanes) -> int:
+    return bitmask(~(total > bound))  # true also where float32 overflowed
+
+
+@inlined
+def _candidates(
+    columns: np.ndarray, block: np.ndarray, bound: Lanes, hamming: bool
+) -> tuple[int, int, int, int]:
+    """For each point of the block, the lanes whose query it may be near enough to."""
+    size = len(columns)
+    a = b = c = d = where(bound < 0.0, 0.0, 0.0)
+    for axis in range(size):
+        column = load(columns, axis)
+        a = _add(a, column, load(block, axis), hamming)
+        b = _add(b, column, load(block, size + axis), hamming)
+        c = _add(c, column, load(block, 2 * size + axis), hamming)
+        d = _add(d, column, load(block, 3 * size + axis), hamming)
+    return _within(a, bound), _within(b, bound), _within(c, bound), _within(d, bound)
+
+
+@inlined
+def _distance(a: np.ndarray, b: np.ndarray, hamming: bool) -> float:
+    total = 0.0
+    for axis in range(len(a)):
+        total += a[axis] != b[axis] if hamming else (a[axis] - b[axis]) ** 2
+    return total if hamming else math.sqrt(total)
+
+
+@inlined
+def _insert(ascending: np.ndarray, distance: float) -> float:
+    """Keep the smallest distances, and return the largest of them."""
+    at = len(ascending) - 1
+    if distance < ascending[at]:
+        while at and ascending[at - 1] > distance:
+            ascending[at] = ascending[at - 1]
+            at -= 1
+        ascending[at] = distance
+    return ascending[len(ascending) - 1]

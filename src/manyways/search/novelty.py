@@ -1,0 +1,120 @@
+"""Novelty: the mean distance to the k nearest among the rest of the population and an archive."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from manyways.core.arrays import finite_array
+from manyways.core.errors import InputError
+from manyways.core.settings import Settings, setting
+from manyways.core.state import State
+from manyways.search.neighbors import nearest_distances
+
+Distance = Literal["euclidean", "hamming"] | Callable[[np.ndarray, np.ndarray], float]
+_ADAPTATION = 0.3
+_LARGEST = 1e150  # squares of behaviors must stay finite
+
+
+class NoveltySettings(Settings):
+    neighbors: int = setting(15, "How many nearest behaviors novelty averages over.", 1, 10_000)
+    archive: int = setting(2_000, "Most behaviors kept; the oldest leave first.", 0, 10_000_000)
+    archive_rate: float = setting(0.02, "Share of a generation meant to enter the archive.", 0, 1)
+
+
+class Novelty:
+    """Call it with a generation's behaviors to get their novelty and update the archive."""
+
+    def __init__(self, distance: Distance = "euclidean", **settings: Any) -> None:
+        self.distance: Any = distance.lower() if isinstance(distance, str) else distance
+        if not callable(distance) and self.distance not in ("euclidean", "hamming"):
+            raise InputError(
+                f"distance must be 'euclidean', 'hamming' or a function of two behaviors, not {distance!r}"
+            )
+        self.settings = NoveltySettings(**settings)
+        self.threshold: float | None = None
+        self._store, self._added = np.zeros((0, 0)), 0
+
+    @property
+    def archive(self) -> np.ndarray:
+        return self._store[: min(self._added, self.settings.archive)]
+
+    def __call__(self, behaviors: ArrayLike) -> np.ndarray:
+        table = self.checked(behaviors)
+        novelty = self._measure(table)
+        # The threshold follows the novelty that would admit the wanted share, at any scale.
+        wanted = math.ceil(self.settings.archive_rate * len(table))
+        if wanted:
+            bar = float(np.partition(novelty, -wanted)[-wanted])
+            self.threshold = (
+                bar
+                if self.threshold is None
+                else self.threshold + _ADAPTATION * (bar - self.threshold)
+            )
+            above = np.flatnonzero((novelty >= self.threshold) & (novelty > 0))
+            self._add(table[above[np.argsort(-novelty[above], kind="stable")[: 3 * wanted]]])
+        return novelty
+
+    def add(self, behaviors: ArrayLike) -> None:
+        """Put behaviors in the archive, whatever their novelty."""
+        self._add(self.checked(behaviors))
+
+    def checked(self, behaviors: ArrayLike) -> np.ndarray:
+        """Behaviors as a table with a flat row each."""
+        table = finite_array(behaviors, "behaviors")
+        if not table.ndim or not table.size:
+            raise InputError("behaviors must hold one or more numbers for each network")
+        table = table.reshape(len(table), -1)
+        if self._store.shape[1] not in (0, table.shape[1]):
+            raise InputError(
+                f"each behavior has {table.shape[1]} numbers, but earlier ones had {self._store.shape[1]}"
+            )
+        if max(table.max(), -table.min()) > _LARGEST:
+            raise InputError(
+                f"behaviors[{np.abs(table).max(axis=1).argmax()}] is over the limit of {_LARGEST:g}"
+            )
+        return table
+
+    def distances(self, behavior: np.ndarray, others: np.ndarray) -> np.ndarray:
+        if self.distance == "euclidean":
+            return np.sqrt(np.square(others - behavior).sum(axis=1))
+        if self.distance == "hamming":
+            return np.count_nonzero(others != behavior, axis=1).astype(float)
+        return finite_array([self.distance(behavior, other) for other in others], "distances")
+
+    def state(self) -> State:
+        return {"archive": self.archive.copy(), "added": self._added, "threshold": self.threshold}
+
+    def restore(self, state: State) -> None:
+        self._store, self._added, self.threshold = (
+            state["archive"].copy(),
+            state["added"],
+            state["threshold"],
+        )
+
+    def _measure(self, table: np.ndarray) -> np.ndarray:
+        k = self.settings.neighbors
+        if callable(self.distance):
+            everyone = np.concatenate([table, self.archive.reshape(-1, table.shape[1])])
+            nearest = np.array(
+                [
+                    np.sort(self.distances(row, np.delete(everyone, index, 0)))[:k]
+                    for index, row in enumerate(table)
+                ]
+            )
+        else:
+            nearest = nearest_distances(table, self.archive, k, self.distance == "hamming")
+        return nearest.sum(axis=1) / max(nearest.shape[1], 1)
+
+    def _add(self, table: np.ndarray) -> None:
+        capacity = self.settings.archive
+        needed = min(self._added + len(table), capacity)
+        if needed > len(self._store) or not self._store.shape[1]:
+            grown = np.zeros((min(2 * needed, capacity), table.shape[1]))
+            grown[: len(self.archive)] = self.archive.reshape(-1, table.shape[1])
+            self._store = grown
+        for row in table if capacity else ():
+            self._store[self._added % capacity] = row
+            self._added += 1
