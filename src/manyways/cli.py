@@ -133,17 +133,23 @@ def replay(
     controller: Annotated[Path, typer.Argument(metavar="CONTROLLER.json")],
     problem: Annotated[
         Path | None,
-        typer.Argument(metavar="[MAZE]", help="By default, one from the controller's run."),
+        typer.Argument(metavar="[MAZE|LEVEL]", help="By default, one from the controller's run."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A .png, .svg, .pdf or .gif.")
     ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Which game of Asteroids; by default 0.")
+    ] = None,
+    dartboard: Annotated[
+        bool, typer.Option("--dartboard", help="Show what the pilot senses.")
+    ] = False,
 ) -> None:
     """Draw a saved controller at work."""
     from manyways.console import watching
 
     with watching(True):
-        shown = mw.replay(controller, problem, out=out)
+        shown = mw.replay(controller, problem, seed=seed, out=out, dartboard=dartboard)
     print(f"{shown.message}\nPicture: {shown.picture}")
 
 

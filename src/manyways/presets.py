@@ -33,6 +33,10 @@ PRESETS = {
         "manyways.maze.mcc:Mcc",
         {"niches": "queue"},
     ),
+    "asteroids": Preset(
+        "Evolve Asteroids pilots on blended novelty and score.",
+        "manyways.asteroids.blend:Asteroids",
+    ),
     "maze-novelty": Preset(
         "Novelty search in one deceptive maze, ours or yours.", "manyways.maze.novelty:MazeNovelty"
     ),

@@ -9,6 +9,8 @@ from manyways.core.scene import Scene
 from manyways.neat.network import Network, load
 from manyways.neat.networks import saved_settings
 
+_MOST_FRAMES = 1000
+
 
 @dataclass
 class Replay:
@@ -17,38 +19,76 @@ class Replay:
 
 
 def replay(
-    controller: AnyPath, problem: AnyPath | None = None, *, out: AnyPath | None = None
+    controller: AnyPath,
+    problem: AnyPath | None = None,
+    *,
+    seed: int | None = None,
+    out: AnyPath | None = None,
+    dartboard: bool = False,
 ) -> Replay:
-    """Draw a controller's path through a maze: by default, one of its run's mazes."""
-    network = load(controller)
-    if problem is not None and not Path(problem).is_file():
-        raise InputError(f"{problem}: No such file")
-    scene = _maze_scene(
-        network, Path(controller), problem, moving=str(out).lower().endswith(".gif")
+    """Draw a controller's way through a maze, or film its game of Asteroids.
+
+    With no maze, level or seed, it takes one from its run that it solves, or else game 0.
+    """
+    network, file = load(controller), Path(controller)
+    domain = network.metadata.get("domain") or {2: "maze", 4: "asteroids"}.get(network.outputs)
+    if domain not in ("maze", "asteroids"):
+        raise InputError(f"{file}: only maze agents and Asteroids pilots can be replayed")
+    if (seed is not None or dartboard) and domain == "maze":
+        raise InputError(f"{file} is a maze agent; a seed and the dartboard belong to Asteroids")
+    if seed is not None and problem:
+        raise InputError("give a level or a seed, not both")
+    picture = (
+        _new_name(file.stem, ".png" if domain == "maze" else ".gif") if out is None else Path(out)
     )
-    picture = _new_name(Path(controller).stem, ".png") if out is None else Path(out)
+    beside = file.absolute().parent.parent.glob(
+        "mazes/*.json" if domain == "maze" else "levels/*.json"
+    )
+    problems = [Path(problem)] if problem else sorted(beside) if seed is None else []
+    if domain == "maze":
+        scene = _trial(network, file, problems, moving=picture.suffix.lower() == ".gif")
+    else:
+        scene = _game(network, file, problems, seed or 0, dartboard)
     scene.save(picture)
     return Replay(picture, scene.caption)
 
 
-def _maze_scene(network: Network, controller: Path, problem: AnyPath | None, moving: bool) -> Scene:
+def _trial(network: Network, file: Path, problems: list[Path], moving: bool) -> Scene:
     from manyways import maze
     from manyways.maze.drawing import draw_trial
 
-    with about(controller):
+    with about(file):
         robot = saved_settings([network], "maze", maze.Robot)
         maze.solve_all([network], [])
-    files = (
-        [Path(problem)]
-        if problem
-        else sorted(controller.absolute().parent.parent.glob("mazes/*.json"))
-    )
-    if not files:
-        raise InputError(f"{controller} has no run's mazes/ beside it; name a maze file after it")
-    mazes = [maze.load(file, robot=robot) for file in files]
+    if not problems:
+        raise InputError(f"{file} has no run's mazes/ beside it; name a maze file after it")
+    mazes = [maze.load(path, robot=robot) for path in problems]
     chosen = int((maze.solve_all([network], mazes)[0] > 0).argmax())
     scene = draw_trial(mazes[chosen], maze.navigate(network, mazes[chosen]), robot.radius, moving)
-    scene.caption = f"{files[chosen].name}: {scene.caption}"
+    scene.caption = f"{problems[chosen].name}: {scene.caption}"
+    return scene
+
+
+def _game(network: Network, file: Path, problems: list[Path], seed: int, dartboard: bool) -> Scene:
+    from manyways import asteroids
+    from manyways.asteroids.drawing import REAL_TIME
+
+    starts: list[int | asteroids.Level] = [asteroids.load_level(path) for path in problems] or [
+        seed
+    ]
+    with about(file):
+        rules = saved_settings([network], "asteroids", asteroids.Rules)
+        games = asteroids.play([network], starts)
+    chosen = int(games.cleared[0].argmax())
+    score, steps = games.scores[0, chosen], int(games.steps[0, chosen])
+    stride = max(REAL_TIME, -(-steps // _MOST_FRAMES))  # a long game is shown faster, but whole
+    scene = asteroids.film(network, starts[chosen], rules, stride, _MOST_FRAMES + 1, dartboard)
+    name = (
+        f"{problems[chosen].name}: {'cleared' if games.cleared[0, chosen] else 'not cleared'},"
+        if problems
+        else f"game {seed}:"
+    )
+    scene.caption = f"{name} {score:,} points in {steps:,} steps"
     return scene
 
 

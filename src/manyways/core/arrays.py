@@ -56,6 +56,11 @@ def starts_of(parts: Sequence[Sized]) -> np.ndarray:
     return np.fromiter([0, *map(len, parts)], np.int64).cumsum()
 
 
+def mean_between(distances: np.ndarray) -> float:
+    """The mean of a square table off its diagonal, which must be zero."""
+    return float(distances.sum() / max(len(distances) * (len(distances) - 1), 1))
+
+
 def all_pairs(rows: int, columns: int) -> np.ndarray:
     return np.ascontiguousarray(np.indices((rows, columns)).reshape(2, -1).T)
 

@@ -1,8 +1,8 @@
 """What the run loop asks of an experiment, and what it can show in a report."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -76,7 +76,7 @@ class Outcome:
 
     result: dict[str, Any]
     message: str = ""
-    exhibits: Sequence[Exhibit] = field(default_factory=list)
+    exhibits: Iterable[Exhibit] = ()  # a generator saves the work where no report is made
 
 
 class Experiment(ABC):

@@ -218,6 +218,35 @@ def bits_as_float(builder: Any, a: Any) -> Any:
     return builder.bitcast(a, _like(a, ir.FloatType()))
 
 
+@_operation(gives=types.boolean)
+def unsigned_less(builder: Any, a: Any, b: Any) -> Any:
+    return builder.icmp_unsigned("<", a, b)
+
+
+def _halves(builder: Any, word: Any) -> Any:
+    return builder.bitcast(word, ir.VectorType(ir.IntType(16), 2 * getattr(word.type, "count", 1)))
+
+
+@_operation()
+def subtract_pairs(builder: Any, a: Any, b: Any) -> Any:
+    """Each word is a pair of int16; they wrap separately."""
+    return builder.bitcast(builder.sub(_halves(builder, a), _halves(builder, b)), a.type)
+
+
+@_operation()
+def dot_pairs(builder: Any, a: Any, b: Any) -> Any:
+    """The dot product of two pairs of int16: one instruction on x86."""
+    left, right = _halves(builder, a), _halves(builder, b)
+    wide, count = _like(left, cgutils.int32_t), left.type.count
+    products = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
+    picks = ir.VectorType(cgutils.int32_t, count // 2)
+    even, odd = (
+        builder.shuffle_vector(products, products, picks(list(range(first, count, 2))))
+        for first in (0, 1)
+    )
+    return builder.bitcast(builder.add(even, odd), a.type)
+
+
 def _lanes_of(array: Any) -> LanesType | None:
     if array.ndim == 2 and array.layout != "C":
         return None
@@ -286,3 +315,13 @@ def float_bits(_: Any, number: Any) -> Any:
         return builder.bitcast(values[0], cgutils.int32_t)
 
     return types.int32(types.float32), emit
+
+
+@intrinsic
+def item(_: Any, lanes: Any, lane: Any) -> Any:
+    """One lane's value, as a plain number."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        return values[0] if lanes.width == 1 else builder.extract_element(*values)
+
+    return lanes.dtype(lanes, lane), emit

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import EllipseCollection, LineCollection
+from matplotlib.collections import EllipseCollection, LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -51,7 +52,8 @@ def save_scene(scene: Scene, path: AnyPath) -> None:
                 optimize=False,
             )
         else:
-            file.write(figure_bytes(sheet([scene]), kind))
+            frame = scene.frames[len(scene.frames) // 4].shapes if scene.frames else []
+            file.write(figure_bytes(sheet([replace(scene, shapes=[*scene.shapes, *frame])]), kind))
 
 
 def sheet(scenes: Sequence[Scene], columns: int = 1, inches: float = _INCHES) -> Figure:
@@ -106,6 +108,8 @@ def _draw(axes: Axes, shape: Shape) -> Any:
         collection = LineCollection(
             lines, colors=shape.color, linewidths=points, capstyle="round", joinstyle="round"
         )
+    elif shape.kind == "area":
+        collection = PolyCollection([numbers.reshape(-1, 2)], facecolors=shape.color, linewidths=0)
     else:
         circles = numbers.reshape(-1, 3)
         fill, edge = (shape.color, "none") if shape.kind == "discs" else ("none", shape.color)

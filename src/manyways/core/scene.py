@@ -12,15 +12,15 @@ from manyways.core.files import AnyPath
 INK, PAPER, FAINT = "#1f2937", "#ffffff", "#cbd5e1"
 BLUE, ORANGE, GREEN, RED = "#2563eb", "#ea580c", "#16a34a", "#dc2626"
 
-Kind = Literal["lines", "path", "discs", "rings", "text"]
+Kind = Literal["lines", "path", "area", "discs", "rings", "text"]
 
 
 @dataclass
 class Shape:
     """Rows of numbers, in the scene's units, drawn in one color.
 
-    lines: x1, y1, x2, y2. path: x, y; the report can play it. discs and rings: x, y, radius.
-    text: one x, y, the middle of `text`, whose height is `width`.
+    lines: x1, y1, x2, y2. path: x, y; the report can play it. area: the corners' x, y.
+    discs and rings: x, y, radius. text: one x, y, the middle of `text`, whose height is `width`.
     """
 
     kind: Kind

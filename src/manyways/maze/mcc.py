@@ -28,6 +28,7 @@ from manyways.search.bootstrap import bootstrap
 from manyways.search.coevolution import Coevolution
 from manyways.search.criterion import Batched
 from manyways.search.experiments import CoevolutionExperiment, CoevolutionSettings, Find, spread
+from manyways.search.memo import Memo
 from manyways.search.niches import Niches, Queue, ResourceLimit, Species
 from manyways.search.population import MAX_CAPACITY, Population, QueueSettings
 
@@ -154,7 +155,7 @@ class Mcc(CoevolutionExperiment):
         return Coevolution(
             Population(agents, s.agents, s.agents.capacity, s.agents.batch, agent_niches),
             Population(tasks, s.mazes, s.mazes.capacity, s.mazes.batch, maze_niches),
-            Batched(partial(solve_pairs, threads=self.threads, robot=s.robot)),
+            Batched(Memo(partial(solve_pairs, threads=self.threads, robot=s.robot))),
             s.seed,
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from manyways.core.arrays import mean_between
 from manyways.core.jit import kernel
 
 
@@ -20,10 +21,6 @@ def path_distances(paths: Sequence[np.ndarray]) -> np.ndarray:
 def diversity(paths: Sequence[np.ndarray]) -> float:
     """The mean distance from a path to another; 0 for fewer than two."""
     return mean_between(path_distances(paths))
-
-
-def mean_between(distances: np.ndarray) -> float:
-    return float(distances.sum() / max(len(distances) * (len(distances) - 1), 1))
 
 
 @kernel

@@ -31,6 +31,13 @@ class MazeSearchSettings(SearchSettings):
     weight_coefficient: float = SearchSettings.inherit("weight_coefficient", 3.0)
     add_connection: float = SearchSettings.inherit("add_connection", 0.1)
     add_neuron: float = SearchSettings.inherit("add_neuron", 0.005)
+    species: int = SearchSettings.inherit("species", 2)
+    survival: float = SearchSettings.inherit("survival", 0.12)
+    elitism: int = SearchSettings.inherit("elitism", 2)
+    crossover: float = SearchSettings.inherit("crossover", 0.3)
+    weight_share: float = SearchSettings.inherit("weight_share", 0.3)
+    weight_replace: float = SearchSettings.inherit("weight_replace", 0.1)
+    weight_start: float = SearchSettings.inherit("weight_start", 0.9)
 
 
 class MazeNoveltySettings(MazeSearchSettings, SearchRunSettings):

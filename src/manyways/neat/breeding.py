@@ -18,14 +18,14 @@ class Breeding(Settings):
     activation: Literal["sigmoid", "tanh", "relu", "identity"] = setting(
         "sigmoid", "The function of every neuron."
     )
-    add_connection: float = setting(0.2, "Chance that a child gains a connection.", 0, 1)
+    add_connection: float = setting(0.4, "Chance that a child gains a connection.", 0, 1)
     add_neuron: float = setting(0.05, "Chance that a child gains a neuron.", 0, 1)
     delete_connection: float = setting(0.0, "Chance that a child loses a connection.", 0, 1)
     weight_mutation: float = setting(0.8, "Chance that a child's weights mutate.", 0, 1)
-    weight_share: float = setting(1.0, "Chance of each weight to change when they do.", 0, 1)
-    weight_replace: float = setting(0.1, "Chance that a change is a new weight, not noise.", 0, 1)
-    weight_sigma: float = setting(0.7, "Deviation of the noise on a weight.", 0, 1000)
-    weight_start: float = setting(1.0, "New weights lie within plus or minus this.", 0, 1000)
+    weight_share: float = setting(0.5, "Chance of each weight to change when they do.", 0, 1)
+    weight_replace: float = setting(0.05, "Chance that a change is a new weight, not noise.", 0, 1)
+    weight_sigma: float = setting(0.5, "Deviation of the noise on a weight.", 0, 1000)
+    weight_start: float = setting(2.5, "New weights lie within plus or minus this.", 0, 1000)
     weight_limit: float = setting(5.0, "Weights stay within plus or minus this.", 0.001, 1000)
 
     def newborn(self, count: int, layout: Layout, rng: np.random.Generator) -> Networks:

@@ -51,9 +51,14 @@ class Network:
         return sum(node >= self.outputs for node in set(self.genes["target"].tolist()))
 
     @cached_property
+    def key(self) -> bytes:
+        """The program's bytes: equal for networks that differ only in what reaches no output."""
+        return pack(self.genes, np.array([0, len(self.genes)]), *self.layout)[0].tobytes()
+
+    @cached_property
     def program(self) -> np.ndarray:
         """The packed form that kernels run."""
-        return pack(self.genes, np.array([0, len(self.genes)]), *self.layout)[0].copy()
+        return np.frombuffer(bytearray(self.key), np.int32)
 
     def new_values(self) -> np.ndarray:
         """Cleared node values, for `update(network.program, values)` in a compiled loop."""

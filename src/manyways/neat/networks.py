@@ -30,6 +30,8 @@ class Networks(Sequence[Network]):
 
     @classmethod
     def of(cls, networks: Iterable[Network]) -> "Networks":
+        if isinstance(networks, Networks):
+            return networks
         members = list(networks)
         if len({network.layout for network in _checked(members)}) != 1:
             raise InputError("give one or more networks, alike in inputs, outputs and recurrence")
@@ -128,21 +130,23 @@ class Networks(Sequence[Network]):
 
 def pack_all(networks: Sequence[Network], inputs: int, outputs: int) -> Packed:
     """Pack any networks for a domain's kernel, refusing those of another shape."""
-    for layout in (
-        {networks.layout}
-        if isinstance(networks, Networks)
-        else {n.layout for n in _checked(networks)}
-    ):
+    if isinstance(networks, Networks):
+        _check_shapes({networks.layout}, inputs, outputs)
+        return networks.packed
+    _check_shapes({network.layout for network in _checked(networks)}, inputs, outputs)
+    keys = [network.key for network in networks]
+    return _packed(
+        np.frombuffer(bytearray().join(keys), np.int32), starts_of(keys) // 4, inputs, outputs
+    )
+
+
+def _check_shapes(layouts: set[Layout], inputs: int, outputs: int) -> None:
+    for layout in layouts:
         if layout[:2] != (inputs, outputs):
             raise InputError(
-                f"a network here needs {inputs} inputs and {outputs} outputs, not {layout.inputs} and {layout.outputs}"
+                f"a network here needs {inputs} inputs and {outputs} outputs, "
+                f"not {layout.inputs} and {layout.outputs}"
             )
-    if isinstance(networks, Networks):
-        return networks.packed
-    programs = [network.program for network in networks]
-    return _packed(
-        np.concatenate([*programs, np.zeros(0, np.int32)]), starts_of(programs), inputs, outputs
-    )
 
 
 def saved_settings(networks: Sequence[Network], domain: str, kind: type[S]) -> S:

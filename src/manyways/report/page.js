@@ -21,6 +21,9 @@ function drawShape(pen, [kind, numbers, color, width, text], moment) {
     for (let i = 0; i < end; i += 2) pen.lineTo(numbers[i], numbers[i + 1]);
     pen.stroke();
     if (end < numbers.length) drawShape(pen, ["discs", [numbers[end - 2], numbers[end - 1], 3.2 * width], color]);
+  } else if (kind === "area") {
+    for (let i = 0; i < numbers.length; i += 2) pen.lineTo(numbers[i], numbers[i + 1]);
+    pen.fill();
   } else {
     for (let i = 0; i < numbers.length; i += 3) {
       pen.beginPath();

@@ -78,11 +78,13 @@ class Novelty:
         return table
 
     def distances(self, behavior: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """From one behavior to each of the others, or row by row between two tables."""
         if self.distance == "euclidean":
             return np.sqrt(np.square(others - behavior).sum(axis=1))
         if self.distance == "hamming":
             return np.count_nonzero(others != behavior, axis=1).astype(float)
-        return finite_array([self.distance(behavior, other) for other in others], "distances")
+        pairs = zip(np.broadcast_to(behavior, others.shape), others, strict=True)
+        return finite_array([self.distance(*pair) for pair in pairs], "distances")
 
     def state(self) -> State:
         return {"archive": self.archive.copy(), "added": self._added, "threshold": self.threshold}

@@ -25,7 +25,7 @@ class SelectionSettings(Settings):
     weight_coefficient: float = setting(
         0.4, "Distance for the mean gap of shared weights (c3).", 0, 1000
     )
-    survival: float = setting(0.2, "Share of a species, fittest first, that may breed.", 0, 1)
+    survival: float = setting(0.15, "Share of a species, fittest first, that may breed.", 0, 1)
     elitism: int = setting(1, "How many of a species' fittest are copied unchanged.", 0, 1_000_000)
     stagnation: int = setting(
         15,
@@ -33,7 +33,7 @@ class SelectionSettings(Settings):
         0,
         10_000_000,
     )
-    crossover: float = setting(0.75, "Chance that a child has two parents.", 0, 1)
+    crossover: float = setting(0.5, "Chance that a child has two parents.", 0, 1)
     interspecies: float = setting(0.001, "Chance that a mate comes from any species.", 0, 1)
 
 

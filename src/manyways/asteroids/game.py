@@ -1,0 +1,135 @@
+"""One game, a step at a time, by the same rules as the fast path: for replays and for Gymnasium."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from manyways.asteroids.fly import controls
+from manyways.asteroids.level import Level, starts_for
+from manyways.asteroids.rules import FIELD, OUTPUTS, Physics, Rules, physics_of
+from manyways.asteroids.step import advance, dartboard, is_over, rock_rows
+from manyways.asteroids.world import (
+    AGE,
+    HEADING,
+    LIFE,
+    LIVES,
+    ROCK,
+    ROCKS,
+    SAFE,
+    SCORE,
+    SHIP_VX,
+    SHIP_VY,
+    SHOT,
+    SIZE,
+    VX,
+    VY,
+    Starts,
+    World,
+    X,
+    Y,
+    begin,
+)
+from manyways.core.arrays import finite_array
+from manyways.core.errors import InputError
+from manyways.core.jit import lean_kernel
+from manyways.core.lanes import bitmask, item, rows
+
+
+class Game:
+    """Positions are in field widths, from 0 to 1, with y downward; angles are in degrees."""
+
+    def __init__(self, start: int | Level = 0, rules: Rules | None = None) -> None:
+        self.rules = rules or Rules()
+        self._physics, self._starts = physics_of(self.rules), starts_for([start], self.rules)
+        self._world = World.of(self._starts.most_rocks, self.rules.shots)
+        self._outputs, self._bits = rows(2 * len(OUTPUTS)), np.arange(self.rules.cells)
+        self._board, self.over = _play(
+            self._world, self._physics, self._starts, self._outputs, True
+        )
+
+    def step(self, outputs: Sequence[float] | np.ndarray) -> None:
+        """Act on left, right, thrust and fire, each from 0 to 1."""
+        action = finite_array(outputs, "outputs")
+        if action.shape != (len(OUTPUTS),) or self.over:
+            raise InputError(
+                "the game is over"
+                if self.over
+                else f"a step takes {len(OUTPUTS)} outputs, not the shape {action.shape}"
+            )
+        self._outputs[::2, 0] = action
+        self._board, self.over = _play(
+            self._world, self._physics, self._starts, self._outputs, False
+        )
+
+    @property
+    def inputs(self) -> np.ndarray:
+        """The dartboard: 1 for each cell that holds a rock's center."""
+        return self._board >> self._bits & 1
+
+    @property
+    def score(self) -> int:
+        return self._count(SCORE)
+
+    @property
+    def steps(self) -> int:
+        return self._count(AGE)
+
+    @property
+    def lives(self) -> int:
+        return self._count(LIVES)
+
+    @property
+    def safe(self) -> bool:
+        return self._count(SAFE) > 0
+
+    @property
+    def cleared(self) -> bool:
+        return self.lives > 0 and not self._count(ROCKS)
+
+    @property
+    def ship(self) -> tuple[float, float, float, float, float]:
+        """x, y, vx, vy, heading."""
+        vx, vy, heading = self._world.motion[[SHIP_VX, SHIP_VY, HEADING], 0].tolist()
+        return (
+            self._count(X) / FIELD + 0.5,
+            self._count(Y) / FIELD + 0.5,
+            vx / FIELD,
+            vy / FIELD,
+            heading,
+        )
+
+    @property
+    def rocks(self) -> np.ndarray:
+        """Rows of size, x, y, vx, vy, as in a Level."""
+        table = self._world.rocks[: self._count(ROCKS) * ROCK, 0].reshape(-1, ROCK)
+        return table[:, [SIZE, X, Y, VX, VY]] / (1, FIELD, FIELD, FIELD, FIELD) + (
+            0,
+            0.5,
+            0.5,
+            0,
+            0,
+        )
+
+    @property
+    def shots(self) -> np.ndarray:
+        """Rows of x, y."""
+        table = self._world.shots[:, 0].reshape(-1, SHOT)
+        return table[table[:, LIFE] > 0][:, [X, Y]] / FIELD + 0.5
+
+    def _count(self, row: int) -> int:
+        return int(self._world.counts[row, 0])
+
+
+@lean_kernel
+def _play(
+    world: World, physics: Physics, starts: Starts, outputs: np.ndarray, first: bool
+) -> tuple[int, bool]:
+    """Begin or advance the game in lane 0. Returns its dartboard, and whether it is over."""
+    if first:
+        begin(world, physics, np.int64(0), starts, np.int64(0))
+    else:
+        turn, thrust, fire, _ = controls(outputs, np.int64(0))
+        advance(world, physics, rock_rows(world), turn, thrust, fire)
+    return item(dartboard(world, physics, rock_rows(world)), 0), bitmask(
+        is_over(world, physics)
+    ) & 1 != 0

@@ -1,0 +1,119 @@
+"""A level: rocks to clear with one life, and a seed for their fragments."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field, field_validator
+
+from manyways.asteroids.rules import FIELD, SIZES, Rules
+from manyways.asteroids.world import Starts
+from manyways.core.arrays import finite_array, starts_of, whole
+from manyways.core.errors import InputError, about
+from manyways.core.files import AnyPath, Record, check_version, checked, read_json, write_json
+from manyways.core.state import State
+
+FORMAT = 1
+MAX_ROCKS = 1_000
+MAX_ROCK_SPEED = 0.1
+MAX_SEED = 2**63 - 1
+
+
+class Level:
+    """Rocks are rows of size (0 small to 2 large), x, y, vx, vy. The ship starts at (0.5, 0.5)."""
+
+    def __init__(self, rocks: ArrayLike, seed: int = 0) -> None:
+        self.rocks, self.seed = finite_array(rocks, "rocks"), whole(seed, "seed", 0, MAX_SEED)
+        if self.rocks.shape[1:] != (5,) or not 0 < len(self.rocks) <= MAX_ROCKS:
+            raise InputError(
+                f"rocks must be 1 to {MAX_ROCKS:,} rows of size, x, y, vx, vy, not the shape {self.rocks.shape}"
+            )
+        wrong = (
+            np.abs(self.rocks - (1, 0.5, 0.5, 0, 0)) > (1, 0.5, 0.5, MAX_ROCK_SPEED, MAX_ROCK_SPEED)
+        ).any(axis=1) | (self.rocks[:, 0] % 1 != 0)
+        if wrong.any():
+            raise InputError(
+                f"rocks[{wrong.argmax()}] needs a size of 0, 1 or 2, x and y from 0 to 1, and vx and vy within {MAX_ROCK_SPEED}"
+            )
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        return np.rint((self.rocks - (0, 0.5, 0.5, 0, 0)) * (1, FIELD, FIELD, FIELD, FIELD)).astype(
+            np.int64
+        )
+
+    @cached_property
+    def key(self) -> Hashable:
+        return self.rocks.tobytes(), self.seed
+
+    @cached_property
+    def hits(self) -> int:
+        """How many it takes to clear the level."""
+        return int((2 ** (self.rocks[:, 0] + 1) - 1).sum())
+
+    def save(self, path: AnyPath, **more: Any) -> None:
+        rocks = [
+            {"size": SIZES[int(size)], "x": x, "y": y, "vx": vx, "vy": vy}
+            for size, x, y, vx, vy in self.rocks.tolist()
+        ]
+        write_json(path, {"format_version": FORMAT, "seed": self.seed, "rocks": rocks, **more})
+
+    def state(self) -> State:
+        return {"rocks": self.rocks, "seed": self.seed}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Level":
+        return cls(**state)
+
+    def __repr__(self) -> str:
+        return f"<Level: {len(self.rocks)} rocks, {self.hits} hits>"
+
+
+class _Rock(Record):
+    size: Literal["small", "medium", "large"]
+    x: float
+    y: float
+    vx: float
+    vy: float
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _lowercase(cls, size: Any) -> Any:
+        return size.lower() if isinstance(size, str) else size
+
+
+class _File(Record):
+    format_version: int = FORMAT
+    seed: int = 0
+    rocks: list[_Rock] = Field(max_length=MAX_ROCKS, fail_fast=True)
+
+
+def load_level(path: AnyPath) -> Level:
+    content = read_json(path)
+    with about(path):
+        file = checked(_File, content)
+        check_version(file.format_version, FORMAT)
+        return Level(
+            [(SIZES.index(rock.size), rock.x, rock.y, rock.vx, rock.vy) for rock in file.rocks],
+            file.seed,
+        )
+
+
+def starts_for(games: Sequence[int | Level], rules: Rules) -> Starts:
+    """Each game is a level, or the seed of an ordinary game."""
+    if not isinstance(games, Sequence | np.ndarray):
+        raise InputError(f"expected a list of seeds or levels, not {games!r:.60}")
+    none = np.zeros((0, 5), np.int64)
+    seeds = [
+        game.seed if isinstance(game, Level) else whole(game, f"seeds[{index}]", 0, MAX_SEED)
+        for index, game in enumerate(games)
+    ]
+    tables = [game.table if isinstance(game, Level) else none for game in games]
+    most = max(
+        (len(table) or rules.first_rocks + rules.last_wave - 1 for table in tables), default=0
+    )
+    return Starts(
+        np.array(seeds, np.int64), np.concatenate([none, *tables]), starts_of(tables), 4 * most
+    )

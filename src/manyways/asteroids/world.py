@@ -1,0 +1,134 @@
+"""The state of games side by side, one a lane, and the events that change a single game's rocks."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from manyways.asteroids.rules import FIELD, Physics
+from manyways.core.jit import inlined
+from manyways.core.lanes import WIDTH, Lanes, rows
+from manyways.core.streams import between, in_disc, scramble
+
+# Rows of `motion`, of `counts`, and of each rock and shot. The ship's X and Y are counts.
+HEADING, COS, SIN, SHIP_VX, SHIP_VY = range(5)
+X, Y, LIVES, SAFE, IDLE, RELOAD, SCORE, AGE, ROCKS, WAVES_LEFT = range(10)
+VX, VY, POINT, SHOT_REACH, SHIP_REACH, SIZE = range(2, 8)
+LIFE = 4
+MOTION, COUNTS, ROCK, SHOT = 5, 10, 8, 5
+SMALL, MEDIUM, LARGE = range(3)
+
+
+class World(NamedTuple):
+    """The field's center is (0, 0). A rock's rows past a lane's count have no reach."""
+
+    motion: np.ndarray
+    counts: np.ndarray
+    rocks: np.ndarray
+    shots: np.ndarray
+    streams: np.ndarray
+
+    @classmethod
+    def of(cls, rocks: int, shots: int) -> "World":
+        tables = (rows(count, np.int32) for count in (COUNTS, rocks * ROCK, shots * SHOT))
+        return cls(
+            rows(MOTION), next(tables), next(tables), next(tables), np.zeros(WIDTH, np.uint64)
+        )
+
+
+class Starts(NamedTuple):
+    """How games begin. One with rocks of its own is a level: it has one life and no waves."""
+
+    seeds: np.ndarray
+    rocks: np.ndarray  # rows of size, x, y, vx, vy
+    firsts: np.ndarray
+    most_rocks: int  # that a game can ever hold
+
+
+@inlined
+def point(x: Lanes, y: Lanes) -> Lanes:
+    """The top halves of both coordinates in one word. Lanes and plain integers both serve."""
+    return (x >> 16) & 0xFFFF | y & -0x10000
+
+
+@inlined
+def clear(world: World, lane: int) -> None:
+    for rock in range(world.counts[ROCKS, lane]):
+        _erase(world, lane, rock)
+    for shot in range(LIFE, len(world.shots), SHOT):
+        world.shots[shot, lane] = 0
+    for row in range(COUNTS):
+        world.counts[row, lane] = 0
+    for row in range(MOTION):
+        world.motion[row, lane] = row == COS
+
+
+@inlined
+def begin(world: World, physics: Physics, lane: int, starts: Starts, game: int) -> None:
+    clear(world, lane)
+    world.streams[lane] = scramble(starts.seeds[game])
+    for index in range(starts.firsts[game], starts.firsts[game + 1]):
+        rock = starts.rocks[index]
+        _add(world, physics, lane, rock[0], rock[1], rock[2], rock[3], rock[4])
+    world.counts[LIVES, lane] = 1 if world.counts[ROCKS, lane] else physics.lives
+    world.counts[WAVES_LEFT, lane] = 0 if world.counts[ROCKS, lane] else physics.last_wave
+    next_wave(world, physics, lane)
+
+
+@inlined
+def next_wave(world: World, physics: Physics, lane: int) -> None:
+    """If the field is empty and a wave is left, bring it on."""
+    counts, stream = world.counts, world.streams[lane:]
+    if counts[ROCKS, lane] or not counts[WAVES_LEFT, lane]:
+        return
+    wanted = physics.first_rocks + physics.last_wave - counts[WAVES_LEFT, lane]
+    counts[WAVES_LEFT, lane] -= 1
+    while counts[ROCKS, lane] < wanted:
+        dx, dy = between(stream, -FIELD / 2, FIELD / 2), between(stream, -FIELD / 2, FIELD / 2)
+        if dx * dx + dy * dy >= physics.rock_distance * physics.rock_distance:
+            vx, vy, square = in_disc(stream)
+            scale = between(stream, physics.rock_slowest, physics.rock_fastest) / math.sqrt(square)
+            x, y = counts[X, lane] + int(dx), counts[Y, lane] + int(dy)
+            _add(world, physics, lane, np.int64(LARGE), x, y, int(vx * scale), int(vy * scale))
+
+
+@inlined
+def shatter(world: World, physics: Physics, lane: int, rock: int) -> None:
+    """Score a rock. The last rock takes its place, and its two fragments, if any, go at the end."""
+    counts, rocks, at, stream = world.counts, world.rocks, rock * ROCK, world.streams[lane:]
+    size, x, y = (
+        np.int64(rocks[at + SIZE, lane]),
+        np.int64(rocks[at + X, lane]),
+        np.int64(rocks[at + Y, lane]),
+    )
+    parent_vx, parent_vy = rocks[at + VX, lane], rocks[at + VY, lane]
+    counts[SCORE, lane] += physics.points[size]
+    counts[IDLE, lane] = 0
+    counts[ROCKS, lane] -= 1
+    for row in range(ROCK):
+        rocks[at + row, lane] = rocks[counts[ROCKS, lane] * ROCK + row, lane]
+    _erase(world, lane, counts[ROCKS, lane])
+    for _ in range(0 if size == SMALL else 2):
+        vx = parent_vx + between(stream, -physics.fragment_kick, physics.fragment_kick)
+        vy = parent_vy + between(stream, -physics.fragment_kick, physics.fragment_kick)
+        scale = physics.fragment_fastest / max(
+            math.sqrt(vx * vx + vy * vy), physics.fragment_fastest
+        )
+        _add(world, physics, lane, size - 1, x, y, int(vx * scale), int(vy * scale))
+
+
+@inlined
+def _add(
+    world: World, physics: Physics, lane: int, size: int, x: int, y: int, vx: int, vy: int
+) -> None:
+    rocks, at = world.rocks, world.counts[ROCKS, lane] * ROCK
+    rocks[at + X, lane], rocks[at + Y, lane], rocks[at + POINT, lane] = x, y, point(x, y)
+    rocks[at + VX, lane], rocks[at + VY, lane], rocks[at + SIZE, lane] = vx, vy, size
+    rocks[at + SHOT_REACH, lane] = physics.shot_reaches[size]
+    rocks[at + SHIP_REACH, lane] = physics.ship_reaches[size]
+    world.counts[ROCKS, lane] += 1
+
+
+@inlined
+def _erase(world: World, lane: int, rock: int) -> None:
+    world.rocks[rock * ROCK + SHOT_REACH, lane] = world.rocks[rock * ROCK + SHIP_REACH, lane] = 0
