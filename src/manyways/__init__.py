@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "api": ["resume", "roster", "run", "write_report"],
     "replaying": ["replay"],
+    "studying": ["study"],
     "core.errors": ["InputError"],
     "core.experiment": ["Curves", "Experiment", "Gallery", "Outcome", "RunSettings", "Table"],
     "core.scene": ["Frame", "Scene", "Shape"],

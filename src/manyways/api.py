@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,14 @@ from manyways.runs.folder import (
     CHECKPOINT,
     CONFIG,
     REPORT,
+    STUDY,
     SUMMARY,
-    copy_inputs,
+    gather_inputs,
     is_vacant,
     locked,
     publishing,
     vacant_folder,
+    write_files,
 )
 from manyways.runs.loop import Plan, Run, Watcher
 from manyways.runs.metrics import write_csv
@@ -69,13 +71,16 @@ def run(
     )
     _require_vacant(folder)
     with watching(progress) as watcher:
-        plan.experiment(plan.settings, threads, watcher.log)  # bad input files must leave no folder
+        plan.check()  # bad input files must leave no folder
         with locked(folder):
             _require_vacant(folder)
-            plan = replace(plan, settings=copy_inputs(plan.settings, folder, {}))
-            write_text(folder / CONFIG, config_text(plan.preset, plan.settings))
+            settings, files = gather_inputs(plan.settings)
+            write_files(files, folder)
+            plan = replace(plan, settings=settings)
+            write_text(folder / CONFIG, config_text(plan.preset, plan.settings), durable=True)
             watcher.started(folder)
-            return _finish(Run(plan, folder, threads, watcher))
+            with closing(Run(plan, folder, threads, watcher)) as fresh:
+                return _finish(fresh)
 
 
 def resume(
@@ -102,7 +107,7 @@ def resume(
             )
         if after != before:
             opened.lengthen(after.length)
-            write_text(opened.folder / CONFIG, config_text(opened.plan.preset, after))
+            write_text(opened.folder / CONFIG, config_text(opened.plan.preset, after), durable=True)
         watcher.started(opened.folder)
         return _finish(opened)
 
@@ -111,6 +116,10 @@ def write_report(folder: AnyPath, *, experiment: Own = None) -> Path:
     """Write report.html anew. A stopped run first hands out what its checkpoint holds."""
     from manyways.report.page import write_run_report
 
+    if Path(folder, STUDY).exists():
+        from manyways.report.study import write_study_report
+
+        return write_study_report(Path(folder))
     folder = _run_folder(folder)
     if not (folder / SUMMARY).exists():
         with _opened(folder, experiment, None, Watcher(), begun=True) as opened:
@@ -152,6 +161,8 @@ def _require_vacant(folder: Path) -> None:
 
 
 def _run_folder(folder: AnyPath) -> Path:
+    if Path(folder, STUDY).exists():
+        raise InputError(f"{folder} holds a study, not a run; `manyways study` goes on with it")
     if not Path(folder, CONFIG).is_file():
         raise InputError(f"{folder} is not a run folder: it has no {CONFIG}")
     return Path(folder)
@@ -169,13 +180,14 @@ def _opened(
         with about(folder / CONFIG):
             base = preset_plan(values.pop("preset", None), own)
             plan = Plan(base.preset, base.experiment, base.settings.changed(values))
-        yield Run(plan, folder, thread_count(threads), watcher)
+        with closing(Run(plan, folder, thread_count(threads), watcher)) as opened:
+            yield opened
 
 
 def _finish(ongoing: Run) -> Finished:
     from manyways.report.page import write_run_report  # Matplotlib is slow to import
 
-    ongoing.advance(ongoing.checkpoint)
+    ongoing.advance()
     outcome = ongoing.publish()
     write_run_report(ongoing.folder)
     return Finished(ongoing.folder, outcome.result, outcome.message)

@@ -107,15 +107,54 @@ def resume(
 
 
 @app.command()
+def study(
+    source: Source,
+    runs: Annotated[int | None, typer.Option(metavar="N", help="Seeds for each condition.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, runs/NAME.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Local processes; by default, one a core.")
+    ] = None,
+    changes: Set = None,
+    experiment: Own = None,
+) -> None:
+    """Run many seeds and conditions, and compare them. Again, it does only what is missing."""
+    began, settings = (
+        time.monotonic(),
+        _settings(changes) | ({} if runs is None else {"runs": runs}),
+    )
+    _own(experiment, source)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # the workers must be told to stop
+    try:
+        finished = mw.study(
+            source, settings, out=out, scheduler=scheduler, workers=workers, experiment=experiment
+        )
+    except KeyboardInterrupt:
+        print(
+            "\nStopped. Finished runs are kept; to go on, give the same command.", file=sys.stderr
+        )
+        raise typer.Exit(130) from None
+    _summarize(began, finished)
+    raise typer.Exit(1 if finished.result["failed"] else 0)
+
+
+@app.command()
 def config(
     preset: Annotated[str | None, typer.Argument(metavar="[PRESET]")] = None, changes: Set = None
 ) -> None:
     """List the presets, or print one as commented TOML to edit."""
-    from manyways.presets import PRESETS, plan_from
+    from manyways.presets import PRESETS, STUDIES, plan_from, study_file
     from manyways.runs.config import config_text
 
     if preset is None:
-        _print_table([[name, known.about] for name, known in PRESETS.items()])
+        _print_table(
+            [[name, known.about] for name, known in PRESETS.items()]
+            + list(map(list, STUDIES.items()))
+        )
+    elif preset.lower() in STUDIES and not changes:
+        print(study_file(preset).read_text(encoding="utf-8"), end="")
     else:
         _own(None, preset)
         plan = plan_from(preset, _settings(changes))

@@ -11,6 +11,7 @@ from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from manyways.core.experiment import duration
 from manyways.runs.loop import Watcher
 
 _BAR_SECONDS, _LINE_SECONDS = 0.1, 10.0
@@ -31,11 +32,13 @@ class ConsoleWatcher(Watcher):
             figures,
             console=self._console,
             auto_refresh=False,
+            speed_estimate_period=3600,
             transient=True,
         )
         self._task = self._bar.add_task("")
         self._figures: dict[str, float] = {}
         self._due = 0.0
+        self._first: tuple[float, int] | None = None  # when progress began, and from what count
 
     def started(self, folder: Path) -> None:
         self.folder = folder
@@ -48,9 +51,11 @@ class ConsoleWatcher(Watcher):
 
     def progress(self, done: int, total: int, figures: Mapping[str, float]) -> None:
         self._figures.update(figures)
-        if time.monotonic() < self._due and done < total:
+        now = time.monotonic()
+        self._first = self._first or (now, done)
+        if now < self._due and done < total:
             return
-        self._due = time.monotonic() + (_BAR_SECONDS if self._live else _LINE_SECONDS)
+        self._due = now + (_BAR_SECONDS if self._live else _LINE_SECONDS)
         text = ", ".join(
             f"{name.replace('_', ' ')} {value:{',.0f' if abs(value) >= 100 else '.3g'}}"
             for name, value in self._figures.items()
@@ -61,7 +66,13 @@ class ConsoleWatcher(Watcher):
                 self._task, completed=done, total=total, description=text, refresh=True
             )
         else:
-            self.log(f"{done:,}/{total:,}  {text}".rstrip())
+            since, first = self._first
+            left = (
+                f"about {duration((now - since) * (total - done) / (done - first))} left"
+                if first < done < total
+                else ""
+            )
+            self.log("  ".join(filter(None, [f"{done:,}/{total:,}", left, text])))
 
     def close(self) -> None:
         if self._bar.live.is_started:

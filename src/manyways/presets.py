@@ -11,6 +11,7 @@ from manyways.core.errors import InputError, about, nearest
 from manyways.core.experiment import Experiment
 from manyways.core.files import AnyPath
 from manyways.runs.config import read_toml
+from manyways.runs.design import STUDY_KEYS, Design, design_of
 from manyways.runs.loop import Plan
 
 Source = AnyPath | type[Experiment]
@@ -37,14 +38,32 @@ PRESETS = {
         "Evolve Asteroids pilots on blended novelty and score.",
         "manyways.asteroids.blend:Asteroids",
     ),
+    "mcc-expanding": Preset(
+        "Mazes that grow without bound, under a resource limit.",
+        "manyways.maze.expanding:MccExpanding",
+    ),
+    "mcc-asteroids": Preset(
+        "Coevolve Asteroids levels and pilots that clear them.",
+        "manyways.asteroids.mcc:MccAsteroids",
+    ),
+    "gym": Preset(
+        "Evolve controllers for a Gymnasium environment.", "manyways.gym.evolve:GymSearch"
+    ),
     "maze-novelty": Preset(
         "Novelty search in one deceptive maze, ours or yours.", "manyways.maze.novelty:MazeNovelty"
     ),
 }
 
+STUDIES = {
+    "mcc-paper": "Study: the MCC paper's 20 runs with and without species.",
+    "asteroids-paper": "Study: the Asteroids paper's 32 conditions of 40 runs, and its Table 1.",
+}
+
 
 def plan_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Plan:
     """A plan from a preset's name, a TOML file, or the user's experiment as a class or module:name."""
+    if isinstance(source, str) and source.lower() in STUDIES:
+        raise InputError(f"{source} is a study; use `manyways study {source}`")
     if isinstance(source, str) and source.lower() in PRESETS:
         plan = preset_plan(source)
     elif isinstance(source, type) or (isinstance(source, str) and names_code(source)):
@@ -52,9 +71,52 @@ def plan_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Pl
     else:
         path = settings_file(source, PRESETS)
         values = read_toml(path)
+        if any(key in values for key in STUDY_KEYS):
+            raise InputError(f"{path} describes a study; use `manyways study`")
         with about(path):
-            plan = plan_with(preset_plan(values.pop("preset", None), own), values, path.parent)
-    return plan_with(plan, changes, Path())
+            plan = preset_plan(values.pop("preset", None), own).changed(values, path.parent)
+    return plan.changed(changes, Path())
+
+
+def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Design:
+    """A study from its preset or file; from a run's preset or experiment, it has one condition."""
+    changes = {key.lower(): value for key, value in changes.items()}
+    settings = {key: value for key, value in changes.items() if key.split(".")[0] not in STUDY_KEYS}
+    built_in = isinstance(source, str) and source.lower() in STUDIES
+    if isinstance(source, type) or (
+        isinstance(source, str) and (source.lower() in PRESETS or names_code(source))
+    ):
+        base = plan_from(source, {})
+        title, values, path = base.preset, {}, Path("study")
+    else:
+        path = study_file(str(source)) if built_in else settings_file(source, STUDIES | PRESETS)
+        title, content = path.stem, read_toml(path)
+        values = {key: content.pop(key) for key in STUDY_KEYS if key in content}
+        with about(path):
+            base = preset_plan(content.pop("preset", None), own).changed(content, path.parent)
+
+    full = values.get("runs"), base.settings.length
+    for key in changes.keys() - settings.keys():
+        section, _, inner = key.partition(".")
+        values[section] = (
+            {**values.get(section, {}), inner: changes[key]} if inner else changes[key]
+        )
+    base = base.changed(settings, Path())
+    with about(title if built_in else path):
+        design = design_of(title, base, values, path.parent)
+    for key in base.settings.flatten(settings):
+        if any(key in condition.varied for condition in design.conditions):
+            raise InputError(
+                f"{key} differs between this study's conditions, so it cannot be set for all"
+            )
+    runs = max(condition.runs for condition in design.conditions)
+    if built_in and (runs < full[0] or base.settings.length < full[1]):
+        design.caveat = f"reduced: {runs} runs of {base.settings.length:,} {base.settings.length_key()}; the paper has {full[0]} of {full[1]:,}"
+    return design
+
+
+def study_file(name: str) -> Path:
+    return Path(__file__).with_name("studies") / f"{name.lower()}.toml"
 
 
 def preset_plan(preset: Any, own: Own = None) -> Plan:
@@ -79,14 +141,6 @@ def preset_plan(preset: Any, own: Own = None) -> Plan:
         raise InputError(f"unknown preset {preset!r}; did you mean {nearest(name, PRESETS)!r}?")
     experiment = pkgutil.resolve_name(PRESETS[name].experiment)
     return Plan(name, experiment, experiment.settings_type(**PRESETS[name].settings))
-
-
-def plan_with(plan: Plan, values: Mapping[str, Any], folder: Path) -> Plan:
-    """Apply settings whose input files are named from a folder."""
-    settings = plan.settings.changed(values).with_files(
-        lambda name: str(folder.absolute() / Path(name).expanduser())
-    )
-    return Plan(plan.preset, plan.experiment, settings)
 
 
 def names_code(source: str) -> bool:

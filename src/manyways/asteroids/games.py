@@ -163,7 +163,7 @@ def run_games(
         np.full((count, traced), NO_ACTION, np.uint8),
     )
 
-    def work(counter: np.ndarray) -> None:
+    def work(queue: np.ndarray) -> None:
         world = World.of(starts.most_rocks, rules.shots)
         fly(
             packed,
@@ -175,8 +175,8 @@ def run_games(
             Team.of(packed),
             world,
             Tally.new(),
-            counter,
+            queue,
         )
 
-    share(work, count, threads)
+    share(work, packed.order(jobs), threads)
     return results

@@ -51,6 +51,16 @@ def generator(seed: int, *keys: int) -> np.random.Generator:
     )
 
 
+def spin(weights: list[float], rng: np.random.Generator) -> int:
+    """An index drawn in proportion to its weight; -1 if all are zero."""
+    left = rng.random() * sum(weights)
+    for index, weight in enumerate(weights):
+        left -= weight
+        if left < 0:
+            return index
+    return -1
+
+
 def starts_of(parts: Sequence[Sized]) -> np.ndarray:
     """Where each part starts when they are laid end to end, and where the last ends."""
     return np.fromiter([0, *map(len, parts)], np.int64).cumsum()

@@ -67,6 +67,12 @@ def readable(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
 Exhibit = Curves | Gallery | Table
 
 
@@ -114,3 +120,6 @@ class Experiment(ABC):
     def roster(self, folder: Path, size: int) -> Table:
         """Write the `size` good finds that differ most into an empty folder, and list them."""
         raise InputError("this kind of run has no roster")
+
+    def close(self) -> None:  # noqa: B027
+        """Release what the experiment holds, such as worker processes."""

@@ -89,8 +89,8 @@ def replacing(path: AnyPath, durable: bool = False) -> Iterator[Any]:
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: AnyPath, text: str) -> None:
-    with replacing(path) as file:
+def write_text(path: AnyPath, text: str, durable: bool = False) -> None:
+    with replacing(path, durable) as file:
         file.write(text.encode())
 
 

@@ -35,6 +35,12 @@ def scene_svg(scene: Scene) -> str:
     return figure_bytes(sheet([scene]), "svg").decode()
 
 
+def scene_pixels(scene: Scene) -> np.ndarray:
+    canvas = FigureCanvasAgg(sheet([scene]))
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3]
+
+
 def save_scene(scene: Scene, path: AnyPath) -> None:
     kind = Path(path).suffix.lower()[1:]
     if kind not in (*_UNDATED, "gif"):

@@ -168,5 +168,7 @@ def explain(error: ValidationError) -> str:
     ).lstrip(".")
     if first["type"] == "missing":
         return f"{place} is missing"
+    if first["type"] == "extra_forbidden":
+        return f"{place} is not a known key"
     cause = "should be an object" if first["type"] == "model_type" else first["msg"]
     return f"{place or 'the content'} {cause.removeprefix('Input ')}, not {first['input']!r:.60}"

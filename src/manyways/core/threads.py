@@ -11,6 +11,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from manyways.core.arrays import whole
+from manyways.core.jit import inlined
 from manyways.core.lanes import WIDTH
 
 MAX_THREADS = 1024
@@ -24,12 +25,12 @@ def thread_count(threads: int | None) -> int:
     return all_cores() if threads is None else whole(threads, "threads", 1, MAX_THREADS)
 
 
-def share(work: Callable[[np.ndarray], None], jobs: int, threads: int | None) -> None:
-    """Call `work(counter)` on each thread; it draws job numbers with `take(counter)`."""
-    counter = np.zeros(1, np.int64)
-    helpers = min(thread_count(threads), jobs // WIDTH) - 1
-    running = [_pool(os.getpid()).submit(work, counter) for _ in range(helpers)]
-    work(counter)
+def share(work: Callable[[np.ndarray], None], jobs: np.ndarray, threads: int | None) -> None:
+    """Call `work(queue)` on each thread; it draws these job numbers with `take(queue)`."""
+    queue = np.concatenate([[1], jobs])  # the first item says where the next job is
+    helpers = min(thread_count(threads), len(jobs) // WIDTH) - 1
+    running = [_pool(os.getpid()).submit(work, queue) for _ in range(helpers)]
+    work(queue)
     for helper in running:
         if not helper.cancel():
             helper.result()
@@ -41,12 +42,17 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, "manyways")
 
 
-@intrinsic
-def take(_: Any, counter: Any) -> Any:
-    """The next job number, which no other thread gets."""
+@inlined
+def take(queue: np.ndarray) -> int:
+    """The next job number, which no other thread gets; -1 when none is left."""
+    at = _advance(queue)
+    return queue[at] if at < len(queue) else -1
 
+
+@intrinsic
+def _advance(_: Any, queue: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        pointer = context.make_array(counter)(context, builder, values[0]).data
+        pointer = context.make_array(queue)(context, builder, values[0]).data
         return builder.atomic_rmw("add", pointer, context.get_constant(types.int64, 1), "monotonic")
 
-    return types.int64(counter), emit
+    return types.int64(queue), emit

@@ -3,22 +3,28 @@
 from manyways.maze.drawing import draw
 from manyways.maze.evolution import MazeMutation, maze_distance, random_maze
 from manyways.maze.file import load, save
+from manyways.maze.growth import ExpandingMaze, ExpandingMutation, random_expanding_maze
 from manyways.maze.maze import Maze
 from manyways.maze.measures import diversity
 from manyways.maze.robot import Robot
 from manyways.maze.trials import Trial, explore, navigate, solve_all, solve_pairs
+from manyways.maze.walk import Walk
 
 __all__ = [
+    "ExpandingMaze",
+    "ExpandingMutation",
     "Maze",
     "MazeMutation",
     "Robot",
     "Trial",
+    "Walk",
     "diversity",
     "draw",
     "explore",
     "load",
     "maze_distance",
     "navigate",
+    "random_expanding_maze",
     "random_maze",
     "save",
     "solve_all",

@@ -127,7 +127,7 @@ def drive(
     results: Results,
     team: Team,
     robots: Robots,
-    counter: np.ndarray,
+    queue: np.ndarray,
 ) -> None:
     """Run (network, maze) jobs until none is left."""
     state, counters = robots.state, robots.counters
@@ -136,8 +136,8 @@ def drive(
     while True:
         changed = False
         while free:
-            job = take(counter)
-            if job >= len(jobs):
+            job = take(queue)
+            if job < 0:
                 break
             lane = lowest_lane(free)
             busy, free = busy | free & -free, free & free - 1

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from manyways.core.arrays import spin
 from manyways.core.errors import InputError
 from manyways.core.jit import inlined, lean_kernel
 from manyways.core.settings import Settings, setting
@@ -20,16 +21,6 @@ def random_maze(
     rng: np.random.Generator, walls: int = 8, side: int = 10, steps: int = 600
 ) -> DividedMaze:
     return DividedMaze.from_genes(random_genes(walls, rng), side, steps)
-
-
-def spin(weights: list[float], rng: np.random.Generator) -> int:
-    """An index drawn in proportion to its weight; -1 if all are zero."""
-    left = rng.random() * sum(weights)
-    for index, weight in enumerate(weights):
-        left -= weight
-        if left < 0:
-            return index
-    return -1
 
 
 class GeneMoves(Settings):

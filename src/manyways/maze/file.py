@@ -1,6 +1,7 @@
 """Maze files: our JSON, and the two text layouts of the novelty search literature."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,12 @@ from manyways.core.files import (
     read_text,
     write_json,
 )
+from manyways.maze.growth import ExpandingMaze
 from manyways.maze.maze import MAX_SEGMENTS, Maze
 from manyways.maze.robot import Robot
 
 FORMAT = 1
+OUR_MAZE = Path(__file__).with_name("lure.txt")
 # The lines before the walls: what each holds, and how many numbers.
 _PLAIN = (("wall count", 1), ("start", 2), ("heading", 1), ("goal", 2))
 _LEHMAN = (("flag", 1), ("steps", 1), *_PLAIN, ("point of interest", 2))
@@ -29,6 +32,7 @@ class _File(Record):
     format_version: int = FORMAT
     genes: list[tuple[float, float, bool]] | None = Field(None, fail_fast=True)
     side: int = 10
+    waypoints: list[tuple[int, int, bool]] | None = Field(None, fail_fast=True)
     segments: list[tuple[float, float, float, float]] | None = Field(None, fail_fast=True)
     start: tuple[float, float] | None = None
     goal: tuple[float, float] | None = None
@@ -63,7 +67,11 @@ def _from_json(content: dict[str, Any], steps: int | None) -> Maze:
         if file.segments is None or file.start is None or file.goal is None:
             raise InputError("a maze needs genes, or else segments, start and goal")
         return Maze(file.segments, file.start, file.goal, file.heading, **budget)
-    maze = Maze.from_genes(file.genes, file.side, **budget)
+    maze: Maze
+    if file.waypoints is None:
+        maze = Maze.from_genes(file.genes, file.side, **budget)
+    else:
+        maze = ExpandingMaze(file.genes, file.side, file.waypoints, steps)
     walls_agree = file.segments is None or sorted(file.segments) == sorted(
         map(tuple, maze.segments.tolist())
     )

@@ -1,6 +1,6 @@
 """Solved mazes on their way out of a run: as files, galleries and a roster."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,12 +15,12 @@ from manyways.maze.measures import path_distances
 from manyways.maze.robot import Robot
 from manyways.maze.trials import Trial, described, navigate_each
 from manyways.neat.network import Network
-from manyways.search.experiments import Find
+from manyways.search.experiments import Find, distinct, evenly
 from manyways.search.spread import most_different
 
 # Bounds on the report's size: scenes on a page, and cells in them all.
-_FINAL, _SNAPSHOT = (60, 60_000), (24, 8_000)
-_MOST_CANDIDATES = 2_000
+_FINAL, _SNAPSHOT = (60, 60_000), (12, 8_000)
+_CANDIDATES = 2_000, 2_000_000  # likewise for those that a roster is chosen from
 
 
 @dataclass
@@ -50,29 +50,25 @@ class Showcase:
                 path=path,
             )
 
-    def galleries(self, history: Mapping[int, Sequence[Find]]) -> list[Gallery]:
-        final = self._scenes(history[max(history)], *_FINAL)
+    def galleries(self, history: Mapping[int, Sequence[Find]]) -> Iterator[Gallery]:
+        note = "Distinct mazes, each with the path of the agent that admitted it. Click one to enlarge it."
+        yield Gallery("The final mazes", {"": self._scenes(history[max(history)], *_FINAL)}, note)
         pages = {
             f"batch {batch:,}": self._scenes(finds, *_SNAPSHOT) for batch, finds in history.items()
         }
-        return [
-            Gallery(
-                "The final mazes",
-                {"": final},
-                "Distinct mazes, each with the path of the agent that admitted it, from green to red.",
-            ),
-            Gallery(
-                "The mazes over time", pages, "A sample of the distinct mazes at each snapshot."
-            ),
-        ]
+        yield Gallery(
+            "The mazes over time", pages, "A sample of the distinct mazes at each snapshot."
+        )
 
     def roster(self, finds: Sequence[Find], folder: Path, size: int) -> Table:
         """The mazes that differ most, by their solutions and their walls in equal parts."""
-        candidates = _evenly(_distinct(finds)[::-1], max(size, _MOST_CANDIDATES))
+        side = max(find.task.side for find in finds)
+        candidates = evenly(
+            distinct(finds)[::-1], max(size, min(_CANDIDATES[0], _CANDIDATES[1] // side**2))
+        )
         trials = self.trials(candidates)
-        by_path = path_distances([trial.path for trial in trials])
+        by_path = path_distances([trial.path[::side] for trial in trials])
         by_path /= by_path.max() or 1
-        side = max(find.task.side for find in candidates)
         walls = np.array(
             [
                 np.packbits(np.pad(find.task.walls, [(0, 0), *[(0, side - find.task.side)] * 2]))
@@ -99,30 +95,16 @@ class Showcase:
         return Table("Roster", ["maze", "solved by", "size", "steps"], rows)
 
     def _scenes(self, finds: Sequence[Find], most: int, cells: int) -> list[Scene]:
-        distinct = sorted(
-            _distinct(finds), key=lambda find: (-find.task.side, -len(find.task.genes))
-        )
-        shown = _evenly(distinct, max(1, min(most, cells // distinct[0].task.side ** 2)))
+        ranked = sorted(distinct(finds), key=lambda find: (-find.task.side, -len(find.task.genes)))
+        shown = evenly(ranked, max(1, min(most, cells // ranked[0].task.side ** 2)))
         return [
             draw(
                 find.task,
                 trial,
-                f"maze {find.task_id}: {self.label(find.task)}, {trial.steps:,} steps",
+                f"maze {find.task_id}: {self.label(find.task)}",
             )
             for find, trial in zip(shown, self.trials(shown), strict=True)
         ]
-
-
-def _distinct(finds: Sequence[Find]) -> list[Find]:
-    return list({find.task.key: find for find in finds}.values())
-
-
-def _evenly(finds: list[Find], most: int) -> list[Find]:
-    return (
-        finds
-        if len(finds) <= most
-        else [finds[index * len(finds) // most] for index in range(most)]
-    )
 
 
 def _agent_file(number: int) -> str:

@@ -1,6 +1,6 @@
 """Minimal criterion coevolution of mazes and agents, as an experiment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -32,6 +32,7 @@ from manyways.search.memo import Memo
 from manyways.search.niches import Niches, Queue, ResourceLimit, Species
 from manyways.search.population import MAX_CAPACITY, Population, QueueSettings
 
+Pool = list[tuple[float, Any]]  # random keys, and stored finds
 _SEED_MAZES, _SAMPLES = range(2)  # keys of random streams
 
 
@@ -49,9 +50,13 @@ class AgentSettings(Mutation, QueueSettings):
     )
 
 
-class MazeSettings(MazeMutation, QueueSettings):
+class MazeQueue(QueueSettings):
     capacity: int = QueueSettings.inherit("capacity", 50)
     batch: int = QueueSettings.inherit("batch", 10)
+
+
+class MazeSettings(MazeMutation, MazeQueue):
+    pass
 
 
 class MazeCoevolutionSettings(CoevolutionSettings):
@@ -61,12 +66,15 @@ class MazeCoevolutionSettings(CoevolutionSettings):
     uses: int = setting(5, "Under a limit, how many agents a maze may admit in its life.", 1, 10**9)
     side: int = setting(10, "The side of a seed maze, in cells.", 4, MAX_SIDE)
     seed_walls: int = setting(8, "Wall genes in a random seed maze.", 1, 10_000)
+    seed_mazes: tuple[str, ...] = file_setting(
+        (), "Maze files with genes, in place of random seed mazes."
+    )
     measure_every: int = setting(
         100, "Batches between runs of every agent on every maze.", 1, MAX_STEPS
     )
     sample: int = setting(200, "Most solutions that diversity is measured on.", 2, 5_000)
     agents: AgentSettings = setting(AgentSettings(), "The agents' queue and mutation.")
-    mazes: MazeSettings = setting(MazeSettings(), "The mazes' queue and mutation.")
+    mazes: MazeQueue = setting(MazeQueue(), "The mazes' queue and mutation.")
     robot: Robot = setting(Robot(), "The robot.")
     bootstrap: BootstrapSettings = setting(
         BootstrapSettings(), "The novelty search that finds the seeds."
@@ -74,7 +82,7 @@ class MazeCoevolutionSettings(CoevolutionSettings):
 
     @property
     def maze_seeds(self) -> int:
-        return self.bootstrap.mazes
+        return len(self.seed_mazes) or self.bootstrap.mazes
 
     def check(self) -> None:
         if self.bootstrap.agents < self.maze_seeds:
@@ -92,32 +100,29 @@ class MazeCoevolutionSettings(CoevolutionSettings):
 
 
 class MccSettings(MazeCoevolutionSettings):
+    mazes: MazeSettings = MazeCoevolutionSettings.inherit("mazes", MazeSettings())
     steps: int = setting(600, "Steps in a trial.", 1, 1_000_000)
-    seed_mazes: tuple[str, ...] = file_setting(
-        (), "Maze files with genes, in place of random seed mazes."
-    )
-
-    @property
-    def maze_seeds(self) -> int:
-        return len(self.seed_mazes) or self.bootstrap.mazes
 
 
 class Mcc(CoevolutionExperiment):
     settings_type: Any = MccSettings
     task_type: Any = DividedMaze
+    task_name = "mazes"
     live = ("walls_mean", "connections_mean", "diversity", "share_solved")
     maze_distance: Any = staticmethod(maze_distance)
 
     def setup(self) -> None:
         super().setup()
         self.showcase = Showcase(self.settings.robot, self.threads, self.label)
-        self.pool: list[tuple[float, Find]] = []  # the solutions with the lowest random keys
-        self.given = [self._seed_maze(path) for path in getattr(self.settings, "seed_mazes", ())]
+        self.pool: Pool = []  # the solutions with the lowest random keys
+        self.given = [self._seed_maze(path) for path in self.settings.seed_mazes]
 
-    def _seed_maze(self, path: str) -> DividedMaze:
-        maze = load(path, self.settings.steps, self.settings.robot)
-        if not isinstance(maze, DividedMaze):
-            raise InputError(f"{path}: a seed maze needs genes, as in the mazes/ of an mcc run")
+    def _seed_maze(self, path: str) -> Any:
+        maze = load(path, getattr(self.settings, "steps", None), self.settings.robot)
+        if not isinstance(maze, self.task_type):
+            raise InputError(
+                f"{path}: a seed maze needs genes, as in the mazes/ of a run of this preset"
+            )
         return maze
 
     def new_maze(self, rng: np.random.Generator) -> Any:
@@ -160,28 +165,86 @@ class Mcc(CoevolutionExperiment):
         )
 
     def step(self) -> dict[str, float]:
-        row = {name.replace("tasks", "mazes"): value for name, value in super().step().items()}
-        mazes = list(self.mcc.tasks)
-        row |= self.complexity(mazes) | {"distinct_mazes": len({maze.key for maze in mazes})}
+        row = super().step() | self._census(self._measures_now)
         if self._measures_now:
-            measures, self.pool = self.measure()
+            measures, self.pool = self._measure()
             row |= measures
         return row
+
+    def state(self) -> State:
+        return super().state() | {"pool": self.pool}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.pool = state["pool"]
+
+    def hand_out(self, folder: Path) -> Outcome:
+        finds = self.finds()
+        self.showcase.save_agents(
+            {agent.id: agent.genome for agent in self.mcc.agents.members}, folder
+        )
+        self.showcase.save(finds, folder)
+        measures, pool = self._measure()
+        pooled = [self.revived(find) for _, find in (self.pool if self._measures_now else pool)]
+        result = {
+            "agents": len(self.mcc.agents),
+            "mazes": len(finds),
+            **self._census(True),
+            **measures,
+        }
+        result["run_diversity"] = self._diversity(pooled)
+        message = (
+            f"Found {result['agents']} agents and {len(finds)} solved mazes "
+            f"({result['distinct_mazes']} distinct; {self.describe(result)}). "
+            f"Two solutions lie {result['diversity']:.1f} units apart on average, "
+            f"and an agent solves {result['share_solved']:.1%} of the mazes."
+        )
+        return Outcome(result, message, self._exhibits())
+
+    def roster(self, folder: Path, size: int) -> Table:
+        return self.showcase.roster(
+            [find for finds in self.history().values() for find in finds], folder, size
+        )
+
+    # With `new_maze` and the class attributes, these four are all that another genome replaces.
+
+    def complexity(self, mazes: Sequence[Any], thorough: bool) -> dict[str, float]:
+        return spread("walls", [len(maze.genes) for maze in mazes]) | {
+            "full_mazes": sum(maze.full for maze in mazes)
+        }
+
+    def label(self, maze: Any) -> str:
+        return f"{len(maze.genes)} walls"
+
+    def describe(self, result: dict[str, Any]) -> str:
+        return f"{result['walls_min']} to {result['walls_max']} walls, {result['full_mazes']} at maximum complexity"
+
+    def growth(self, mazes: Sequence[Any]) -> Iterator[Exhibit]:
+        scenes = draw_construction(max(mazes, key=lambda maze: len(maze.genes)))
+        pages = {f"gene {number}": [scene] for number, scene in enumerate(scenes, 1)}
+        yield Gallery(
+            "A maze, gene by gene",
+            pages,
+            "Each gene divides the next room with a wall that has one passage.",
+        )
+        yield Curves("Walls in a maze", ["walls_max", "walls_mean", "walls_min"])
 
     @property
     def _measures_now(self) -> bool:
         return self.mcc.batches % self.settings.measure_every == 0
 
-    def complexity(self, mazes: Sequence[Any]) -> dict[str, float]:
-        return spread("walls", [len(maze.genes) for maze in mazes]) | {
-            "full_mazes": sum(maze.full for maze in mazes)
+    def _census(self, thorough: bool) -> dict[str, float]:
+        mazes = list(self.mcc.tasks)
+        return {
+            "distinct_mazes": len({maze.key for maze in mazes}),
+            **self.complexity(mazes, thorough),
         }
 
-    def measure(self) -> tuple[dict[str, float], list[tuple[float, Find]]]:
+    def _measure(self) -> tuple[dict[str, float], Pool]:
         """Run every agent on every maze. Returns the measures, and the pool with these solutions."""
         agents, mazes, size = self.mcc.agents.members, self.mcc.tasks.members, self.settings.sample
         steps = solve_all(
-            [a.genome for a in agents], [m.genome for m in mazes], self.threads, self.settings.robot
+            list(self.mcc.agents), list(self.mcc.tasks), self.threads, self.settings.robot
         )
         pairs = np.argwhere(steps)
         keys = generator(self.settings.seed, _SAMPLES, self.mcc.batches).random(len(pairs))
@@ -190,77 +253,16 @@ class Mcc(CoevolutionExperiment):
             Find(mazes[m].id, mazes[m].genome, agents[a].id, agents[a].genome)
             for a, m in pairs[lowest].tolist()
         ]
-        pool = sorted(
-            [*self.pool, *zip(keys[lowest].tolist(), sample, strict=True)], key=lambda item: item[0]
-        )
-        return {
-            "diversity": self._diversity(sample),
-            "share_solved": len(pairs) / steps.size,
-        }, pool[:size]
+        pool = [*self.pool, *zip(keys[lowest].tolist(), map(self.stored, sample), strict=True)]
+        measures = {"diversity": self._diversity(sample), "share_solved": len(pairs) / steps.size}
+        return measures, sorted(pool, key=lambda item: item[0])[:size]
 
     def _diversity(self, finds: Sequence[Find]) -> float:
         return diversity([trial.path for trial in self.showcase.trials(finds)])
 
-    def state(self) -> State:
-        return super().state() | {"pool": [[key, self.stored(find)] for key, find in self.pool]}
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self.pool = [(key, self.revived(find)) for key, find in state["pool"]]
-
-    def hand_out(self, folder: Path) -> Outcome:
-        finds, mazes = self.finds(), list(self.mcc.tasks)
-        self.showcase.save_agents(
-            {agent.id: agent.genome for agent in self.mcc.agents.members}, folder
-        )
-        self.showcase.save(finds, folder)
-        measures, pool = self.measure()
-        pooled = [find for _, find in (self.pool if self._measures_now else pool)]
-        result = {
-            "agents": len(self.mcc.agents),
-            "mazes": len(finds),
-            "distinct_mazes": len({maze.key for maze in mazes}),
-            **self.complexity(mazes),
-            **measures,
-            "run_diversity": self._diversity(pooled),
-        }
-        message = (
-            f"Found {result['mazes']} solved mazes ({result['distinct_mazes']} distinct; {self.describe(result)}) and {result['agents']} agents. "
-            f"Their trajectories differ by {result['diversity']:.1f} units on average, and an agent solves {result['share_solved']:.1%} of the mazes."
-        )
-        return Outcome(
-            result,
-            message,
-            [*self.showcase.galleries(self.history()), *self.exhibits(mazes), *_CURVES],
-        )
-
-    def label(self, maze: Any) -> str:
-        return f"{len(maze.genes)} walls"
-
-    def describe(self, result: dict[str, Any]) -> str:
-        return f"{result['walls_min']} to {result['walls_max']} walls, {result['full_mazes']} at maximum complexity"
-
-    def exhibits(self, mazes: Sequence[Any]) -> list[Exhibit]:
-        scenes = draw_construction(max(mazes, key=lambda maze: len(maze.genes)))
-        return [
-            Gallery(
-                "A maze, gene by gene",
-                {f"gene {n}": [scene] for n, scene in enumerate(scenes, 1)},
-                "Each gene divides the next room with a wall that has one passage.",
-            ),
-            Curves("Walls in a maze", ["walls_max", "walls_mean", "walls_min"]),
-        ]
-
-    def roster(self, folder: Path, size: int) -> Table:
-        return self.showcase.roster(
-            [find for finds in self.history().values() for find in finds], folder, size
-        )
-
-
-_CURVES = (
-    Curves("Trajectory diversity", ["diversity"]),
-    Curves("Share of mazes that an agent solves", ["share_solved"]),
-    Curves("Connections in an agent", ["connections_max", "connections_mean", "connections_min"]),
-    Curves("Hidden neurons in an agent", ["hidden_max", "hidden_mean", "hidden_min"]),
-    Curves("Share of children that are viable", ["viable_agents", "viable_mazes"]),
-)
+    def _exhibits(self) -> Iterator[Exhibit]:
+        yield from self.showcase.galleries(self.history())
+        yield from self.growth(list(self.mcc.tasks))
+        yield Curves("Trajectory diversity", ["diversity"])
+        yield Curves("Share of mazes that an agent solves", ["share_solved"])
+        yield from self.curves()

@@ -10,7 +10,7 @@ from manyways.core.scene import BLUE, Shape
 from manyways.core.settings import file_setting, setting
 from manyways.core.state import State
 from manyways.maze.drawing import draw, draw_trial
-from manyways.maze.file import load, save
+from manyways.maze.file import OUR_MAZE, load, save
 from manyways.maze.maze import MAX_STEPS, Maze
 from manyways.maze.robot import INPUTS, OUTPUTS, Robot
 from manyways.maze.trials import described, explore, navigate, navigate_each
@@ -19,7 +19,6 @@ from manyways.neat.networks import Networks
 from manyways.search.experiments import SearchExperiment, SearchRunSettings
 from manyways.search.search import Search, SearchSettings
 
-_OUR_MAZE = Path(__file__).with_name("lure.txt")
 _MOST_POINTS = 20_000
 
 
@@ -73,7 +72,7 @@ class MazeNovelty(SearchExperiment):
     def setup(self) -> None:
         super().setup()
         self.maze = load(
-            self.settings.maze or _OUR_MAZE, self.settings.steps or None, self.settings.robot
+            self.settings.maze or OUR_MAZE, self.settings.steps or None, self.settings.robot
         )
         self.solved_at = 0  # in evaluations
         self.ends, self._stride = np.zeros((0, 2), np.float32), 1  # every stride-th end point

@@ -152,10 +152,10 @@ def _run(
             maze.check(robot)
         courses, body = courses_of(mazes), robot.body
         share(
-            lambda counter: drive(
-                packed, courses, body, jobs, results, Team.of(packed), Robots.of(courses), counter
+            lambda queue: drive(
+                packed, courses, body, jobs, results, Team.of(packed), Robots.of(courses), queue
             ),
-            len(jobs),
+            packed.order(jobs),
             threads,
         )
     return results

@@ -52,14 +52,16 @@ def draw_network(genes: np.ndarray, layout: Layout, metadata: dict[str, Any]) ->
 
 
 def _columns(links: list[tuple[int, int, float, int]], layout: Layout) -> list[list[int]]:
-    """Hidden nodes go in columns by how few links they are from an output."""
+    """From the outputs leftward, each node before all that it feeds."""
     sources = defaultdict(list)
     for target, source, *_ in links:
         sources[target].append(source)
     columns = [list(range(layout.outputs))]
     waiting = {node for node in sources if node >= layout.outputs}
     while waiting:
-        column = waiting & {source for node in columns[0] for source in sources[node]} or waiting
+        feeding = {source for node in waiting for source in sources[node] if source != node}
+        nearest = waiting & {source for node in columns[0] for source in sources[node]}
+        column = waiting - feeding or nearest or waiting  # only a cycle needs the last two
         columns.insert(0, sorted(column))
         waiting = waiting - column
     return [[*range(-layout.inputs, 0), layout.bias], *columns]

@@ -11,6 +11,7 @@ from manyways.core.jit import inlined
 from manyways.core.lanes import WIDTH, rows
 from manyways.neat.program import HEADER, LINK, NODE, activate, in_order, node_slot
 
+_LISTED = 1 << 16
 _OWN = 2  # a node's numbers begin with its activation and bias
 
 
@@ -27,15 +28,21 @@ class Packed(NamedTuple):
     def slots(self) -> int:
         return self.inputs + 2 * self.nodes
 
+    def order(self, jobs: np.ndarray) -> np.ndarray:
+        """An order for (network, problem) jobs in which like networks share the lanes."""
+        firsts = self.starts[:-1]
+        size = (self.programs[firsts].astype(np.int64) << 32) + self.starts[1:] - firsts
+        return np.argsort(-size[jobs[:, 0]], kind="stable")
+
 
 class Team(NamedTuple):
     """One thread's scratch space. A kernel writes inputs to the first rows of `values`."""
 
     values: np.ndarray
     numbers: np.ndarray
-    users: np.ndarray  # how many lanes use each number
+    users: np.ndarray  # how many lanes use each number, plus _LISTED if the program has it
     program: np.ndarray
-    seated: np.ndarray  # each lane's network, or -1
+    seated: np.ndarray  # each lane's network or -1, and last, how many listed links have lapsed
 
     @classmethod
     def of(cls, packed: Packed) -> "Team":
@@ -46,7 +53,7 @@ class Team(NamedTuple):
             rows(size, np.int32),
             np.zeros(size, np.int32),
             program,
-            np.full(WIDTH, -1),
+            np.full(WIDTH + 1, -1),
         )
 
 
@@ -58,64 +65,70 @@ def think(team: Team) -> None:
 @inlined
 def seat(team: Team, packed: Packed, lane: int, network: int) -> bool:
     """Put a network in a lane, with no memory. Returns whether `regroup` is due."""
-    changed, leaving = False, team.seated[lane]
-    if network != leaving:
-        # Count the newcomer first, so that a link that both have is never seen to lapse.
-        changed = _count(team, packed, lane, network, 1)
-        if leaving >= 0:
-            changed |= _count(team, packed, lane, leaving, -1)
-        _count(team, packed, lane, network, 0)
-        team.seated[lane] = network
     for node in range(packed.programs[packed.starts[network]]):
         team.values[node_slot(packed.inputs, node), lane] = 0
-    return changed
+    leaving, team.seated[lane] = team.seated[lane], network
+    if network == leaving:
+        return False
+    if leaving >= 0:
+        _enter(team, packed, lane, leaving, -1)
+    missing = _enter(team, packed, lane, network, 1)
+    # A lapsed link only adds zeros, so a few are cheaper to keep than to remove.
+    nodes = team.program[0]
+    return (
+        missing
+        or team.seated[WIDTH] > 2 * nodes
+        or team.users[(nodes - 1) * (len(team.values) + _OWN)] == _LISTED
+    )
 
 
 @inlined
-def _count(team: Team, packed: Packed, lane: int, network: int, change: int) -> bool:
-    """Count a network's numbers in (1) or out (-1, which erases them), or write them (0)."""
+def _enter(team: Team, packed: Packed, lane: int, network: int, change: int) -> bool:
+    """Write (1) or erase (-1) a network's numbers. Returns whether the program lacks any."""
     program, stride = packed.programs[packed.starts[network] :], len(team.values) + _OWN
-    at, changed = HEADER, False
+    numbers, users, kept = team.numbers[:, lane], team.users, 1 if change > 0 else 0
+    at, listed, lapsed = HEADER, _LISTED, 0
     for _ in range(program[0]):
         row, own, links = (
             (program[at] - packed.inputs >> 1) * stride,
             program[at + 1],
             program[at + 2],
         )
-        changed |= _set(team, row, lane, program[own], change)
-        _set(team, row + 1, lane, program[own + 1], change)
-        at += NODE
+        numbers[row], numbers[row + 1] = program[own] * kept, program[own + 1] * kept
+        listed &= users[row]
+        users[row] += change
+        sources, weights = program[at + NODE :], program[own + _OWN :]
         for link in range(links):
-            changed |= _set(
-                team, row + _OWN + program[at], lane, program[own + _OWN + link], change
-            )
-            at += LINK
-    return changed
-
-
-@inlined
-def _set(team: Team, index: int, lane: int, bits: int, change: int) -> bool:
-    at = np.uint64(index)
-    if change <= 0:
-        team.numbers[at, lane] = 0 if change else bits
-    team.users[at] += change
-    return change != 0 and team.users[at] == (change > 0)
+            index = np.uint64(row + _OWN + sources[np.uint64(link * LINK)])
+            numbers[index] = weights[link] * kept
+            listed &= users[index]
+            lapsed += np.int64(users[index] + change == _LISTED) - (users[index] == _LISTED)
+            users[index] += change
+        at += NODE + links * LINK
+    team.seated[WIDTH] += lapsed
+    return not listed
 
 
 @inlined
 def regroup(team: Team, packed: Packed) -> None:
     """Rewrite the shared program from the links that some lane uses."""
-    program, stride = team.program, len(team.values) + _OWN
+    program, users, stride = team.program, team.users, len(team.values) + _OWN
+    for index in range(program[0] * stride):
+        users[index] &= _LISTED - 1
     nodes = packed.outputs
-    while nodes < packed.nodes and team.users[nodes * stride]:
+    while nodes < packed.nodes and users[nodes * stride]:
         nodes += 1
-    program[0], program[1] = nodes, packed.inputs
+    program[0], program[1], team.seated[WIDTH] = nodes, packed.inputs, 0
     at = HEADER
     for turn in range(nodes):
         node = in_order(turn, nodes, packed.outputs)
         row, end = node * stride, at + NODE
+        users[row] |= _LISTED
         for slot in range(node_slot(packed.inputs, nodes)):
-            program[np.uint64(end)], program[np.uint64(end + 1)] = slot, row + _OWN + slot
-            end += LINK * (team.users[np.uint64(row + _OWN + slot)] > 0)
+            index = np.uint64(row + _OWN + slot)
+            used = users[index] > 0
+            program[np.uint64(end)], program[np.uint64(end + 1)] = slot, index
+            users[index] |= _LISTED * used
+            end += LINK * used
         program[at], program[at + 1] = node_slot(packed.inputs, node), row
         program[at + 2], at = (end - at - NODE) // LINK, end

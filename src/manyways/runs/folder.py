@@ -1,7 +1,8 @@
 """A folder that manyways owns: claimed when empty, locked while in use, and safe to kill in."""
 
+import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,14 +19,22 @@ CONFIG, METRICS, SUMMARY, CHECKPOINT = (
     "checkpoint.npz",
 )
 EXHIBITS, REPORT = "history/exhibits.json", "report.html"
+STUDY = "study.json"
 FORMAT = 1
 _LOCK, _MANIFEST = ".lock", ".files.json"
+
+
+def record_path(study: Path, condition: str, seed: int) -> Path:
+    return study / "records" / condition / f"seed-{seed}.json"
 
 
 def is_vacant(folder: Path) -> bool:
     """Whether a folder is absent, or holds only what a start that was killed leaves."""
     return not folder.exists() or (
-        folder.is_dir() and all(path.name in (_LOCK, CONFIG + PARTIAL) for path in folder.iterdir())
+        folder.is_dir()
+        and all(
+            path.name in (_LOCK, CONFIG + PARTIAL, STUDY + PARTIAL) for path in folder.iterdir()
+        )
     )
 
 
@@ -52,20 +61,23 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def copy_inputs(settings: RunSettings, folder: Path, copies: dict[str, str]) -> RunSettings:
-    """Copy the input files that are not yet in `copies`, and name them from within the folder."""
+def gather_inputs(settings: RunSettings) -> tuple[RunSettings, dict[str, bytes]]:
+    """The input files by names within a folder, and the settings that use those names."""
+    files = {}
 
-    def copy(source: str) -> str:
-        if source not in copies:
-            copies[source] = f"inputs/{len(copies) + 1}-{Path(source).name}"
-            with (
-                open(source, "rb") as original,
-                replacing(folder / copies[source], durable=True) as file,
-            ):
-                shutil.copyfileobj(original, file)
-        return copies[source]
+    def gather(source: str) -> str:
+        content = Path(source).read_bytes()
+        name = f"inputs/{hashlib.sha256(content).hexdigest()[:8]}/{Path(source).name}"
+        files[name] = content
+        return name
 
-    return settings.with_files(copy)
+    return settings.with_files(gather), files
+
+
+def write_files(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        with replacing(folder / name, durable=True) as file:
+            file.write(content)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -41,6 +41,20 @@ class Plan:
     experiment: type[Experiment]
     settings: RunSettings
 
+    def check(self) -> None:
+        """Raise now if the experiment cannot start, as with a bad input file."""
+        self.experiment(self.settings, 1, Watcher().log).close()
+
+    def changed(self, values: Mapping[str, Any], folder: Path) -> "Plan":
+        """Apply settings whose input files are named from a folder."""
+        settings = self.settings.changed(values)
+        return replace(
+            self,
+            settings=settings.with_files(
+                lambda name: str(folder.absolute() / Path(name).expanduser())
+            ),
+        )
+
 
 class Run:
     """An experiment and its metrics, at its checkpoint if the folder has one."""
@@ -54,22 +68,26 @@ class Run:
         if (folder / CHECKPOINT).exists():
             self._restore()
 
-    def advance(self, checkpoint: Callable[[], None]) -> None:
-        length, step_name = self.plan.settings.length, STEP_NAMES[self.plan.settings.length_key()]
+    def advance(self) -> None:
+        """Step to the end, with checkpoints."""
         due = time.monotonic() + _CHECKPOINT_SECONDS
         while not self.complete:
-            row = self.experiment.step()
-            self.metrics.add({step_name: len(self.metrics) + 1, **row})
-            shown = self.experiment.live or list(row)[:3]
-            self.watcher.progress(
-                len(self.metrics), length, {name: row[name] for name in shown if name in row}
-            )
+            self.step()
             if (began := time.monotonic()) > due:
-                checkpoint()
-                due = began + max(
-                    _CHECKPOINT_SECONDS, (time.monotonic() - began) / _CHECKPOINT_SHARE
-                )
-        checkpoint()
+                self.checkpoint()
+                cost = time.monotonic() - began
+                due = began + max(_CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
+        self.checkpoint()
+
+    def step(self) -> None:
+        settings, row = self.plan.settings, self.experiment.step()
+        if not isinstance(row, Mapping):
+            raise InputError(f"step() must return a dict of metrics, not {row!r:.60}")
+        self.metrics.add({STEP_NAMES[settings.length_key()]: len(self.metrics) + 1, **row})
+        shown = self.experiment.live or list(row)[:3]
+        self.watcher.progress(
+            len(self.metrics), settings.length, {name: row[name] for name in shown if name in row}
+        )
 
     def lengthen(self, length: int) -> None:
         change = {self.plan.settings.length_key(): length}
@@ -110,6 +128,9 @@ class Run:
             }
             write_json(stage / SUMMARY, summary)
         return outcome
+
+    def close(self) -> None:
+        self.experiment.close()
 
     def _fixed_settings(self) -> dict[str, Any]:
         settings = self.plan.settings

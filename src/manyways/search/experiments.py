@@ -15,6 +15,10 @@ from manyways.search.coevolution import Coevolution
 from manyways.search.search import Search, SearchSettings
 
 _MOST_SNAPSHOTS = 24
+_SIZE_CURVES = (
+    Curves("Connections in a network", ["connections_max", "connections_mean", "connections_min"]),
+    Curves("Hidden neurons in a network", ["hidden_max", "hidden_mean", "hidden_min"]),
+)
 
 
 class SearchRunSettings(SearchSettings, RunSettings):
@@ -28,8 +32,7 @@ class SearchExperiment(Experiment):
     live = ("best_score", "mean_score", "species")
     curves = (
         Curves("Score", ["best_score", "max_score", "mean_score"]),
-        Curves("Connections", ["connections_max", "connections_mean", "connections_min"]),
-        Curves("Hidden neurons", ["hidden_max", "hidden_mean", "hidden_min"]),
+        *_SIZE_CURVES,
         Curves("Species", ["species"]),
     )
 
@@ -80,7 +83,8 @@ class CoevolutionSettings(RunSettings):
 class CoevolutionExperiment(Experiment):
     """Networks coevolve with tasks of `task_type`. Keeps a bounded history of solved tasks."""
 
-    task_type: Any
+    task_type: Any  # with state() and from_state(), and a `key` that is equal for like tasks
+    task_name = "tasks"
 
     @abstractmethod
     def seeds(self) -> tuple[Sequence[Network], Sequence[Any]]:
@@ -90,16 +94,16 @@ class CoevolutionExperiment(Experiment):
     def coevolution(self, agents: Sequence[Network], tasks: Sequence[Any]) -> Coevolution: ...
 
     def setup(self) -> None:
-        self.snapshots: dict[int, list[Find]] = {}
+        self.snapshots: dict[int, list[Any]] = {}  # stored, since a decoded task can be large
         self._stride = 25
 
     def step(self) -> dict[str, float]:
         if not self.snapshots:
             self.mcc = self.coevolution(*self.seeds())
-            self.snapshots[0] = self.finds()
+            self.snapshots[0] = list(map(self.stored, self.finds()))
         viable = self.mcc.step()
         if self.mcc.batches % self._stride == 0:
-            self.snapshots[self.mcc.batches] = self.finds()
+            self.snapshots[self.mcc.batches] = list(map(self.stored, self.finds()))
         if len(self.snapshots) > _MOST_SNAPSHOTS:
             self._stride *= 2
             self.snapshots = {
@@ -108,11 +112,21 @@ class CoevolutionExperiment(Experiment):
         agents = [member.genome for queue in self.mcc.agents.queues for member in queue]
         return {
             "agents": len(agents),
-            "tasks": len(self.mcc.tasks),
-            **viable,
+            self.task_name: len(self.mcc.tasks),
+            "viable_agents": viable["viable_agents"],
+            f"viable_{self.task_name}": viable["viable_tasks"],
             **spread("connections", [len(agent.genes) for agent in agents]),
             **spread("hidden", [agent.hidden for agent in agents]),
         }
+
+    def curves(self) -> list[Curves]:
+        """Plots of the metrics that `step` gives."""
+        return [
+            *_SIZE_CURVES,
+            Curves(
+                "Share of children that are viable", ["viable_agents", f"viable_{self.task_name}"]
+            ),
+        ]
 
     def finds(self) -> list[Find]:
         """The current tasks, each with the agent that admitted it."""
@@ -124,13 +138,11 @@ class CoevolutionExperiment(Experiment):
 
     def history(self) -> dict[int, list[Find]]:
         """The snapshots and the present, by batch."""
-        return self.snapshots | {self.mcc.batches: self.finds()}
+        past = {batch: list(map(self.revived, finds)) for batch, finds in self.snapshots.items()}
+        return past | {self.mcc.batches: self.finds()}
 
     def state(self) -> State:
-        snapshots = {
-            batch: [self.stored(find) for find in finds] for batch, finds in self.snapshots.items()
-        }
-        return {"mcc": self.mcc.state(), "snapshots": snapshots, "stride": self._stride}
+        return {"mcc": self.mcc.state(), "snapshots": self.snapshots, "stride": self._stride}
 
     def restore(self, state: State) -> None:
         agents = [Network.from_state(seed) for seed in state["mcc"]["agents"]["seeds"]]
@@ -138,11 +150,7 @@ class CoevolutionExperiment(Experiment):
             agents, [self.task_type.from_state(seed) for seed in state["mcc"]["tasks"]["seeds"]]
         )
         self.mcc.restore(state["mcc"])
-        self.snapshots = {
-            batch: [self.revived(find) for find in finds]
-            for batch, finds in state["snapshots"].items()
-        }
-        self._stride = state["stride"]
+        self.snapshots, self._stride = state["snapshots"], state["stride"]
 
     def stored(self, find: Find) -> list[Any]:
         return [find.task_id, find.task.state(), find.solver_id, find.solver.state()]
@@ -150,6 +158,18 @@ class CoevolutionExperiment(Experiment):
     def revived(self, stored: list[Any]) -> Find:
         task_id, task, solver_id, solver = stored
         return Find(task_id, self.task_type.from_state(task), solver_id, Network.from_state(solver))
+
+
+def distinct(finds: Sequence[Find]) -> list[Find]:
+    return list({find.task.key: find for find in finds}.values())
+
+
+def evenly(finds: list[Find], most: int) -> list[Find]:
+    return (
+        finds
+        if len(finds) <= most
+        else [finds[index * len(finds) // most] for index in range(most)]
+    )
 
 
 def spread(name: str, values: Sequence[float]) -> dict[str, float]:

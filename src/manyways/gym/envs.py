@@ -1,0 +1,118 @@
+"""Our two domains as Gymnasium environments. Actions are the networks' outputs, from 0 to 1."""
+
+import math
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, MultiBinary
+
+from manyways.asteroids.drawing import still
+from manyways.asteroids.game import Game
+from manyways.asteroids.level import MAX_SEED, Level, load_level
+from manyways.asteroids.rules import OUTPUTS as PILOT_OUTPUTS
+from manyways.asteroids.rules import Rules
+from manyways.core.errors import InputError
+from manyways.core.files import AnyPath
+from manyways.core.scene import BLUE, PAPER, Scene, Shape
+from manyways.maze.drawing import draw
+from manyways.maze.file import OUR_MAZE, load
+from manyways.maze.maze import Maze
+from manyways.maze.robot import INPUTS, OUTPUTS, Robot
+from manyways.maze.walk import Walk
+
+Step = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
+
+
+class _Drawn(gymnasium.Env):
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 60}  # noqa: RUF012
+
+    def __init__(self, render_mode: str | None, outputs: int) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise InputError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}")
+        self.render_mode, self.action_space = render_mode, Box(0, 1, (outputs,))
+
+    def render(self) -> Any:
+        from manyways.core.render import scene_pixels
+
+        return scene_pixels(self._scene()) if self.render_mode else None
+
+    def _scene(self) -> Scene:
+        raise NotImplementedError
+
+
+class MazeEnv(_Drawn):
+    """The reward is the progress towards the goal, as a share of the first distance, plus 1 on arrival."""
+
+    def __init__(
+        self, maze: Maze | AnyPath = OUR_MAZE, render_mode: str | None = None, **robot: Any
+    ) -> None:
+        super().__init__(render_mode, len(OUTPUTS))
+        self.robot, self.observation_space = Robot(**robot), Box(0, 1, (len(INPUTS),))
+        self.maze = maze if isinstance(maze, Maze) else load(maze, robot=self.robot)
+
+    def reset(
+        self, *, seed: int | None = None, options: Any = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.walk = Walk(self.maze, self.robot)
+        return self.walk.inputs, {"pose": self.walk.pose}
+
+    def step(self, action: Any) -> Step:
+        walk, goal = self.walk, self.maze.goal
+        before = math.dist(walk.pose[:2], goal)
+        walk.step(action)
+        progress = (before - math.dist(walk.pose[:2], goal)) / (
+            math.dist(self.maze.start, goal) or 1
+        )
+        out_of_time = walk.steps >= self.maze.steps and not walk.solved
+        return walk.inputs, progress + walk.solved, walk.solved, out_of_time, {"pose": walk.pose}
+
+    def _scene(self) -> Scene:
+        scene, (x, y, heading), radius = draw(self.maze), self.walk.pose, self.robot.radius
+        nose = (
+            x + radius * math.cos(math.radians(heading)),
+            y + radius * math.sin(math.radians(heading)),
+        )
+        scene.shapes = [
+            *scene.shapes,
+            Shape("discs", [x, y, radius], BLUE),
+            Shape("lines", [x, y, *nose], PAPER, radius / 4),
+        ]
+        return scene
+
+
+class AsteroidsEnv(_Drawn):
+    """The reward is the points scored. `reset(seed=n)` starts the game that `play` has for n."""
+
+    def __init__(
+        self, level: Level | AnyPath | None = None, render_mode: str | None = None, **rules: Any
+    ) -> None:
+        super().__init__(render_mode, len(PILOT_OUTPUTS))
+        self.rules = Rules(**rules)
+        self.observation_space = MultiBinary(self.rules.cells)
+        self.level = level if level is None or isinstance(level, Level) else load_level(level)
+
+    def reset(
+        self, *, seed: int | None = None, options: Any = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.game = Game(
+            self.level or (int(self.np_random.integers(MAX_SEED)) if seed is None else seed),
+            self.rules,
+        )
+        return self.game.inputs.astype(np.int8), {"lives": self.game.lives}
+
+    def step(self, action: Any) -> Step:
+        game, before = self.game, self.game.score
+        game.step(action)
+        return (
+            game.inputs.astype(np.int8),
+            float(game.score - before),
+            game.over,
+            False,
+            {"lives": game.lives},
+        )
+
+    def _scene(self) -> Scene:
+        return still(self.game)

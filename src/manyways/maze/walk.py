@@ -1,0 +1,83 @@
+"""One trial, a step at a time, by the same rules as the fast path."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from manyways.core.arrays import finite_array
+from manyways.core.errors import InputError
+from manyways.core.jit import lean_kernel
+from manyways.core.lanes import bitmask, load, rows, store
+from manyways.maze.drive import AGE, Courses, Robots, look_up_cells, place
+from manyways.maze.grid import CELL
+from manyways.maze.maze import Maze
+from manyways.maze.robot import (
+    HEADING,
+    INPUTS,
+    OUTPUTS,
+    Body,
+    Robot,
+    X,
+    Y,
+    face,
+    goal_square,
+    move,
+    sense,
+)
+from manyways.maze.trials import courses_of
+
+
+class Walk:
+    def __init__(self, maze: Maze, robot: Robot | None = None) -> None:
+        robot = robot or Robot()
+        maze.check(robot)
+        self.maze, self.steps, self.solved = maze, 0, False
+        self._body, self._courses = robot.body, courses_of([maze])
+        self._robots, self._inputs, self._outputs = (
+            Robots.of(self._courses),
+            rows(len(INPUTS)),
+            rows(len(OUTPUTS)),
+        )
+        self._advance()
+
+    def step(self, outputs: Sequence[float] | np.ndarray) -> None:
+        """Act on turn and speed; 0.5 changes neither."""
+        action = finite_array(outputs, "outputs")
+        if action.shape != (len(OUTPUTS),):
+            raise InputError(f"a step takes {len(OUTPUTS)} outputs, not the shape {action.shape}")
+        self._outputs[:, 0] = action
+        self.steps += 1
+        self.solved = self._advance()
+
+    @property
+    def inputs(self) -> np.ndarray:
+        return self._inputs[:, 0].copy()
+
+    @property
+    def pose(self) -> tuple[float, float, float]:
+        """x, y and the heading in degrees."""
+        x, y, heading = self._robots.state[[X, Y, HEADING], 0].tolist()
+        return x * CELL, y * CELL, heading
+
+    def _advance(self) -> bool:
+        return _walk(
+            self._robots, self._courses, self._body, self.steps, self._outputs, self._inputs
+        )
+
+
+@lean_kernel
+def _walk(
+    robots: Robots, courses: Courses, body: Body, age: int, outputs: np.ndarray, inputs: np.ndarray
+) -> bool:
+    """Place or move the robot in lane 0, then sense. Returns whether it is at the goal."""
+    state = robots.state
+    if age:
+        move(state, robots.walls, courses.on_grid, body, load(outputs, 0), load(outputs, 1))
+    else:
+        place(robots, courses, np.uint64(0), np.int64(0))
+        face(state, load(state, HEADING))
+    store(robots.counters, AGE, age)
+    if courses.on_grid:
+        look_up_cells(robots, courses, np.int64(1))
+    sense(state, robots.walls, courses.on_grid, body, load(robots.counters, AGE) > 0, inputs)
+    return bitmask(goal_square(state) < body.goal_radius * body.goal_radius) & 1 != 0

@@ -1,0 +1,100 @@
+"""Plots that compare a study's conditions. Bars and bands are one standard deviation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from manyways.report.figures import COLORS, legend, new_axes
+from manyways.report.statistics import mean_and_deviation
+from manyways.runs.records import Group
+
+_WIDE = (6.5, 3.9)
+
+
+def result_figure(groups: Sequence[Group], name: str) -> Figure:
+    return _sweep(groups, name) if any(group.swept for group in groups) else _bars(groups, name)
+
+
+def curve_figure(groups: Sequence[Group], name: str, step_name: str) -> Figure:
+    figure, axes = new_axes(step_name, name.replace("_", " "))
+    for group in groups:
+        if curve := group.curve(name):
+            mean, deviation = np.array([mean_and_deviation(values) for values in curve.values()]).T
+            (line,) = axes.plot(list(curve), mean, label=group.name, linewidth=1.4)
+            axes.fill_between(
+                list(curve),
+                mean - deviation,
+                mean + deviation,
+                color=line.get_color(),
+                alpha=0.15,
+                linewidth=0,
+            )
+    legend(axes)
+    return figure
+
+
+def _bars(groups: Sequence[Group], name: str) -> Figure:
+    figure, axes = new_axes("", name.replace("_", " "))
+    for place, group in enumerate(groups):
+        values = group.results(name)
+        mean, deviation = mean_and_deviation(values)
+        axes.bar(
+            place,
+            mean,
+            0.6,
+            yerr=deviation,
+            capsize=5,
+            color=COLORS[place % len(COLORS)],
+            alpha=0.45,
+        )
+        axes.plot(
+            place + np.linspace(-0.22, 0.22, len(values)),
+            values,
+            ".",
+            color=COLORS[place % len(COLORS)],
+        )
+    axes.set_xticks(range(len(groups)), [group.name for group in groups], parse_math=False)
+    return figure
+
+
+def _sweep(groups: Sequence[Group], name: str) -> Figure:
+    """The last swept setting along x, a line for each choice of the others, and named conditions flat."""
+    swept = [group for group in groups if group.swept]
+    *others, key = swept[0].swept
+    ticks = list(dict.fromkeys(group.swept[key] for group in swept))
+    lines: dict[str, list[Group]] = {}
+    for group in swept:
+        lines.setdefault(", ".join(group.swept[other] for other in others) or "mean", []).append(
+            group
+        )
+    figure, axes = new_axes(key, name.replace("_", " "), _WIDE)
+    for number, (label, members) in enumerate(lines.items()):
+        mean, deviation = np.array([mean_and_deviation(group.results(name)) for group in members]).T
+        places = np.array([ticks.index(group.swept[key]) for group in members]) + (
+            number - (len(lines) - 1) / 2
+        ) * 0.3 / len(lines)
+        axes.errorbar(
+            places,
+            mean,
+            deviation,
+            label=label,
+            marker="o",
+            markersize=4,
+            capsize=2,
+            linewidth=1.3,
+            elinewidth=0.7,
+        )
+    for number, group in enumerate(group for group in groups if not group.swept):
+        level, spread = mean_and_deviation(group.results(name))
+        axes.axhline(
+            level,
+            color=COLORS[-1],
+            linestyle=("--", ":", "-.")[number % 3],
+            linewidth=1.1,
+            label=group.name,
+        )
+        axes.axhspan(level - spread, level + spread, color=COLORS[-1], alpha=0.07, linewidth=0)
+    axes.set_xticks(range(len(ticks)), ticks, parse_math=False)
+    legend(axes)
+    return figure

@@ -1,0 +1,34 @@
+"""Means, spreads, Welch's t-test and effect sizes."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scipy.stats import ttest_ind_from_stats
+
+
+class Difference(NamedTuple):
+    t: float
+    p: float  # two-sided
+    effect: float  # Hedges' g
+
+
+def mean_and_deviation(values: Sequence[float]) -> tuple[float, float]:
+    """The deviation is the sample's; either is NaN where there are too few values."""
+    finite = all(map(math.isfinite, values))
+    mean = sum(values) / len(values) if values else math.nan
+    return mean, statistics.stdev(values) if len(values) > 1 and finite else math.nan
+
+
+def difference(a: Sequence[float], b: Sequence[float]) -> Difference:
+    """Of `a` from `b`. All NaN unless each has two values and one of them varies."""
+    (mean_a, deviation_a), (mean_b, deviation_b) = mean_and_deviation(a), mean_and_deviation(b)
+    if not deviation_a + deviation_b > 0:
+        return Difference(math.nan, math.nan, math.nan)
+    t, p = ttest_ind_from_stats(
+        mean_a, deviation_a, len(a), mean_b, deviation_b, len(b), equal_var=False
+    )
+    freedom = len(a) + len(b) - 2
+    pooled = math.sqrt(((len(a) - 1) * deviation_a**2 + (len(b) - 1) * deviation_b**2) / freedom)
+    return Difference(float(t), float(p), (mean_a - mean_b) / pooled * (1 - 3 / (4 * freedom - 1)))

@@ -1,0 +1,124 @@
+"""The design of a study: conditions, each a plan for a run, and the seeds to run them on."""
+
+import itertools
+import math
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from manyways.core.errors import InputError, about, nearest
+from manyways.core.files import Record, checked
+from manyways.runs.loop import Plan
+
+MAX_RUNS = 100_000
+_MOST_GALLERIES = 4
+STUDY_KEYS = ("runs", "sweep", "conditions", "report")
+
+
+class ReportPlan(Record):
+    """What the report shows. Each table maps a result's or metric's name to a title."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    baseline: str = ""  # the condition that the others are tested against; else the first
+    results: dict[str, str] = Field(default_factory=dict)
+    curves: dict[str, str] = Field(default_factory=dict)
+    galleries: dict[str, str] = Field(default_factory=dict)  # by condition
+    tables: dict[str, str] = Field(default_factory=dict)  # results that are square tables
+
+
+class _Study(Record):
+    runs: int = Field(10, ge=1, le=MAX_RUNS)
+    sweep: dict[str, Any] = Field(default_factory=dict)
+    conditions: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    report: ReportPlan = Field(default_factory=ReportPlan)
+
+
+@dataclass
+class Condition:
+    name: str
+    plan: Plan
+    runs: int
+    swept: dict[str, str]  # its place in the sweep, as typed
+    varied: list[str]  # the keys that it sets
+    aside: bool = False  # one with its own number of runs stays out of the comparisons
+
+    @property
+    def slug(self) -> str:
+        """A file name that is safe anywhere, and differs whenever the name does."""
+        readable = re.sub(r"[^a-z0-9]+", "-", self.name.lower())[:60]
+        return f"{readable}-{zlib.crc32(self.name.encode()):08x}".strip("-")
+
+    @property
+    def seeds(self) -> range:
+        return range(self.plan.settings.seed, self.plan.settings.seed + self.runs)
+
+
+@dataclass
+class Design:
+    title: str
+    conditions: list[Condition]
+    report: ReportPlan
+    caveat: str = ""
+
+
+def design_of(title: str, base: Plan, values: Mapping[str, Any], folder: Path) -> Design:
+    """From a base plan and a file's STUDY_KEYS. Input files are named from `folder`."""
+    study = checked(_Study, values)
+    with about("sweep"):
+        sweep = base.settings.flatten(study.sweep)
+        for key, choices in sweep.items():
+            if key == "seed" or not isinstance(choices, list | tuple) or not choices:
+                raise InputError(
+                    "seeds come from `runs` and `seed`"
+                    if key == "seed"
+                    else f"{key} must be a list of one or more values, not {choices!r}"
+                )
+    if max(math.prod(map(len, sweep.values())), len(study.conditions)) * study.runs > MAX_RUNS:
+        raise InputError(f"the study is over the limit of {MAX_RUNS:,} runs")
+
+    conditions = []
+    for name, given in study.conditions.items():
+        with about(f"conditions.{name}"):
+            changes = {key: value for key, value in given.items() if key != "runs"}
+            runs = checked(_Study, {"runs": given.get("runs", study.runs)}).runs
+            conditions.append(
+                Condition(
+                    name,
+                    base.changed(changes, folder),
+                    runs,
+                    {},
+                    list(base.settings.flatten(changes)),
+                    "runs" in given,
+                )
+            )
+    for combination in itertools.product(*sweep.values()) if sweep or not conditions else ():
+        changes = dict(zip(sweep, combination, strict=True))
+        name = ", ".join(f"{key}={value}" for key, value in changes.items()) or base.preset
+        with about("sweep"):
+            swept = {key: str(value) for key, value in changes.items()}
+            conditions.append(
+                Condition(name, base.changed(changes, folder), study.runs, swept, list(changes))
+            )
+    _check_names(conditions, study.report)
+    if "galleries" not in study.report.model_fields_set and len(conditions) <= _MOST_GALLERIES:
+        study.report.galleries = {each.name: f"{each.name}: the first run" for each in conditions}
+    return Design(title, conditions, study.report)
+
+
+def _check_names(conditions: list[Condition], report: ReportPlan) -> None:
+    names = [condition.name for condition in conditions]
+    if len(set(names)) < len(names):
+        raise InputError(
+            f"the condition {next(name for name in names if names.count(name) > 1)!r} appears twice"
+        )
+    for name in filter(None, [report.baseline, *report.galleries]):
+        if name not in names:
+            raise InputError(
+                f"report: there is no condition {name!r}; did you mean {nearest(name, names)!r}?"
+            )

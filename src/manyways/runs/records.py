@@ -1,0 +1,104 @@
+"""A study folder, read back."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from manyways.core.experiment import duration
+from manyways.core.files import check_version
+from manyways.core.state import expecting_state
+from manyways.runs.folder import FORMAT, STUDY, record_path
+
+
+@dataclass
+class Group:
+    """A condition, with the record of each finished seed and the error of each failed one."""
+
+    name: str
+    slug: str
+    swept: dict[str, str]
+    aside: bool
+    settings: dict[str, Any]
+    seeds: range
+    records: dict[int, dict[str, Any]]
+    failures: dict[int, str]
+
+    def results(self, name: str) -> list[float]:
+        values = [record["result"].get(name) for record in self.records.values()]
+        return [
+            float(value) for value in values if isinstance(value, int | float) and value == value
+        ]
+
+    def curve(self, name: str) -> dict[int, list[float]]:
+        """Every run's value of a metric, by step."""
+        steps: dict[int, list[float]] = {}
+        for record in self.records.values():
+            for step, value in zip(*record["curves"].get(name, ([], [])), strict=True):
+                steps.setdefault(step, []).append(value)
+        return dict(sorted(steps.items()))
+
+
+@dataclass
+class Study:
+    title: str
+    caveat: str
+    step: str
+    live: list[str]
+    report: dict[str, Any]
+    groups: list[Group]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A row a finished run: its condition, the settings that vary, and its plain results."""
+        return [
+            {"condition": group.name, **group.settings, "seed": seed}
+            | {
+                name: value
+                for name, value in record["result"].items()
+                if not isinstance(value, list | dict)
+            }
+            for group in self.groups
+            for seed, record in group.records.items()
+        ]
+
+    @property
+    def message(self) -> str:
+        records = [record for group in self.groups for record in group.records.values()]
+        planned, failed = (
+            sum(len(g.seeds) for g in self.groups),
+            sum(len(g.failures) for g in self.groups),
+        )
+        seconds = sum(record["seconds"] for record in records)
+        return (
+            f"{len(records):,} of {planned:,} runs are done{f' ({self.caveat})' if self.caveat else ''}, "
+            f"in {duration(seconds)} of one core's time. runs.csv has a row for each."
+            + f" {failed:,} failed; the same command tries them again."
+            * (failed > 0)
+        )
+
+
+def read_study(folder: Path) -> Study:
+    content = _read(folder / STUDY)
+    with expecting_state(folder / STUDY):
+        conditions = [(each, range(*each.pop("seeds"))) for each in content.pop("conditions")]
+        study = Study(
+            **content,
+            groups=[
+                Group(**each, seeds=seeds, records={}, failures={}) for each, seeds in conditions
+            ],
+        )
+    for group in study.groups:
+        for seed in group.seeds:
+            path = record_path(folder, group.slug, seed)
+            if path.exists():
+                group.records[seed] = _read(path)
+            elif path.with_suffix(".failed").exists():
+                group.failures[seed] = path.with_suffix(".failed").read_text(encoding="utf-8")
+    return study
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with expecting_state(path):
+        content = json.loads(path.read_bytes())
+        check_version(content.pop("format_version"), FORMAT)
+        return content

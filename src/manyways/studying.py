@@ -1,0 +1,59 @@
+"""All that the command does with a study, from Python."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from manyways.api import Finished, short_name
+from manyways.console import watching
+from manyways.core.arrays import whole
+from manyways.core.errors import InputError, about
+from manyways.core.files import AnyPath
+from manyways.core.threads import MAX_THREADS, all_cores
+from manyways.presets import Own, Source, design_from
+from manyways.runs.folder import STUDY, is_vacant, locked
+from manyways.runs.loop import Watcher
+from manyways.runs.records import read_study
+from manyways.runs.study import complete, executor_for, lay_out
+
+
+def study(
+    source: Source,
+    /,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    out: AnyPath | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    experiment: Own = None,
+    progress: bool | Watcher = True,
+    **more: Any,
+) -> Finished:
+    """Run every condition on every seed that `out` still lacks, and write the report.
+
+    Further keywords are `runs`, `sweep`, `conditions` and `report`, as in a study's file, or
+    settings for every run. The result has `runs` (the rows of runs.csv) and `failed` (a count).
+    """
+    from manyways.report.study import write_study_report
+
+    design = design_from(source, {**(settings or {}), **more}, experiment)
+    workers = all_cores() if workers is None else whole(workers, "workers", 1, MAX_THREADS)
+    folder = Path("runs", f"{short_name(design.title)}-study") if out is None else Path(out)
+    if (folder / STUDY).exists():
+        read_study(folder)
+    elif not is_vacant(folder):
+        raise InputError(f"{folder} already holds other data; choose a new or empty folder")
+    for condition in design.conditions:
+        with about(condition.name):  # bad input files must stop it before any run
+            condition.plan.check()
+
+    with (
+        watching(progress) as watcher,
+        executor_for(scheduler, workers) as (executor, slots),
+        locked(folder),
+    ):
+        missing = lay_out(design, folder)
+        failed = complete(missing, folder, executor, slots, watcher) if missing else 0
+        write_study_report(folder)
+    done = read_study(folder)
+    return Finished(folder, {"runs": done.rows(), "failed": failed}, done.message)
