@@ -29,7 +29,9 @@ class PilotSearchSettings(SearchSettings):
 
     recurrent: bool = SearchSettings.inherit("recurrent", True)
     add_connection: float = SearchSettings.inherit("add_connection", 0.1)
-    add_neuron: float = SearchSettings.inherit("add_neuron", 0.02)
+    add_neuron: float = SearchSettings.inherit("add_neuron", 0.005)
+    delete_connection: float = SearchSettings.inherit("delete_connection", 0.03)
+    species: int = SearchSettings.inherit("species", 3)
     weight_share: float = SearchSettings.inherit("weight_share", 0.2)
     weight_sigma: float = SearchSettings.inherit("weight_sigma", 0.3)
     weight_start: float = SearchSettings.inherit("weight_start", 1.0)

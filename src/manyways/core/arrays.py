@@ -11,14 +11,17 @@ from manyways.core.errors import InputError
 def finite_array(given: Any, name: str, dtype: type = np.float64) -> np.ndarray:
     """A new C array of finite numbers, or an error that names the first item at fault."""
     try:
-        array = np.array(given, dtype, order="C")
+        with np.errstate(over="ignore"):
+            array = np.array(given, dtype, order="C")
     except (TypeError, ValueError, OverflowError):
         raise InputError(_fault(given, name)) from None
     finite = np.isfinite(array)
     if not finite.all():
         index = np.argwhere(~finite)[0].tolist()
         value = np.array(given, object)[tuple(index)]
-        raise InputError(f"{name}{index or ''} is {value}; it must be a finite number")
+        raise InputError(
+            f"{name}{index or ''} is {value}; it must be a finite {array.dtype} number"
+        )
     return array
 
 

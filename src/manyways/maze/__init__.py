@@ -8,7 +8,7 @@ from manyways.maze.maze import Maze
 from manyways.maze.measures import diversity
 from manyways.maze.robot import Robot
 from manyways.maze.trials import Trial, explore, navigate, solve_all, solve_pairs
-from manyways.maze.walk import Walk
+from manyways.maze.walk import Walk, senses
 
 __all__ = [
     "ExpandingMaze",
@@ -27,6 +27,7 @@ __all__ = [
     "random_expanding_maze",
     "random_maze",
     "save",
+    "senses",
     "solve_all",
     "solve_pairs",
 ]

@@ -37,6 +37,11 @@ _SEED_MAZES, _SAMPLES = range(2)  # keys of random streams
 
 
 class BootstrapSettings(MazeSearchSettings):
+    # Seeds are born over the whole range of weights, which keeps their species apart.
+    weight_start: float = MazeSearchSettings.inherit("weight_start", 5.0)
+    weight_sigma: float = MazeSearchSettings.inherit("weight_sigma", 0.7)
+    weight_share: float = MazeSearchSettings.inherit("weight_share", 0.2)
+    weight_replace: float = MazeSearchSettings.inherit("weight_replace", 0.05)
     agents: int = setting(20, "Seed agents, each from a search of its own.", 1, MAX_CAPACITY)
     mazes: int = setting(10, "Random seed mazes, if no files are given.", 1, MAX_CAPACITY)
     budget: int = setting(

@@ -30,7 +30,7 @@ class MazeSearchSettings(SearchSettings):
     weight_coefficient: float = SearchSettings.inherit("weight_coefficient", 3.0)
     add_connection: float = SearchSettings.inherit("add_connection", 0.1)
     add_neuron: float = SearchSettings.inherit("add_neuron", 0.005)
-    species: int = SearchSettings.inherit("species", 2)
+    species: int = SearchSettings.inherit("species", 6)
     survival: float = SearchSettings.inherit("survival", 0.12)
     elitism: int = SearchSettings.inherit("elitism", 2)
     crossover: float = SearchSettings.inherit("crossover", 0.3)

@@ -14,7 +14,7 @@ from manyways.maze.drive import Courses, Results, Robots, drive
 from manyways.maze.maze import Maze
 from manyways.maze.robot import INPUTS, OUTPUTS, Robot
 from manyways.neat.network import Network
-from manyways.neat.networks import pack_all, saved_settings
+from manyways.neat.networks import checked_networks, pack_all, saved_settings
 from manyways.neat.team import Team
 
 
@@ -58,7 +58,14 @@ def explore(
     networks: Sequence[Network], maze: Maze, threads: int | None = None, robot: Robot | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each network's steps to the goal (0: unsolved), and the point where it ended."""
-    return _run(networks, _checked([maze]), all_pairs(len(networks), 1), threads, robot, "ends")[:2]
+    return _run(
+        networks,
+        _checked([maze]),
+        all_pairs(len(checked_networks(networks)), 1),
+        threads,
+        robot,
+        "ends",
+    )[:2]
 
 
 def solve_all(
@@ -69,7 +76,13 @@ def solve_all(
 ) -> np.ndarray:
     """The steps that each network takes to the goal of each maze; 0 where it fails."""
     distinct, numbers = _distinct(mazes)
-    steps = _run(networks, distinct, all_pairs(len(networks), len(distinct)), threads, robot).steps
+    steps = _run(
+        networks,
+        distinct,
+        all_pairs(len(checked_networks(networks)), len(distinct)),
+        threads,
+        robot,
+    ).steps
     return steps.reshape(len(networks), len(distinct))[:, numbers]
 
 
@@ -91,7 +104,9 @@ def solve_pairs(
 
 
 def _checked(mazes: Sequence[Maze]) -> Sequence[Maze]:
-    if isinstance(mazes, Maze) or not all(issubclass(kind, Maze) for kind in set(map(type, mazes))):
+    if not isinstance(mazes, Sequence) or not all(
+        issubclass(kind, Maze) for kind in set(map(type, mazes))
+    ):
         raise InputError(f"expected mazes, not {mazes!r:.100}")
     return mazes
 

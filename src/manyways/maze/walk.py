@@ -38,7 +38,7 @@ class Walk:
             rows(len(INPUTS)),
             rows(len(OUTPUTS)),
         )
-        self._advance()
+        self._advance(awake=False)
 
     def step(self, outputs: Sequence[float] | np.ndarray) -> None:
         """Act on turn and speed; 0.5 changes neither."""
@@ -47,7 +47,7 @@ class Walk:
             raise InputError(f"a step takes {len(OUTPUTS)} outputs, not the shape {action.shape}")
         self._outputs[:, 0] = action
         self.steps += 1
-        self.solved = self._advance()
+        self.solved = self._advance(awake=True)
 
     @property
     def inputs(self) -> np.ndarray:
@@ -59,24 +59,48 @@ class Walk:
         x, y, heading = self._robots.state[[X, Y, HEADING], 0].tolist()
         return x * CELL, y * CELL, heading
 
-    def _advance(self) -> bool:
+    def _advance(self, awake: bool) -> bool:
         return _walk(
-            self._robots, self._courses, self._body, self.steps, self._outputs, self._inputs
+            self._robots,
+            self._courses,
+            self._body,
+            self.steps > 0,
+            awake,
+            self._outputs,
+            self._inputs,
         )
+
+
+def senses(
+    maze: Maze, x: float, y: float, heading: float, robot: Robot | None = None
+) -> np.ndarray:
+    """The ten inputs of a robot at a pose."""
+    walk, pose = Walk(maze, robot), finite_array([x, y, heading], "the pose")
+    if maze.side and not ((pose[:2] > 0) & (pose[:2].astype(np.float32) < maze.side * CELL)).all():
+        raise InputError(f"({x}, {y}) is outside the maze")
+    walk._courses.poses[0, : HEADING + 1] = x / CELL, y / CELL, (heading + 180) % 360 - 180
+    walk._advance(awake=True)
+    return walk.inputs
 
 
 @lean_kernel
 def _walk(
-    robots: Robots, courses: Courses, body: Body, age: int, outputs: np.ndarray, inputs: np.ndarray
+    robots: Robots,
+    courses: Courses,
+    body: Body,
+    moving: bool,
+    awake: bool,
+    outputs: np.ndarray,
+    inputs: np.ndarray,
 ) -> bool:
     """Place or move the robot in lane 0, then sense. Returns whether it is at the goal."""
     state = robots.state
-    if age:
+    if moving:
         move(state, robots.walls, courses.on_grid, body, load(outputs, 0), load(outputs, 1))
     else:
         place(robots, courses, np.uint64(0), np.int64(0))
         face(state, load(state, HEADING))
-    store(robots.counters, AGE, age)
+    store(robots.counters, AGE, awake)
     if courses.on_grid:
         look_up_cells(robots, courses, np.int64(1))
     sense(state, robots.walls, courses.on_grid, body, load(robots.counters, AGE) > 0, inputs)

@@ -57,7 +57,7 @@ class _Version(Record):
 
 class _File(Record):
     network_type: str
-    metadata: dict[str, Any] = {}
+    metadata: dict[str, Any] = Field(default_factory=dict)
     topology: _Topology
     nodes: list[_Node] = Field(max_length=MAX_INPUTS + MAX_OUTPUTS + MAX_HIDDEN, fail_fast=True)
     connections: list[_Connection] = Field(max_length=MAX_GENES, fail_fast=True)

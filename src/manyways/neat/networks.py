@@ -33,7 +33,7 @@ class Networks(Sequence[Network]):
         if isinstance(networks, Networks):
             return networks
         members = list(networks)
-        if len({network.layout for network in _checked(members)}) != 1:
+        if len({network.layout for network in checked_networks(members)}) != 1:
             raise InputError("give one or more networks, alike in inputs, outputs and recurrence")
         genomes = [network.genes for network in members]
         genes = np.frombuffer(bytearray().join(genome.tobytes() for genome in genomes), GENE)
@@ -133,7 +133,7 @@ def pack_all(networks: Sequence[Network], inputs: int, outputs: int) -> Packed:
     if isinstance(networks, Networks):
         _check_shapes({networks.layout}, inputs, outputs)
         return networks.packed
-    _check_shapes({network.layout for network in _checked(networks)}, inputs, outputs)
+    _check_shapes({network.layout for network in checked_networks(networks)}, inputs, outputs)
     keys = [network.key for network in networks]
     return _packed(
         np.frombuffer(bytearray().join(keys), np.int32), starts_of(keys) // 4, inputs, outputs
@@ -151,7 +151,11 @@ def _check_shapes(layouts: set[Layout], inputs: int, outputs: int) -> None:
 
 def saved_settings(networks: Sequence[Network], domain: str, kind: type[S]) -> S:
     """The settings of a domain that the networks' files agree on, or else the defaults."""
-    files = [] if isinstance(networks, Networks) else [n.metadata for n in networks if n.metadata]
+    files = (
+        []
+        if isinstance(networks, Networks)
+        else [n.metadata for n in checked_networks(networks) if n.metadata]
+    )
     found = [file.get("settings", {}) for file in files if file.get("domain") == domain]
     if any(settings != found[0] or not isinstance(settings, dict) for settings in found):
         raise InputError(
@@ -167,8 +171,10 @@ def _packed(programs: np.ndarray, starts: np.ndarray, inputs: int, outputs: int)
     )
 
 
-def _checked(networks: Sequence[Network]) -> Sequence[Network]:
-    if isinstance(networks, Network) or not all(
+def checked_networks(networks: Sequence[Network]) -> Sequence[Network]:
+    if isinstance(networks, Networks):
+        return networks
+    if not isinstance(networks, Sequence) or not all(
         issubclass(kind, Network) for kind in set(map(type, networks))
     ):
         raise InputError(f"expected a list of networks, not {networks!r:.100}")

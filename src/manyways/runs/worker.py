@@ -37,7 +37,7 @@ class Job:
 
 def perform(job: Job) -> dict[str, Any]:
     """The record of a whole run: its result, thinned metrics and, if asked, its first gallery."""
-    began = time.perf_counter()
+    began = time.thread_time()
     with _started(job) as run:
         while not run.complete:
             run.step()
@@ -56,7 +56,7 @@ def perform(job: Job) -> dict[str, Any]:
         "result": outcome.result,
         "curves": _thinned(run),
         "scenes": [scenes[index * len(scenes) // shown].as_json() for index in range(shown)],
-        "seconds": round(time.perf_counter() - began, 2),
+        "seconds": round(time.thread_time() - began, 2),
     }
     return json.loads(to_json(record))
 

@@ -62,11 +62,12 @@ class Selection:
     ) -> None:
         """Take the viable `members` as the new parents. Without scores nothing stagnates."""
         settings = self.settings
-        birthplaces = np.repeat(np.arange(len(self.quotas)), self.quotas)
+        old = self.parents.genes, self.parents.starts, self.leaders
+        weights = settings.structure_coefficient, settings.weight_coefficient
+        most = _MOST_SPECIES * settings.species
         species = _speciate(
-            networks.genes, networks.starts, members, birthplaces, self.parents.genes, self.parents.starts, self.leaders,
-            self.threshold, settings.structure_coefficient, settings.weight_coefficient, _MOST_SPECIES * settings.species,
-        )  # fmt: skip
+            networks.genes, networks.starts, members, *old, self.threshold, *weights, most
+        )
         sizes = np.bincount(species, minlength=len(self.sizes))
         order = np.lexsort((-fitness, species))
         founded, alive = len(sizes) - len(self.sizes), sizes > 0
@@ -132,7 +133,6 @@ def _speciate(
     genes: np.ndarray,
     starts: np.ndarray,
     members: np.ndarray,
-    birthplaces: np.ndarray,
     old_genes: np.ndarray,
     old_starts: np.ndarray,
     leaders: np.ndarray,
@@ -141,14 +141,13 @@ def _speciate(
     weights: float,
     most: int,
 ) -> np.ndarray:
-    """Each member joins the first species within the threshold, its parents' first, or founds one."""
+    """Each member joins the first species within the threshold, or founds one."""
     species, founders = np.empty(len(members), np.int64), np.empty(len(members), np.int64)
     old = count = len(leaders)
     for index, member in enumerate(members):
         genome = genes[starts[member] : starts[member + 1]]
         least, nearest = np.inf, 0
-        for turn in range(count):
-            tried = (turn + (birthplaces[member] if old else 0)) % count
+        for tried in range(count):
             if tried < old:
                 other = old_genes[old_starts[leaders[tried]] : old_starts[leaders[tried] + 1]]
             else:

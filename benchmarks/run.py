@@ -1,0 +1,17 @@
+"""Time manyways beside its peers and print a Markdown table. Use a quiet machine."""
+
+import argparse
+import importlib
+from pathlib import Path
+
+PARTS = ("mazes", "searches", "games")
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
+parser.add_argument("--yardsticks", type=Path, help="a folder with the two yardstick programs")
+arguments = parser.parse_args()
+if unknown := set(arguments.parts) - set(PARTS):
+    parser.error(f"there is no part {unknown.pop()!r}")
+print("| work | manyways | against |\n|---|---|---|")
+for part in arguments.parts or PARTS:
+    importlib.import_module(part).run(arguments.yardsticks)

@@ -1,0 +1,125 @@
+"""Asteroids in plain Python and float64. It shares only the random stream with the fast game."""
+
+import math
+from dataclasses import dataclass
+
+
+def scramble(z):
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+    return z ^ z >> 31
+
+
+def offset(to, start):
+    """The shortest way between two places on the torus, as complex numbers."""
+    way = to - start
+    return complex((way.real + 0.5) % 1 - 0.5, (way.imag + 0.5) % 1 - 0.5)
+
+
+@dataclass
+class Body:
+    place: complex
+    velocity: complex
+    size: int = 0
+    life: int = 0
+
+
+class PlainGame:
+    def __init__(self, seed, rules):
+        self.rules, self.stream = rules, scramble(seed)
+        self.ship, self.heading = Body(0.5 + 0.5j, 0j), 0.0
+        self.rocks, self.shots = [], [Body(0j, 0j) for _ in range(rules.shots)]
+        self.lives, self.score, self.steps, self.wave = rules.lives, 0, 0, 0
+        self.idle = self.wait = self.safe = 0
+        self.closest_call = math.inf  # how near any hit or collision came to going the other way
+        self.next_wave()
+
+    def uniform(self, low, high):
+        self.stream = (self.stream + 0x9E3779B97F4A7C15) % 2**64
+        return low + (high - low) * (scramble(self.stream) >> 11) / 2**53
+
+    def pair(self, limit):
+        return complex(self.uniform(-limit, limit), self.uniform(-limit, limit))
+
+    def next_wave(self):
+        rules = self.rules
+        self.wave += 1
+        while self.wave <= rules.last_wave and len(self.rocks) < rules.first_rocks + self.wave - 1:
+            if abs(away := self.pair(0.5)) >= rules.rock_distance:
+                while abs(way := self.pair(1)) >= 1:
+                    pass
+                speed = self.uniform(rules.rock_slowest, rules.rock_fastest)
+                self.rocks.append(Body(self.ship.place + away, way / abs(way) * speed, size=2))
+
+    @property
+    def facing(self):
+        return complex(math.cos(math.radians(self.heading)), math.sin(math.radians(self.heading)))
+
+    @property
+    def over(self):
+        return not self.lives or not self.rocks or self.idle >= self.rules.timer
+
+    @property
+    def inputs(self):
+        rules, cells = self.rules, [0] * self.rules.cells
+        for rock in self.rocks:
+            seen = offset(rock.place, self.ship.place) / self.facing
+            ring = int(abs(seen) / (rules.board_diameter / 2) * rules.rings)
+            sector = math.floor(math.atan2(seen.imag, seen.real) / math.tau * rules.sectors + 0.5)
+            if ring < rules.rings:
+                cells[sector % rules.sectors * rules.rings + ring] = 1
+        return cells
+
+    def touched(self, place, radius):
+        gaps = [
+            abs(offset(rock.place, place)) - self.rules.radii[rock.size] - radius
+            for rock in self.rocks
+        ]
+        self.closest_call = min([self.closest_call, *map(abs, gaps)])
+        return [index for index, gap in enumerate(gaps) if gap < 0]
+
+    def step(self, outputs):
+        (left, right, thrust, fire), rules, ship = outputs, self.rules, self.ship
+        self.steps, self.idle, self.wait = self.steps + 1, self.idle + 1, self.wait - 1
+        self.heading += (right - left) * rules.turn_rate
+        ship.velocity = capped(ship.velocity + thrust * rules.thrust * self.facing, rules.max_speed)
+        for body in [ship, *self.shots, *self.rocks]:
+            body.place += body.velocity
+        for shot in self.shots:
+            shot.life -= 1
+            if fire > 0.5 and self.wait <= 0 and shot.life <= 0:
+                shot.place, shot.velocity = (
+                    ship.place,
+                    ship.velocity + rules.shot_speed * self.facing,
+                )
+                shot.life, self.wait = rules.shot_life, rules.reload
+        for shot in self.shots:
+            if shot.life > 0 and (hit := self.touched(shot.place, 0)):
+                shot.life = 0
+                self.shatter(hit[-1])
+        if not self.rocks:
+            self.next_wave()
+        if self.safe:
+            self.safe -= 1
+        elif self.touched(ship.place, rules.ship_radius):
+            self.ship, self.lives, self.safe = (
+                Body(0.5 + 0.5j, 0j),
+                self.lives - 1,
+                rules.safe_steps,
+            )
+
+    def shatter(self, index):
+        rock, rules = self.rocks[index], self.rules
+        self.rocks[index] = self.rocks[-1]
+        self.rocks.pop()
+        self.score += (rules.small_points, rules.medium_points, rules.large_points)[rock.size]
+        self.idle = 0
+        for _ in range(2 if rock.size else 0):
+            velocity = capped(
+                rock.velocity + self.pair(rules.fragment_kick), rules.fragment_fastest
+            )
+            self.rocks.append(Body(rock.place, velocity, rock.size - 1))
+
+
+def capped(velocity, limit):
+    return velocity if abs(velocity) <= limit else velocity / abs(velocity) * limit
