@@ -150,21 +150,21 @@ def test_the_champion_stays_on_record_and_has_no_right_to_breed():
     champion = search.ask()[7]
     search.tell(np.eye(30)[7], behaviors=[0.0] * 20 + [100.0 * n for n in range(1, 11)])
     assert champion.key not in {network.key for network in search.ask()}
-    advance(search, 40)
+    for _ in range(40):
+        search.tell(results(search.ask())[0], behaviors=np.arange(30))
     assert (search.best.key, search.best_score) == (champion.key, 1)
 
 
 def test_a_stagnant_species_gets_no_children():
     search = mw.Search(2, 1, population=40, stagnation=3, species=4, threshold=0.5, add_neuron=0)
-    counts = [
-        advance(search, 1, lambda scores: np.zeros(40)).species and search._selection.quotas
-        for _ in range(4)
+    before, after = [
+        advance(search, steps, lambda scores: np.zeros(40))._selection.table for steps in (3, 1)
     ]
-    assert np.count_nonzero(counts[2]) > 3
+    assert np.count_nonzero(before["quota"]) > 3
     assert (
-        (search._selection.stalled[counts[3] > 0] >= 3).sum()
-        <= 1
-        < (search._selection.stalled >= 3).sum()
+        np.count_nonzero(after["quota"][after["stalled"] >= 3])
+        == 1
+        < np.count_nonzero(after["stalled"] >= 3)
     )
 
 

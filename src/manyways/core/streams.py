@@ -1,11 +1,12 @@
 """Random numbers inside kernels: SplitMix64, whose whole state is one integer in an array."""
 
-import math
+from statistics import NormalDist
 
 import numpy as np
 
 from manyways.core.jit import inlined
 
+_QUANTILES = np.array([NormalDist().inv_cdf((n + 0.25) / 4095.5) for n in range(4096)], np.float32)
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -48,9 +49,14 @@ def in_disc(stream: np.ndarray) -> tuple[float, float, float]:
 
 
 @inlined
-def normal(stream: np.ndarray) -> float:
-    x, _, square = in_disc(stream)
-    return x * math.sqrt(-2 * math.log(square) / square)
+def normal(share: float) -> float:
+    """The standard normal value for a uniform one in [0, 1), within 3.8 deviations.
+
+    A table is quicker than a logarithm, and does not depend on the machine's math library.
+    """
+    place = share * (len(_QUANTILES) - 1)
+    low = np.uint64(min(int(place), len(_QUANTILES) - 2))
+    return _QUANTILES[low] + (place - low) * (_QUANTILES[low + np.uint64(1)] - _QUANTILES[low])
 
 
 @inlined

@@ -1,12 +1,13 @@
 """NEAT's reproduction: first genomes, crossover, and independent chances of each mutation."""
 
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from manyways.core.jit import inlined, kernel
 from manyways.core.settings import Settings, setting
-from manyways.core.streams import between, chance, new_stream, normal
+from manyways.core.streams import below, chance, new_stream, normal
 from manyways.neat.genes import ACTIVATIONS, GENE, Layout, marking_at
 from manyways.neat.networks import Networks
 from manyways.neat.operators import ROOM, add_connection, add_neuron, copy_genes, delete_connection
@@ -18,8 +19,8 @@ class Breeding(Settings):
     activation: Literal["sigmoid", "tanh", "relu", "identity"] = setting(
         "sigmoid", "The function of every neuron."
     )
-    add_connection: float = setting(0.4, "Chance that a child gains a connection.", 0, 1)
-    add_neuron: float = setting(0.05, "Chance that a child gains a neuron.", 0, 1)
+    add_connection: float = setting(0.3, "Chance that a child gains a connection.", 0, 1)
+    add_neuron: float = setting(0.04, "Chance that a child gains a neuron.", 0, 1)
     delete_connection: float = setting(0.0, "Chance that a child loses a connection.", 0, 1)
     weight_mutation: float = setting(0.8, "Chance that a child's weights mutate.", 0, 1)
     weight_share: float = setting(0.5, "Chance of each weight to change when they do.", 0, 1)
@@ -43,7 +44,7 @@ class Breeding(Settings):
 
     def breed(self, parents: Networks, couples: np.ndarray, rng: np.random.Generator) -> Networks:
         """A child for each (fitter parent, mate) row. A parent that is its own mate only mutates."""
-        rates = _Rates(*(getattr(self, name) for name in _Rates._fields))
+        rates = _Rates(*attrgetter(*_Rates._fields)(self))
         return Networks(
             *_breed(parents.genes, parents.starts, couples, parents.layout, rates, new_stream(rng)),
             parents.layout,
@@ -96,12 +97,8 @@ def _cross(child: np.ndarray, mate: np.ndarray, stream: np.ndarray) -> None:
     for index in range(len(child)):
         while other < len(mate) and marking_at(mate, other) < marking_at(child, index):
             other += 1
-        if (
-            other < len(mate)
-            and marking_at(mate, other) == marking_at(child, index)
-            and chance(stream) < 0.5
-        ):
-            child[index].weight = mate[other].weight
+        if other < len(mate) and marking_at(mate, other) == marking_at(child, index):
+            child[index].weight = (child[index].weight, mate[other].weight)[below(stream, 2)]
 
 
 @inlined
@@ -122,11 +119,9 @@ def _mutate(
     if chance(stream) < rates.delete_connection:
         count = delete_connection(genes, count, stream)
     share = rates.weight_share if chance(stream) < rates.weight_mutation else 0.0
-    for index in range(count):
-        weight, draw = np.float64(genes[index].weight), chance(stream)
-        if draw < share * rates.weight_replace:
-            weight = between(stream, -start, start)
-        elif draw < share:
-            weight += rates.weight_sigma * normal(stream)
+    for index in range(count):  # every draw is made, so that the loop has no branch to mispredict
+        old, kind, amount = genes[index].weight, chance(stream), chance(stream)
+        weight = old + rates.weight_sigma * normal(amount) * (kind < share)
+        weight = start * (2 * amount - 1) if kind < share * rates.weight_replace else weight
         genes[index].weight = min(max(weight, -limit), limit)
     return count

@@ -43,32 +43,31 @@ def marking(target: int, source: int) -> int:
 
 @inlined
 def marking_at(genes: np.ndarray, index: int) -> int:
-    return marking(genes[index].target, genes[index].source)
+    gene = genes[np.uint64(index)]
+    return marking(gene.target, gene.source)
 
 
 @inlined
 def position(genes: np.ndarray, wanted: int) -> int:
     """The index of the first gene whose marking is not below `wanted`."""
-    low, high = 0, len(genes)
-    while low < high:
-        middle = (low + high) >> 1
-        if marking_at(genes, middle) < wanted:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    low, left = 0, len(genes)
+    while left > 1:  # halving without a branch, which no processor could predict
+        half = left >> 1
+        low += half * (marking_at(genes, low + half - 1) < wanted)
+        left -= half
+    return low + (left > 0 and marking_at(genes, low) < wanted)
 
 
 @inlined
 def first_into(genes: np.ndarray, node: int) -> int:
     """The index of the first gene that leads into a node, or -1."""
     at = position(genes, marking(node, -(2**31)))
-    return at if at < len(genes) and genes[at].target == node else -1
+    return at if leads_into(genes, at, node) else -1
 
 
 @inlined
 def leads_into(genes: np.ndarray, index: int, node: int) -> bool:
-    return 0 <= index < len(genes) and genes[index].target == node
+    return 0 <= index < len(genes) and genes[np.uint64(index)].target == node
 
 
 @inlined

@@ -5,7 +5,7 @@ import numpy as np
 from manyways.core.errors import InputError
 from manyways.core.jit import inlined, kernel
 from manyways.core.settings import Settings, setting
-from manyways.core.streams import below, between, new_stream, normal, roulette
+from manyways.core.streams import below, between, chance, new_stream, normal, roulette
 from manyways.neat.genes import Layout
 from manyways.neat.network import Network
 from manyways.neat.operators import ROOM, add_connection, add_neuron, copy_genes, delete_connection
@@ -78,7 +78,7 @@ def _change_weights(genes: np.ndarray, sigma: float, limit: float, stream: np.nd
         if below(stream, len(genes) - index) < wanted:
             wanted -= 1
             weight = (
-                genes[index].weight + sigma * normal(stream)
+                genes[index].weight + sigma * normal(chance(stream))
                 if kind < 3
                 else between(stream, -limit, limit)
             )

@@ -47,8 +47,9 @@ class Networks(Sequence[Network]):
         if isinstance(chosen, range):
             return [self[each] for each in chosen]
         if chosen not in self._members:
-            genes = self.genes[self.starts[chosen] : self.starts[chosen + 1]].copy()
-            self._members[chosen] = Network(genes, self.layout)
+            genes = self.genes[self.starts[chosen] : self.starts[chosen + 1]].tobytes()
+            # Through bytes, since NumPy copies records field by field.
+            self._members[chosen] = Network(np.frombuffer(bytearray(genes), GENE), self.layout)
         return self._members[chosen]
 
     @cached_property

@@ -96,7 +96,8 @@ def add_connection(
     genome = genes[:count]
     nodes = layout.outputs + count_hidden(genome, layout.outputs)
     barred = 0 if layout.recurrent else layout.outputs
-    for _ in range(_TRIES if count + ROOM <= MAX_GENES else 0):
+    saturated = count == nodes * (layout.inputs + 1 + nodes - barred)
+    for _ in range(0 if saturated or count + ROOM > MAX_GENES else _TRIES):
         target = _node(genome, layout.outputs, below(stream, nodes))
         source = below(stream, layout.inputs + 1 + nodes - barred) - layout.inputs - 1
         if source >= 0:

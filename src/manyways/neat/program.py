@@ -80,12 +80,13 @@ def pack(
         count * (HEADER + outputs * (NODE + 2)) + len(genes) * 2 * (NODE + LINK + 3), np.int32
     )
     program_starts = np.zeros(count + 1, np.int64)
-    scratch = np.empty((3, longest + outputs), np.int64)
+    scratch = np.empty((4, longest + outputs), np.int64)
+    first, number, feeder, stack = scratch[0], scratch[1], scratch[2], scratch[3]
     for index in range(count):
         genome, at = genes[starts[index] : starts[index + 1]], program_starts[index]
-        nodes = _order_nodes(genome, outputs, recurrent, scratch[0], scratch[1], scratch[2])
+        nodes = _order_nodes(genome, outputs, recurrent, first, number, feeder, stack)
         size = _write(
-            genome, inputs, outputs, recurrent, scratch[0][:nodes], scratch[1], programs[at:]
+            genome, inputs, outputs, recurrent, first[:nodes], number, feeder, programs[at:]
         )
         program_starts[index + 1] = at + size
     return programs[: program_starts[count]], program_starts
@@ -98,15 +99,18 @@ def _order_nodes(
     recurrent: bool,
     first: np.ndarray,
     number: np.ndarray,
+    feeder: np.ndarray,
     stack: np.ndarray,
 ) -> int:
     """Number the nodes that reach an output, each after those that it reads. Returns their count.
 
-    `first` gets each number's first gene, and `number` the reverse. In a feed-forward network, an
-    output that feeds another node gets a second number, as a hidden node.
+    `first` gets each number's first gene, `number` the reverse, and `feeder` the first gene of
+    each gene's source. In a feed-forward network, an output that feeds another node gets a second
+    number, as a hidden node.
     """
     for index in range(len(genes)):
         number[index] = _UNSEEN
+        feeder[index] = first_into(genes, genes[index].source) if genes[index].source >= 0 else -1
     for output in range(outputs):
         first[output] = first_into(genes, output)
         if recurrent and first[output] >= 0:
@@ -116,7 +120,7 @@ def _order_nodes(
         stack[0], depth = first[output], 0 if first[output] >= 0 else -1
         while depth >= 0:
             gene = genes[stack[depth]]
-            source = first_into(genes, gene.source) if gene.source >= 0 else -1
+            source = feeder[stack[depth]]
             if source >= 0 and number[source] == _UNSEEN:
                 number[source] = _OPEN
                 depth += 1
@@ -125,7 +129,7 @@ def _order_nodes(
                 stack[depth] += 1
             else:
                 if depth:
-                    first[nodes] = first_into(genes, gene.target)
+                    first[nodes] = feeder[stack[depth - 1]]
                     number[first[nodes]] = nodes
                     nodes += 1
                 depth -= 1
@@ -146,6 +150,7 @@ def _write(
     recurrent: bool,
     first: np.ndarray,
     number: np.ndarray,
+    feeder: np.ndarray,
     program: np.ndarray,
 ) -> int:
     program[0], program[1] = len(first), inputs
@@ -160,8 +165,8 @@ def _write(
                 program[at + 1] = bits
             elif source < 0:
                 end = _add_link(program, links, end, source + inputs, bits)
-            elif first_into(genes, source) >= 0:
-                slot = node_slot(inputs, number[first_into(genes, source)]) + recurrent
+            elif feeder[index] >= 0:
+                slot = node_slot(inputs, number[feeder[index]]) + recurrent
                 end = _add_link(program, links, end, slot, bits)
         program[at + 2], at = (end - links) // LINK, end
 

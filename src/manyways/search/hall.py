@@ -53,20 +53,13 @@ class Hall:
         """Enter the top scorer among `members`, and the best leaders of species."""
         if self.baseline is None:
             self.baseline = float(np.median(scores[members]))
-        best_leaders = leaders[np.argsort(-scores[leaders], kind="stable")[:_ENTRANTS]]
-        for index in dict.fromkeys(
-            [int(members[scores[members].argmax()]), *best_leaders.tolist()]
-        ):
-            genes = networks.genes[networks.starts[index] : networks.starts[index + 1]]
-            known = self._entries.get(genes.tobytes())
-            if known is None or scores[index] > known.score:
+        best_leaders = sorted(leaders.tolist(), key=scores.item, reverse=True)[:_ENTRANTS]
+        for index in dict.fromkeys([int(members[scores[members].argmax()]), *best_leaders]):
+            network, score = networks[index], scores.item(index)
+            key = network.genes.tobytes()
+            if key not in self._entries or score > self._entries[key].score:
                 behavior = None if behaviors is None else behaviors[index].copy()
-                self._entries[genes.tobytes()] = Entry(
-                    float(scores[index]),
-                    generation,
-                    Network(genes.copy(), networks.layout),
-                    behavior,
-                )
+                self._entries[key] = Entry(score, generation, network.described(), behavior)
         if len(self._entries) >= _FULL:
             entries = self.entries()[:_CONTENDERS]
             kept = {*range(_KEPT_BEST), *most_different(self._distances(entries), _KEPT_DIFFERENT)}

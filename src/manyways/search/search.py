@@ -129,7 +129,7 @@ class Search:
 
     @property
     def species(self) -> int:
-        return len(self._selection.sizes)
+        return len(self._selection.table)
 
     def roster(self, size: int = 5, quality: float = 0.75) -> list[Network]:
         """The best network, then good ones from the whole search whose behaviors differ most.

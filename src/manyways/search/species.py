@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from manyways.core.jit import kernel
+from manyways.core.jit import inlined, kernel, lean_kernel
 from manyways.core.settings import Settings, setting
 from manyways.core.state import State
 from manyways.core.streams import below, chance, new_stream
@@ -13,6 +13,11 @@ from manyways.neat.networks import Networks
 _ADAPTATION = 1.1
 _MOST_SPECIES = 3  # times the number aimed for; past it a genome joins the nearest
 _ELITE_SIZE = 5  # smaller species keep no elite, unless they hold the fittest
+# A species' members are a stretch of the ranking. `record` is the best score that it has had.
+_SPECIES = np.dtype(
+    [(name, "i8") for name in ("first", "size", "stalled", "quota")]
+    + [("record", "f8"), ("share", "f8")]
+)
 
 
 class SelectionSettings(Settings):
@@ -45,13 +50,7 @@ class Selection:
         # The last generation that bred, and its members by species and then by fitness.
         self.parents, self.ranked = first, np.zeros(0, np.int64)
         self.fitness = np.zeros(0)
-        self.sizes, self.quotas, self.stalled = (np.zeros(0, np.int64) for _ in range(3))
-        self.records = np.zeros(0)
-
-    @property
-    def leaders(self) -> np.ndarray:
-        """The fittest of each species, which also stands for it in the next generation."""
-        return self.ranked[self.sizes.cumsum() - self.sizes]
+        self.table = np.zeros(0, _SPECIES)
 
     def rank(
         self,
@@ -64,53 +63,41 @@ class Selection:
         settings = self.settings
         old = self.parents.genes, self.parents.starts, self.leaders
         weights = settings.structure_coefficient, settings.weight_coefficient
-        most = _MOST_SPECIES * settings.species
-        species = _speciate(
-            networks.genes, networks.starts, members, *old, self.threshold, *weights, most
+        founders, species = (
+            np.empty(_MOST_SPECIES * settings.species, np.int64),
+            np.empty_like(members),
         )
-        sizes = np.bincount(species, minlength=len(self.sizes))
+        _speciate(
+            networks.genes,
+            networks.starts,
+            members,
+            *old,
+            self.threshold,
+            *weights,
+            founders,
+            species,
+        )
         order = np.lexsort((-fitness, species))
-        founded, alive = len(sizes) - len(self.sizes), sizes > 0
-        records = np.concatenate([self.records, np.full(founded, -np.inf)])[alive]
-        stalled = np.concatenate([self.stalled, np.zeros(founded, np.int64)])[alive]
-        self.parents, self.ranked, self.fitness, self.sizes = (
-            networks,
-            members[order],
-            fitness[order],
-            sizes[alive],
+        self.parents, self.ranked, self.fitness = networks, members[order], fitness[order]
+        patience = 0 if scores is None else settings.stagnation
+        ranked_scores = np.zeros(len(order)) if scores is None else scores[order]
+        self.table = _take_stock(
+            self.table, species[order], self.fitness, ranked_scores, patience, settings.population
         )
+        surplus = (len(self.table) > settings.species) - (len(self.table) < settings.species)
+        self.threshold = min(max(self.threshold * _ADAPTATION**surplus, 1e-6), 1e6)
 
-        firsts = self.sizes.cumsum() - self.sizes
-        best = records if scores is None else np.maximum.reduceat(scores[order], firsts)
-        self.records = np.maximum(records, best)
-        self.stalled = np.where((best > records) | (scores is None), 0, stalled + 1)
-        self.quotas = self._quotas(
-            np.add.reduceat(self.fitness, firsts) / self.sizes, self.fitness[firsts].argmax()
-        )
-        self.threshold = min(
-            max(self.threshold * _ADAPTATION ** np.sign(len(self.sizes) - settings.species), 1e-6),
-            1e6,
-        )
-
-    def _quotas(self, shared_fitness: np.ndarray, fittest: np.intp) -> np.ndarray:
-        """Children in proportion to shared fitness; the fittest's species always gets one."""
-        active = self.stalled < (self.settings.stagnation or np.inf)
-        active[fittest] = True
-        shares = shared_fitness * active
-        bounds = (shares if shares.any() else self.sizes * active).cumsum()
-        edges = np.rint(bounds * ((self.settings.population - 1) / bounds[-1])).astype(np.int64)
-        quotas = edges.copy()
-        quotas[1:] -= edges[:-1]
-        quotas[fittest] += 1
-        return quotas
+    @property
+    def leaders(self) -> np.ndarray:
+        """The fittest of each species, which also stands for it in the next generation."""
+        return self.ranked[self.table["first"]]
 
     def couples(self, rng: np.random.Generator) -> np.ndarray:
         s = self.settings
         return _couples(
             self.ranked,
             self.fitness,
-            self.sizes,
-            self.quotas,
+            self.table,
             s.population,
             s.survival,
             s.elitism,
@@ -128,7 +115,7 @@ class Selection:
         vars(self).update(state, parents=Networks.from_state(state["parents"]))
 
 
-@kernel
+@lean_kernel
 def _speciate(
     genes: np.ndarray,
     starts: np.ndarray,
@@ -139,37 +126,88 @@ def _speciate(
     threshold: float,
     structure: float,
     weights: float,
-    most: int,
-) -> np.ndarray:
-    """Each member joins the first species within the threshold, or founds one."""
-    species, founders = np.empty(len(members), np.int64), np.empty(len(members), np.int64)
+    founders: np.ndarray,
+    species: np.ndarray,
+) -> None:
+    """Each member joins the first species within the threshold, or founds one if there is room."""
     old = count = len(leaders)
     for index, member in enumerate(members):
         genome = genes[starts[member] : starts[member + 1]]
-        least, nearest = np.inf, 0
+        least, nearest = threshold if count < len(founders) else np.inf, count
         for tried in range(count):
             if tried < old:
                 other = old_genes[old_starts[leaders[tried]] : old_starts[leaders[tried] + 1]]
             else:
-                other = genes[starts[founders[tried - old]] : starts[founders[tried - old] + 1]]
-            distance = compatibility(genome, other, structure, weights)
-            if distance < least:
-                least, nearest = distance, tried
-            if least < threshold:
-                break
-        if least >= threshold and count < most:
-            founders[count - old], nearest = member, count
+                other = genes[starts[founders[tried]] : starts[founders[tried] + 1]]
+            if structure * abs(len(genome) - len(other)) < least:
+                distance = compatibility(genome, other, structure, weights, least)
+                if distance < least:
+                    least, nearest = distance, tried
+                if least < threshold:
+                    break
+        if nearest == count:
+            founders[count] = member
             count += 1
         species[index] = nearest
-    return species
+
+
+@kernel
+def _take_stock(
+    old: np.ndarray,
+    species: np.ndarray,
+    fitness: np.ndarray,
+    scores: np.ndarray,
+    patience: int,
+    population: int,
+) -> np.ndarray:
+    """A row for each living species, from members sorted by species and then by fitness."""
+    table, count = np.zeros(species[-1] + 1, old.dtype), 0
+    for member in range(len(species)):
+        if member == 0 or species[member] != species[member - 1]:
+            known, row = species[member] < len(old), table[count]
+            row.record = old[species[member]].record if known else -np.inf
+            row.stalled = old[species[member]].stalled + 1 if known else 0
+            row.first, count = member, count + 1
+        row = table[count - 1]
+        row.size, row.share = row.size + 1, row.share + fitness[member]
+        if scores[member] > row.record:
+            row.record, row.stalled = scores[member], 0
+    _share_out(table[:count], _fittest(table[:count], fitness), fitness, patience, population)
+    return table[:count]
+
+
+@inlined
+def _share_out(
+    table: np.ndarray, fittest: int, fitness: np.ndarray, patience: int, population: int
+) -> None:
+    """Children in proportion to mean fitness. The fittest's species never stagnates, and gets one."""
+    total, all_equal = 0.0, fitness[table[fittest].first] == 0
+    for species in range(len(table)):
+        row = table[species]
+        active = not patience or row.stalled < patience or species == fittest
+        row.share = active * (row.size if all_equal else row.share / row.size)
+        total += row.share
+    given, so_far = 0, 0.0
+    for species in range(len(table)):
+        so_far += table[species].share
+        due = int(so_far / total * (population - 1) + 0.5)
+        table[species].quota, given = due - given + (species == fittest), due
+
+
+@inlined
+def _fittest(table: np.ndarray, fitness: np.ndarray) -> int:
+    fittest = 0
+    for species in range(len(table)):
+        if fitness[table[species].first] > fitness[table[fittest].first]:
+            fittest = species
+    return fittest
 
 
 @kernel
 def _couples(
     ranked: np.ndarray,
     fitness: np.ndarray,
-    sizes: np.ndarray,
-    quotas: np.ndarray,
+    table: np.ndarray,
     population: int,
     survival: float,
     elitism: int,
@@ -177,30 +215,23 @@ def _couples(
     interspecies: float,
     stream: np.ndarray,
 ) -> np.ndarray:
-    firsts, fittest = np.zeros(len(sizes), np.int64), 0
-    for species in range(1, len(sizes)):
-        firsts[species] = firsts[species - 1] + sizes[species - 1]
-        if fitness[firsts[species]] > fitness[firsts[fittest]]:
-            fittest = species
-
     def parent_from(species: int) -> int:
-        return firsts[species] + below(stream, max(1, int(survival * sizes[species] + 0.5)))
-
-    couples, child = np.empty((population, 2), np.int64), 0
-    for species in range(len(sizes)):
-        elites = (
-            min(elitism, sizes[species])
-            if sizes[species] >= _ELITE_SIZE or species == fittest
-            else 0
+        return table[species].first + below(
+            stream, max(1, int(survival * table[species].size + 0.5))
         )
-        for turn in range(quotas[species]):
+
+    couples, child, fittest = np.empty((population, 2), np.int64), 0, _fittest(table, fitness)
+    for species in range(len(table)):
+        first, size = table[species].first, table[species].size
+        elites = min(elitism, size) if size >= _ELITE_SIZE or species == fittest else 0
+        for turn in range(table[species].quota):
             if turn < elites:
-                couples[child, 0], couples[child, 1] = ranked[firsts[species] + turn], CLONE
+                couples[child, 0], couples[child, 1] = ranked[first + turn], CLONE
             else:
                 parent = mate = parent_from(species)
                 if chance(stream) < crossover:
                     mate = parent_from(
-                        below(stream, len(sizes)) if chance(stream) < interspecies else species
+                        below(stream, len(table)) if chance(stream) < interspecies else species
                     )
                 if fitness[mate] > fitness[parent]:
                     parent, mate = mate, parent
