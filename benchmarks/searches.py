@@ -21,9 +21,10 @@ def neat_python(population, inputs, outputs):
     ours = mw.SearchSettings()
     genome = {
         "num_inputs": inputs, "num_outputs": outputs, "num_hidden": 0, "feed_forward": True,
-        "initial_connection": "full_direct", "conn_add_prob": ours.add_connection, "conn_delete_prob": 0,
+        "initial_connection": "full_direct", "conn_add_prob": ours.add_connection,
+        "conn_delete_prob": 0, "compatibility_weight_coefficient": 0.4,
         "node_add_prob": ours.add_neuron, "node_delete_prob": 0, "enabled_default": True,
-        "enabled_mutate_rate": 0, "compatibility_disjoint_coefficient": 1, "compatibility_weight_coefficient": 0.4,
+        "enabled_mutate_rate": 0, "compatibility_disjoint_coefficient": 1,
     }  # fmt: skip
     for name, default in (("activation", "sigmoid"), ("aggregation", "sum")):
         genome |= {f"{name}_default": default, f"{name}_options": default, f"{name}_mutate_rate": 0}
@@ -37,8 +38,10 @@ def neat_python(population, inputs, outputs):
         rates |= {"replace_rate": 0.02 * varies, "min_value": -5, "max_value": 5}
         genome |= {f"{name}_{key}": value for key, value in rates.items()}
     sections = {
-        "NEAT": {"fitness_criterion": "max", "fitness_threshold": 1e9, "pop_size": population}
-        | {"reset_on_extinction": True, "no_fitness_termination": True},
+        "NEAT": (
+            {"fitness_criterion": "max", "fitness_threshold": 1e9, "pop_size": population}
+            | {"reset_on_extinction": True, "no_fitness_termination": True}
+        ),
         "DefaultGenome": genome,
         "DefaultSpeciesSet": {"compatibility_threshold": 3},
         "DefaultStagnation": {

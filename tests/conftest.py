@@ -34,14 +34,16 @@ SMALL = {
     "mcc": _MAZES | {"batches": 30, "seed_walls": 3},
     "mcc-control": _MAZES | {"batches": 30, "seed_walls": 3},
     "mcc-expanding": _MAZES | {"batches": 30, "side": 6, "seed_waypoints": 1},
-    "mcc-asteroids": _SEEDS
-    | {
-        "batches": 30,
-        "bootstrap.levels": 2,
-        "measure_every": 10,
-        "agents.capacity": 30,
-        "levels.capacity": 8,
-    },
+    "mcc-asteroids": (
+        _SEEDS
+        | {
+            "batches": 30,
+            "bootstrap.levels": 2,
+            "measure_every": 10,
+            "agents.capacity": 30,
+            "levels.capacity": 8,
+        }
+    ),
     "asteroids": {
         "generations": 6,
         "population": 20,

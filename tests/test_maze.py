@@ -233,7 +233,10 @@ def test_maze_files_round_trip(tmp_path):
         PLAIN.replace(" ", "\t").rstrip(),
         PLAIN.replace(" ", ";").replace("\n", ";;\n"),
         "0\n400\n" + PLAIN.replace("70 70\n", "70 70\n1 1\n"),
-        '\ufeff{"Segments": [[0,0,100,0],[100,0,100,100.5],[100,100.5,0,100],[0,100,0,0]], "START": [30,30], "goal": [70,70], "heading": 450}',
+        (
+            '\ufeff{"Segments": [[0,0,100,0],[100,0,100,100.5],[100,100.5,0,100],[0,100,0,0]],'
+            ' "START": [30,30], "goal": [70,70], "heading": 450}'
+        ),
     ],
 )
 def test_a_maze_file_as_people_save_it(text, tmp_path):

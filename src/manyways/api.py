@@ -74,9 +74,9 @@ def run(
         plan.check()  # bad input files must leave no folder
         with locked(folder):
             _require_vacant(folder)
-            settings, files = gather_inputs(plan.settings)
+            local, files = gather_inputs(plan.settings)
             write_files(files, folder)
-            plan = replace(plan, settings=settings)
+            plan = replace(plan, settings=local)
             write_text(folder / CONFIG, config_text(plan.preset, plan.settings), durable=True)
             watcher.started(folder)
             with closing(Run(plan, folder, threads, watcher)) as fresh:
@@ -154,7 +154,8 @@ def short_name(preset: str) -> str:
 def _require_vacant(folder: Path) -> None:
     if (folder / CONFIG).exists():
         raise InputError(
-            f"{folder} already holds a run; go on with it by `manyways resume`, or choose another folder"
+            f"{folder} already holds a run; go on with it by `manyways resume`, or choose another"
+            " folder"
         )
     if not is_vacant(folder):
         raise InputError(f"{folder} already holds other data; choose a new or empty folder")

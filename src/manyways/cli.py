@@ -13,7 +13,10 @@ import typer
 import manyways as mw
 
 app = typer.Typer(
-    help="Evolve many different working controllers, and the problems that they solve.\n\nStart with: manyways run mcc",
+    help=(
+        "Evolve many different working controllers, and the problems that they solve.\n\nStart"
+        " with: manyways run mcc"
+    ),
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -236,7 +239,8 @@ def _watch(own: str | None) -> Any:
 
 def _summarize(began: float, finished: Any) -> None:
     print(
-        f"{finished.message}\nDone in {time.monotonic() - began:.1f} s. Files: {finished.folder}\nReport: {finished.report}".lstrip()
+        f"{finished.message}\nDone in {time.monotonic() - began:.1f} s. Files:"
+        f" {finished.folder}\nReport: {finished.report}".lstrip()
     )
 
 

@@ -61,7 +61,7 @@ STUDIES = {
 
 
 def plan_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Plan:
-    """A plan from a preset's name, a TOML file, or the user's experiment as a class or module:name."""
+    """A plan from a preset, a TOML file, or the user's experiment as a class or module:name."""
     if isinstance(source, str) and source.lower() in STUDIES:
         raise InputError(f"{source} is a study; use `manyways study {source}`")
     if isinstance(source, str) and source.lower() in PRESETS:
@@ -95,7 +95,7 @@ def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> 
         with about(path):
             base = preset_plan(content.pop("preset", None), own).changed(content, path.parent)
 
-    full = values.get("runs"), base.settings.length
+    full = values.get("runs", 0), base.settings.length
     for key in changes.keys() - settings.keys():
         section, _, inner = key.partition(".")
         values[section] = (
@@ -111,7 +111,10 @@ def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> 
             )
     runs = max(condition.runs for condition in design.conditions)
     if built_in and (runs < full[0] or base.settings.length < full[1]):
-        design.caveat = f"reduced: {runs} runs of {base.settings.length:,} {base.settings.length_key()}; the paper has {full[0]} of {full[1]:,}"
+        design.caveat = (
+            f"reduced: {runs} runs of {base.settings.length:,} {base.settings.length_key()}; the"
+            f" paper has {full[0]} of {full[1]:,}"
+        )
     return design
 
 
@@ -134,7 +137,8 @@ def preset_plan(preset: Any, own: Own = None) -> Plan:
         )
     if names_code(preset):
         raise InputError(
-            f"its preset {preset!r} is not built in, and a file may not import code; if you trust it, add --experiment {preset}"
+            f"its preset {preset!r} is not built in, and a file may not import code; if you trust"
+            f" it, add --experiment {preset}"
         )
     name = preset.strip().lower()
     if name not in PRESETS:

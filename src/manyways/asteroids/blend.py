@@ -126,8 +126,9 @@ class Asteroids(SearchExperiment):
             "action_distances_met": tables[1].round(2).tolist(),
         }
         message = (
-            f"The best training score was {result['best_score']:,.0f}. The champion, controllers/champion.json, "
-            f"scores {result['held_out_score']:,.0f} on {s.held_out_games} games that nothing was chosen on."
+            f"The best training score was {result['best_score']:,.0f}. The champion,"
+            f" controllers/champion.json, scores {result['held_out_score']:,.0f} on"
+            f" {s.held_out_games} games that nothing was chosen on."
         )
         return Outcome(result, message, self._exhibits(roster, tables))
 

@@ -72,7 +72,7 @@ def frame(game: Game, dartboard: bool = False) -> Frame:
     return Frame(shapes, f"score {game.score:,}, lives {game.lives}")
 
 
-def _copies(x: float, y: float, radius: float) -> list[tuple[float, float]]:
+def _copies(x: float, y: float, radius: float) -> list[tuple[float, ...]]:
     """Where to draw a circle so that it wraps around the edges."""
     return list(
         itertools.product(

@@ -130,6 +130,7 @@ def _play(
     else:
         turn, thrust, fire, _ = controls(outputs, np.int64(0))
         advance(world, physics, rock_rows(world), turn, thrust, fire)
-    return item(dartboard(world, physics, rock_rows(world)), 0), bitmask(
-        is_over(world, physics)
-    ) & 1 != 0
+    return (
+        item(dartboard(world, physics, rock_rows(world)), 0),
+        bitmask(is_over(world, physics)) & 1 != 0,
+    )

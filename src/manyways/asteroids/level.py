@@ -28,14 +28,16 @@ class Level:
         self.rocks, self.seed = finite_array(rocks, "rocks"), whole(seed, "seed", 0, MAX_SEED)
         if self.rocks.shape[1:] != (5,) or not 0 < len(self.rocks) <= MAX_ROCKS:
             raise InputError(
-                f"rocks must be 1 to {MAX_ROCKS:,} rows of size, x, y, vx, vy, not the shape {self.rocks.shape}"
+                f"rocks must be 1 to {MAX_ROCKS:,} rows of size, x, y, vx, vy, not the shape"
+                f" {self.rocks.shape}"
             )
         wrong = (
             np.abs(self.rocks - (1, 0.5, 0.5, 0, 0)) > (1, 0.5, 0.5, MAX_ROCK_SPEED, MAX_ROCK_SPEED)
         ).any(axis=1) | (self.rocks[:, 0] % 1 != 0)
         if wrong.any():
             raise InputError(
-                f"rocks[{wrong.argmax()}] needs a size of 0, 1 or 2, x and y from 0 to 1, and vx and vy within {MAX_ROCK_SPEED}"
+                f"rocks[{wrong.argmax()}] needs a size of 0, 1 or 2, x and y from 0 to 1, and vx"
+                f" and vy within {MAX_ROCK_SPEED}"
             )
 
     @cached_property

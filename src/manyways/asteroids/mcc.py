@@ -75,7 +75,8 @@ class MccAsteroidsSettings(CoevolutionSettings):
             or seeds.agents > self.agents.capacity
         ):
             raise InputError(
-                "bootstrap.levels must be at most bootstrap.agents, and each at most its queue's capacity"
+                "bootstrap.levels must be at most bootstrap.agents, and each at most its queue's"
+                " capacity"
             )
 
 
@@ -157,9 +158,11 @@ class MccAsteroids(CoevolutionExperiment):
             "seed_share_of_first": self._share(self.mcc.agents.seeds, self.mcc.tasks.seeds),
         }
         message = (
-            f"Found {len(finds)} cleared levels, of {result['rocks_min']} to {result['rocks_max']} rocks, and {result['agents']} pilots. "
-            f"A seed pilot clears {result['seed_share_of_first']:.1%} of the first levels and {result['seed_share_cleared']:.1%} of these; "
-            f"a final pilot clears {result['share_cleared']:.1%}."
+            f"Found {len(finds)} cleared levels, of {result['rocks_min']} to {result['rocks_max']}"
+            f" rocks, and {result['agents']} pilots. A seed pilot clears"
+            f" {result['seed_share_of_first']:.1%} of the first levels and"
+            f" {result['seed_share_cleared']:.1%} of these; a final pilot clears"
+            f" {result['share_cleared']:.1%}."
         )
         return Outcome(result, message, self._exhibits(finds))
 

@@ -12,7 +12,7 @@ def finite_array(given: Any, name: str, dtype: type = np.float64) -> np.ndarray:
     """A new C array of finite numbers, or an error that names the first item at fault."""
     try:
         with np.errstate(over="ignore"):
-            array = np.array(given, dtype, order="C")
+            array: np.ndarray = np.array(given, dtype, order="C")
     except (TypeError, ValueError, OverflowError):
         raise InputError(_fault(given, name)) from None
     finite = np.isfinite(array)
@@ -33,7 +33,10 @@ def _fault(given: Any, name: str) -> str:
         except (TypeError, ValueError, OverflowError):
             return f"{name}[{index}] is {item!r:.60}; it must be numeric"
         if shapes[index] != shapes[0]:
-            return f"{name}[{index}] is {item!r:.60}, of shape {shapes[index]}, but {name}[0] has the shape {shapes[0]}"
+            return (
+                f"{name}[{index}] is {item!r:.60}, of shape {shapes[index]}, but {name}[0] has the"
+                f" shape {shapes[0]}"
+            )
     return f"{name} must be a list or array of numbers, not {given!r:.60}"
 
 

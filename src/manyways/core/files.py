@@ -68,7 +68,8 @@ def read_json(path: AnyPath) -> Any:
 def check_version(found: int, newest: int) -> None:
     if found > newest:
         raise InputError(
-            f"its format version is {found} and this manyways reads up to {newest}; upgrade manyways"
+            f"its format version is {found} and this manyways reads up to {newest}; upgrade"
+            " manyways"
         )
 
 

@@ -31,7 +31,7 @@ _ELEMENTS = {
 
 def rows(count: int, dtype: type = np.float32) -> np.ndarray:
     """Zeroed rows of lanes that start on a cache line; a split load would cost double."""
-    buffer = np.zeros(count * WIDTH + 16, dtype)
+    buffer: np.ndarray = np.zeros(count * WIDTH + 16, dtype)
     start = -buffer.ctypes.data % 64 // 4
     return buffer[start : start + count * WIDTH].reshape(count, WIDTH)
 

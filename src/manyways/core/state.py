@@ -60,7 +60,7 @@ def save_state(path: AnyPath, state: State) -> None:
 def load_state(path: AnyPath) -> State:
     with expecting_state(path), open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
         check_version(int(archive["format"]), FORMAT)
-        if archive.zip.testzip():
+        if zipfile.ZipFile(file).testzip():
             raise zipfile.BadZipFile("a checksum does not match")
         pools = {name: archive[name] for name in archive}
 

@@ -42,7 +42,7 @@ class _Drawn(gymnasium.Env):
 
 
 class MazeEnv(_Drawn):
-    """The reward is the progress towards the goal, as a share of the first distance, plus 1 on arrival."""
+    """The reward is the share of the first distance to the goal gained, plus 1 on arrival."""
 
     def __init__(
         self, maze: Maze | AnyPath = OUR_MAZE, render_mode: str | None = None, **robot: Any

@@ -3,6 +3,7 @@
 import math
 import pickle
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -42,7 +43,8 @@ class Policy:
         )
         if (network.inputs, network.outputs) != (needed := shape_of(env)):
             raise InputError(
-                f"this environment needs {needed[0]} inputs and {needed[1]} outputs, not {network.inputs} and {network.outputs}"
+                f"this environment needs {needed[0]} inputs and {needed[1]} outputs, not"
+                f" {network.inputs} and {network.outputs}"
             )
         if isinstance(box := self._actions, spaces.Box):
             self._low = np.where(
@@ -113,7 +115,8 @@ class GymSettings(SearchRunSettings):
     def check(self) -> None:
         if ":" in self.env:
             raise InputError(
-                f"env {self.env!r} would import a module, which a setting may not; subclass GymSearch in a module that imports it"
+                f"env {self.env!r} would import a module, which a setting may not; subclass"
+                " GymSearch in a module that imports it"
             )
 
 
@@ -134,7 +137,7 @@ class GymSearch(SearchExperiment):
                 env = self._make_env()
             except (gymnasium.error.Error, TypeError) as error:
                 raise InputError(str(error).splitlines()[0][:300]) from None
-            with env:
+            with closing(env):
                 self._threshold = env.spec and env.spec.reward_threshold
                 self.solver: Network | None = None
                 return self.settings.search(*shape_of(env), self.settings.seed)
@@ -175,8 +178,9 @@ class GymSearch(SearchExperiment):
         if self._threshold is not None:
             result["solved"] = held_out >= self._threshold
         message = (
-            f"The champion, controllers/champion.json, scores {held_out:,.1f} on {self.settings.held_out_episodes} "
-            f"episodes that nothing was chosen on, after {self.search.evaluations:,} evaluations."
+            f"The champion, controllers/champion.json, scores {held_out:,.1f} on"
+            f" {self.settings.held_out_episodes} episodes that nothing was chosen on, after"
+            f" {self.search.evaluations:,} evaluations."
         )
         return Outcome(
             result,

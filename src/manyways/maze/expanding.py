@@ -57,7 +57,10 @@ class MccExpanding(Mcc):
         return f"{maze.side} x {maze.side}, route {len(maze.route)}"
 
     def describe(self, result: dict[str, Any]) -> str:
-        return f"sides of {result['side_min']} to {result['side_max']} cells, routes of up to {result['route_max']}"
+        return (
+            f"sides of {result['side_min']} to {result['side_max']} cells, routes of up to"
+            f" {result['route_max']}"
+        )
 
     def growth(self, mazes: Sequence[ExpandingMaze]) -> Iterator[Exhibit]:
         for name, title in (

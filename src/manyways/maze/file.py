@@ -81,7 +81,8 @@ def _from_json(content: dict[str, Any], steps: int | None) -> Maze:
         0,
     ):
         raise InputError(
-            "its segments, start, goal or heading are not those of its genes; delete one or the other"
+            "its segments, start, goal or heading are not those of its genes; delete one or the"
+            " other"
         )
     return maze
 
@@ -90,14 +91,16 @@ def _from_text(text: str, steps: int | None) -> Maze:
     rows = _number_rows(text)
     if len(rows) <= len(_PLAIN):
         raise InputError(
-            "this is not a maze: it needs lines for the wall count, start, heading, goal and each wall"
+            "this is not a maze: it needs lines for the wall count, start, heading, goal and each"
+            " wall"
         )
     layout = _LEHMAN if [len(numbers) for _, numbers in rows[:3]] == [1, 1, 1] else _PLAIN
     expected = [*layout, *[("wall", 4)] * (len(rows) - len(layout))]
     for (line, numbers), (name, count) in zip(rows, expected, strict=False):
         if len(numbers) != count:
             raise InputError(
-                f"line {line}: expected {count} number{'s' * (count > 1)} for the {name}, found {len(numbers)}"
+                f"line {line}: expected {count} number{'s' * (count > 1)} for the {name}, found"
+                f" {len(numbers)}"
             )
     header = {name: numbers for (name, _), (_, numbers) in zip(layout, rows, strict=False)}
     walls = [numbers for _, numbers in rows[len(layout) :]]

@@ -51,7 +51,10 @@ class Showcase:
             )
 
     def galleries(self, history: Mapping[int, Sequence[Find]]) -> Iterator[Gallery]:
-        note = "Distinct mazes, each with the path of the agent that admitted it. Click one to enlarge it."
+        note = (
+            "Distinct mazes, each with the path of the agent that admitted it. Click one to"
+            " enlarge it."
+        )
         yield Gallery("The final mazes", {"": self._scenes(history[max(history)], *_FINAL)}, note)
         pages = {
             f"batch {batch:,}": self._scenes(finds, *_SNAPSHOT) for batch, finds in history.items()

@@ -38,13 +38,15 @@ class ExpandingMaze(GridMaze):
             or (points != points.clip(0, MAX_SIDE).round()).any()
         ):
             raise InputError(
-                "an expanding maze needs one or more genes, and one or more waypoints of cell x, cell y and true or false"
+                "an expanding maze needs one or more genes, and one or more waypoints of cell x,"
+                " cell y and true or false"
             )
         self.waypoints = points.astype(np.int64)
         self.route = trace_route(self.waypoints, side)
         if not len(self.route):
             raise InputError(
-                "the waypoints give no route: each must lie 2 cells beyond all earlier ones, off the last row and column, and the route may not cross itself"
+                "the waypoints give no route: each must lie 2 cells beyond all earlier ones, off"
+                " the last row and column, and the route may not cross itself"
             )
         walls, self.reads = build_walls(self.route, genes, side)
         usual = _STEPS_FOR_TWO_CELLS * (len(self.route) // 2)

@@ -38,7 +38,8 @@ class Maze:
         self.segments = _coordinates(segments, "segments")
         if self.segments.shape[1:] != (4,) or not 0 < len(self.segments) <= MAX_SEGMENTS:
             raise InputError(
-                f"segments must be 1 to {MAX_SEGMENTS:,} rows of x1, y1, x2, y2, not the shape {self.segments.shape}"
+                f"segments must be 1 to {MAX_SEGMENTS:,} rows of x1, y1, x2, y2, not the shape"
+                f" {self.segments.shape}"
             )
         self.start, self.goal = _point(start, "start"), _point(goal, "goal")
         self.heading = (float(finite_array(heading, "heading")) + 180) % 360 - 180
@@ -46,7 +47,7 @@ class Maze:
 
     @staticmethod
     def from_genes(genes: ArrayLike, side: int = 10, steps: int = 600) -> "DividedMaze":
-        """From rows of (wall position, passage position, horizontal). Genes with no room are cut."""
+        """From rows of (wall position, passage position, horizontal). Spare genes are cut."""
         return DividedMaze(
             checked_genes(genes),
             whole(side, "side", 2, MAX_SIDE),
@@ -67,7 +68,8 @@ class Maze:
             gaps = np.hypot(*(offsets - shares.clip(0, 1)[:, None] * spans).T)
             if gaps.min() < needed:
                 raise InputError(
-                    f"the {name} ({point[0]:g}, {point[1]:g}) lies in wall {gaps.argmin() + 1}: it is {gaps.min():.3g} away and must be {needed:g}"
+                    f"the {name} ({point[0]:g}, {point[1]:g}) lies in wall {gaps.argmin() + 1}: it"
+                    f" is {gaps.min():.3g} away and must be {needed:g}"
                 )
 
     @cached_property
@@ -161,13 +163,15 @@ def checked_genes(genes: ArrayLike) -> np.ndarray:
     table = finite_array(genes, "genes")
     if table.size and table.shape[1:] != (3,):
         raise InputError(
-            f"genes must be rows of (wall position, passage position, horizontal), not the shape {table.shape}"
+            "genes must be rows of (wall position, passage position, horizontal), not the shape"
+            f" {table.shape}"
         )
     table = table.reshape(-1, 3)
     wrong = ((table < 0) | (table > 1)).any(axis=1) | (table[:, 2] % 1 != 0)
     if wrong.any():
         raise InputError(
-            f"genes[{wrong.argmax()}] is {table[wrong.argmax()].tolist()}; it must be two numbers from 0 to 1, and true or false"
+            f"genes[{wrong.argmax()}] is {table[wrong.argmax()].tolist()}; it must be two numbers"
+            " from 0 to 1, and true or false"
         )
     return table
 

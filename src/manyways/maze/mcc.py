@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -110,7 +110,7 @@ class MccSettings(MazeCoevolutionSettings):
 
 
 class Mcc(CoevolutionExperiment):
-    settings_type: Any = MccSettings
+    settings_type: ClassVar[Any] = MccSettings
     task_type: Any = DividedMaze
     task_name = "mazes"
     live = ("walls_mean", "connections_mean", "diversity", "share_solved")
@@ -137,7 +137,8 @@ class Mcc(CoevolutionExperiment):
         settings, rng = self.settings, generator(self.settings.seed, _SEED_MAZES)
         mazes = self.given or [self.new_maze(rng) for _ in range(settings.bootstrap.mazes)]
         self.log(
-            f"Evolving {settings.bootstrap.agents} seed agents for {len(mazes)} mazes by novelty search."
+            f"Evolving {settings.bootstrap.agents} seed agents for {len(mazes)} mazes by novelty"
+            " search."
         )
         return bootstrap(
             mazes,
@@ -147,9 +148,11 @@ class Mcc(CoevolutionExperiment):
             settings.bootstrap.budget,
             settings.seed,
             new_task=None if self.given else self.new_maze,
-            names=settings.seed_mazes
-            if self.given
-            else [f"seed maze {n + 1}" for n in range(len(mazes))],
+            names=(
+                settings.seed_mazes
+                if self.given
+                else [f"seed maze {n + 1}" for n in range(len(mazes))]
+            ),
             log=self.log,
         )
 
@@ -222,7 +225,10 @@ class Mcc(CoevolutionExperiment):
         return f"{len(maze.genes)} walls"
 
     def describe(self, result: dict[str, Any]) -> str:
-        return f"{result['walls_min']} to {result['walls_max']} walls, {result['full_mazes']} at maximum complexity"
+        return (
+            f"{result['walls_min']} to {result['walls_max']} walls, {result['full_mazes']} at"
+            " maximum complexity"
+        )
 
     def growth(self, mazes: Sequence[Any]) -> Iterator[Exhibit]:
         scenes = draw_construction(max(mazes, key=lambda maze: len(maze.genes)))
@@ -246,7 +252,7 @@ class Mcc(CoevolutionExperiment):
         }
 
     def _measure(self) -> tuple[dict[str, float], Pool]:
-        """Run every agent on every maze. Returns the measures, and the pool with these solutions."""
+        """Run every agent on every maze. Returns the measures, and the pool with the solutions."""
         agents, mazes, size = self.mcc.agents.members, self.mcc.tasks.members, self.settings.sample
         steps = solve_all(
             list(self.mcc.agents), list(self.mcc.tasks), self.threads, self.settings.robot

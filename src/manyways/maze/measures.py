@@ -9,7 +9,7 @@ from manyways.core.jit import kernel
 
 
 def path_distances(paths: Sequence[np.ndarray]) -> np.ndarray:
-    """For each two paths, their mean gap over the longer one's steps, the shorter held at its end."""
+    """Each two paths' mean gap over the longer one's steps, the shorter held at its end."""
     lengths = np.array([len(path) for path in paths], np.int32)
     points = np.empty((2, lengths.max(initial=0), len(paths)), np.float32)
     for index, path in enumerate(paths):

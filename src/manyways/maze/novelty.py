@@ -126,7 +126,8 @@ class MazeNovelty(SearchExperiment):
         ]
         return Outcome(
             {"solved": solved, "evaluations": evaluations, "distance_left": left},
-            f"{verdict} after {evaluations:,} evaluations. The best controller is controllers/best.json.",
+            f"{verdict} after {evaluations:,} evaluations. The best controller is"
+            " controllers/best.json.",
             [
                 Gallery("Where the trials ended, and the best one", {"": scenes}),
                 Curves("Score: minus the distance to the goal", self.curves[0].columns),

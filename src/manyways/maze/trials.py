@@ -33,7 +33,7 @@ def described(network: Network, robot: Robot, **more: object) -> Network:
 
 
 def navigate(network: Network, maze: Maze, robot: Robot | None = None) -> Trial:
-    """One trial. Unless `robot` is given, a network from a file drives the one that it evolved on."""
+    """One trial. Unless `robot` is given, a network drives the one that its file names."""
     return navigate_each([network], [maze], robot=robot)[0]
 
 
@@ -153,7 +153,7 @@ def _run(
             renumbered = np.column_stack([jobs[chosen, 0], kind.cumsum()[jobs[chosen, 1]] - 1])
             part = _run(
                 networks,
-                [mazes[index] for index in np.flatnonzero(kind)],
+                [mazes[index] for index in np.flatnonzero(kind).tolist()],
                 renumbered,
                 threads,
                 robot,

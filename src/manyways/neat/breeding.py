@@ -43,12 +43,12 @@ class Breeding(Settings):
         return Networks(genes.ravel(), np.arange(count + 1) * genes[0].size, layout)
 
     def breed(self, parents: Networks, couples: np.ndarray, rng: np.random.Generator) -> Networks:
-        """A child for each (fitter parent, mate) row. A parent that is its own mate only mutates."""
+        """A child for each (fitter parent, mate) row. One that is its own mate only mutates."""
         rates = _Rates(*attrgetter(*_Rates._fields)(self))
-        return Networks(
-            *_breed(parents.genes, parents.starts, couples, parents.layout, rates, new_stream(rng)),
-            parents.layout,
+        genes, starts = _breed(
+            parents.genes, parents.starts, couples, parents.layout, rates, new_stream(rng)
         )
+        return Networks(genes, starts, parents.layout)
 
 
 class _Rates(NamedTuple):

@@ -17,7 +17,7 @@ def weight_distance(a: Network, b: Network) -> float:
 def compatibility_distance(
     a: Network, b: Network, structure: float = 1.0, weights: float = 0.4
 ) -> float:
-    """NEAT's: `structure` for each unshared gene, plus `weights` times the shared ones' mean gap."""
+    """NEAT's: `structure` for each unshared gene, plus `weights` times the others' mean gap."""
     return compatibility(a.genes, b.genes, float(structure), float(weights), math.inf)
 
 

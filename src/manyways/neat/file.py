@@ -1,4 +1,4 @@
-"""The controller file: neat-python's JSON format 1.0, where a node is act(bias + response * sum)."""
+"""The controller file: neat-python's JSON 1.0, where a node is act(bias + response * sum)."""
 
 import graphlib
 from typing import Any
@@ -108,8 +108,9 @@ def encode(genes: np.ndarray, layout: Layout, metadata: dict[str, Any]) -> dict[
             "input_keys": inputs,
             "output_keys": outputs,
         },
-        "nodes": [node(key, activations[key]) for key in order]
-        + [node(key, IDENTITY) for key in inputs],
+        "nodes": (
+            [node(key, activations[key]) for key in order] + [node(key, IDENTITY) for key in inputs]
+        ),
         "connections": connections,
     }
 
@@ -191,7 +192,8 @@ def _layout(file: _File) -> Layout:
         range(layout.outputs)
     ):
         raise InputError(
-            f"topology must list input_keys -1 to {-layout.inputs} and output_keys 0 to {layout.outputs - 1}, in order"
+            f"topology must list input_keys -1 to {-layout.inputs} and output_keys 0 to"
+            f" {layout.outputs - 1}, in order"
         )
     return layout
 

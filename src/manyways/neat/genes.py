@@ -38,7 +38,7 @@ class Layout(NamedTuple):
 
 @inlined
 def marking(target: int, source: int) -> int:
-    return (np.int64(target) << 32) + source
+    return (int(np.int64(target)) << 32) + source
 
 
 @inlined

@@ -125,7 +125,10 @@ class Network:
 
     def __repr__(self) -> str:
         kind = "recurrent" if self.recurrent else "feed-forward"
-        return f"<Network: {kind}, {self.inputs} inputs, {self.hidden} hidden, {self.outputs} outputs, {self.connections} connections>"
+        return (
+            f"<Network: {kind}, {self.inputs} inputs, {self.hidden} hidden, {self.outputs} outputs,"
+            f" {self.connections} connections>"
+        )
 
 
 def load(path: AnyPath) -> Network:

@@ -54,9 +54,8 @@ class Networks(Sequence[Network]):
 
     @cached_property
     def packed(self) -> Packed:
-        return _packed(
-            *pack(self.genes, self.starts, *self.layout), self.layout.inputs, self.layout.outputs
-        )
+        programs, starts = pack(self.genes, self.starts, *self.layout)
+        return _packed(programs, starts, self.layout.inputs, self.layout.outputs)
 
     def __call__(self, cases: ArrayLike) -> np.ndarray:
         """(cases, inputs) to (networks, cases, outputs).
@@ -86,7 +85,8 @@ class Networks(Sequence[Network]):
         table = self._rows(observations, "observations")
         if len(table) != len(self):
             raise InputError(
-                f"observations must have a row for each of the {len(self)} networks, not {len(table)}"
+                f"observations must have a row for each of the {len(self)} networks, not"
+                f" {len(table)}"
             )
         return self._step(self._values, table[:, None])[:, 0]
 

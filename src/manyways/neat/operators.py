@@ -118,7 +118,7 @@ def add_neuron(
 ) -> int:
     """Split a connection. Its weight leads in and `lead_out` leads out.
 
-    With `lead_out` 0 it is NEAT's way instead: 1 leads in, the weight leads out, and there is a bias.
+    With `lead_out` 0 it is NEAT's way: 1 leads in, the weight leads out, and there is a bias.
     """
     fits = (
         0 < count <= MAX_GENES - ROOM and count_hidden(genes[:count], layout.outputs) < MAX_HIDDEN
@@ -145,7 +145,7 @@ def add_neuron(
 
 @inlined
 def _new_node(genes: np.ndarray, split: int) -> int:
-    node = MAX_OUTPUTS + np.int64(scramble(split + 1) >> np.uint64(34))
+    node = MAX_OUTPUTS + int(np.int64(scramble(split + 1) >> np.uint64(34)))
     while first_into(genes, node) >= 0:  # this genome has split the same connection before
         node += 1
     return node

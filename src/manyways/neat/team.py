@@ -113,8 +113,8 @@ def _enter(team: Team, packed: Packed, lane: int, network: int, change: int) -> 
 def regroup(team: Team, packed: Packed) -> None:
     """Rewrite the shared program from the links that some lane uses."""
     program, users, stride = team.program, team.users, len(team.values) + _OWN
-    for index in range(program[0] * stride):
-        users[index] &= _LISTED - 1
+    for number in range(program[0] * stride):
+        users[number] &= _LISTED - 1
     nodes = packed.outputs
     while nodes < packed.nodes and users[nodes * stride]:
         nodes += 1

@@ -59,7 +59,7 @@ def _bars(groups: Sequence[Group], name: str) -> Figure:
 
 
 def _sweep(groups: Sequence[Group], name: str) -> Figure:
-    """The last swept setting along x, a line for each choice of the others, and named conditions flat."""
+    """The last swept key along x, a line for each choice of the rest, named conditions flat."""
     swept = [group for group in groups if group.swept]
     *others, key = swept[0].swept
     ticks = list(dict.fromkeys(group.swept[key] for group in swept))

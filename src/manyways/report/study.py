@@ -102,7 +102,10 @@ class _Report:
             ["result", *_SUMMARY],
             ([name, *row] for name, rows in summaries.items() for row in rows),
         )
-        note = f"Tests are two-sided, against {self.baseline.name}, with no correction for their number."
+        note = (
+            f"Tests are two-sided, against {self.baseline.name}, with no correction for their"
+            " number."
+        )
         for name, title in (self.plan["results"] or _titled(summaries)).items():
             if name in summaries:
                 yield self.plot(name, title, result_figure(self.compared, name))
@@ -132,7 +135,7 @@ class _Report:
             : len(COLORS)
         ]
         first = next(iter(self.baseline.records.values()))["curves"]
-        rows = []
+        rows: list[list[Any]] = []
         for name, title in (
             self.plan["curves"] or _titled(self.study.live or list(first)[:3])
         ).items():

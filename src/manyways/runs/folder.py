@@ -89,7 +89,7 @@ def publishing(folder: AnyPath) -> Iterator[Path]:
     stage.mkdir(parents=True)
     try:
         yield stage
-        # By name, controllers come before the mazes and levels that name them, and the summary last.
+        # By name, controllers precede the mazes and levels that name them; the summary is last.
         new = sorted(
             path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()
         )

@@ -117,8 +117,10 @@ class Run:
             )
             summary = {
                 "format_version": FORMAT,
-                "versions": {"python": platform.python_version()}
-                | {name: version(name) for name in ("manyways", "numpy", "numba")},
+                "versions": (
+                    {"python": platform.python_version()}
+                    | {name: version(name) for name in ("manyways", "numpy", "numba")}
+                ),
                 "preset": self.plan.preset,
                 "seed": self.plan.settings.seed,
                 self.plan.settings.length_key(): len(self.metrics),
@@ -145,7 +147,8 @@ class Run:
             for key, value in state["settings"].items():
                 if now.get(key, value) != value:
                     raise InputError(
-                        f"it was made with {key} = {value!r}, not {now[key]!r}; only a run's length can change, so put that back or start a new run"
+                        f"it was made with {key} = {value!r}, not {now[key]!r}; only a run's length"
+                        " can change, so put that back or start a new run"
                     )
             self.metrics = Metrics(state["metrics"])
             self.experiment.restore(state["experiment"])

@@ -70,8 +70,9 @@ class Study:
         )
         seconds = sum(record["seconds"] for record in records)
         return (
-            f"{len(records):,} of {planned:,} runs are done{f' ({self.caveat})' if self.caveat else ''}, "
-            f"in {duration(seconds)} of one core's time. runs.csv has a row for each."
+            f"{len(records):,} of {planned:,} runs are"
+            f" done{f' ({self.caveat})' if self.caveat else ''}, in {duration(seconds)} of one"
+            " core's time. runs.csv has a row for each."
             + f" {failed:,} failed; the same command tries them again."
             * (failed > 0)
         )

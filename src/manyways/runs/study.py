@@ -40,7 +40,8 @@ def executor_for(scheduler: str | None, workers: int) -> Iterator[tuple[Executor
 
 def lay_out(design: Design, folder: Path) -> list[tuple[Condition, int, Job]]:
     """Write the design into the folder, and list the missing runs, seed by seed."""
-    missing, files = [], {}
+    missing = []
+    files: dict[str, bytes] = {}
     for condition in design.conditions:
         plan = condition.plan
         settings, inputs = gather_inputs(plan.settings)
@@ -86,7 +87,8 @@ def complete(
     if not pilot.exception():
         total = pilot.result() * -(-len(missing) // max(slots, 1))
         watcher.log(
-            f"{len(missing):,} runs to do, {max(slots, 1)} at a time: about {duration(total)} at the pace of the first steps, and longer if networks grow."
+            f"{len(missing):,} runs to do, {max(slots, 1)} at a time: about {duration(total)} at"
+            " the pace of the first steps, and longer if networks grow."
         )
     futures = {executor.submit(perform, job): (condition, seed) for condition, seed, job in missing}
     failed = 0
@@ -116,7 +118,8 @@ def _require_same(
     ]
     if changed or not same_preset:
         raise InputError(
-            f"{folder} holds runs of {condition.name!r} made with {', '.join(changed) or 'another preset'}; choose another folder"
+            f"{folder} holds runs of {condition.name!r} made with"
+            f" {', '.join(changed) or 'another preset'}; choose another folder"
         )
 
 

@@ -36,7 +36,8 @@ def bootstrap(
     """
     if not 0 < len(tasks) <= agents:
         raise InputError(
-            f"there must be from 1 to {agents} seed tasks, one or more agents for each, not {len(tasks)}"
+            f"there must be from 1 to {agents} seed tasks, one or more agents for each, not"
+            f" {len(tasks)}"
         )
     solvers: list[Network] = []
     solved_tasks = []
@@ -53,7 +54,8 @@ def bootstrap(
             elif new_task is None or replacements == _MOST_REPLACEMENTS:
                 others = f", nor were {replacements} replacements" if replacements else ""
                 raise InputError(
-                    f"{name} was not solved in {budget:,} evaluations{others}; raise the bootstrap's budget or make it easier"
+                    f"{name} was not solved in {budget:,} evaluations{others}; raise the"
+                    " bootstrap's budget or make it easier"
                 )
             else:
                 log(f"Replaced {name}: unsolved after {budget:,} evaluations.")

@@ -61,7 +61,8 @@ class Coevolution:
         verdicts = find_partners(self.solves, *broods)
         if not any(verdicts[0]):
             raise InputError(
-                "no seed agent solves any seed task; evolve the seeds first, as manyways.bootstrap does"
+                "no seed agent solves any seed task; evolve the seeds first, as manyways.bootstrap"
+                " does"
             )
         for seeds, partners in zip(sides, verdicts, strict=True):
             for seed, partner in zip(seeds, partners, strict=True):

@@ -50,7 +50,9 @@ class Applicants:
         self.likely = np.zeros(shape, bool)
         if limit is None:
             self._mark_likely(parents)
-            self.turns = np.where(self.likely, -shape[1], 0) - np.arange(shape[1])  # youngest first
+            self.turns: np.ndarray = np.where(self.likely, -shape[1], 0) - np.arange(
+                shape[1]
+            )  # youngest first
         else:
             self.turns = rng.random(shape)
 
@@ -114,7 +116,8 @@ def find_partners(
             solved = np.asarray(solves.function(all_agents, all_tasks, pairs))
             if solved.shape != (len(pairs),):
                 raise InputError(
-                    f"a batched criterion must return a value for each of the {len(pairs)} pairs, not the shape {solved.shape}"
+                    f"a batched criterion must return a value for each of the {len(pairs)} pairs,"
+                    f" not the shape {solved.shape}"
                 )
             agents.record(by_agents, solved[:split])
             tasks.record(by_tasks, solved[split:])

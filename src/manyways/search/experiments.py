@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class SearchRunSettings(SearchSettings, RunSettings):
 class SearchExperiment(Experiment):
     """Write `new_search`, `evaluate` and `hand_out`."""
 
-    settings_type: Any = SearchRunSettings
+    settings_type: ClassVar[Any] = SearchRunSettings
     live = ("best_score", "mean_score", "species")
     curves = (
         Curves("Score", ["best_score", "max_score", "mean_score"]),

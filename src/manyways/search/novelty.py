@@ -31,7 +31,8 @@ class Novelty:
         self.distance: Any = distance.lower() if isinstance(distance, str) else distance
         if not callable(distance) and self.distance not in ("euclidean", "hamming"):
             raise InputError(
-                f"distance must be 'euclidean', 'hamming' or a function of two behaviors, not {distance!r}"
+                "distance must be 'euclidean', 'hamming' or a function of two behaviors, not"
+                f" {distance!r}"
             )
         self.settings = NoveltySettings(**settings)
         self.threshold: float | None = None
@@ -69,7 +70,8 @@ class Novelty:
         table = table.reshape(len(table), -1)
         if self._store.shape[1] not in (0, table.shape[1]):
             raise InputError(
-                f"each behavior has {table.shape[1]} numbers, but earlier ones had {self._store.shape[1]}"
+                f"each behavior has {table.shape[1]} numbers, but earlier ones had"
+                f" {self._store.shape[1]}"
             )
         if max(table.max(), -table.min()) > _LARGEST:
             raise InputError(

@@ -66,7 +66,8 @@ class Search:
         genes = (inputs + 1) * outputs
         if genes > MAX_GENES or genes * self.settings.population > MAX_POPULATION_GENES:
             raise InputError(
-                f"{self.settings.population:,} networks of {genes:,} connections are over the limits: {MAX_GENES:,} each, {MAX_POPULATION_GENES:,} in all"
+                f"{self.settings.population:,} networks of {genes:,} connections are over the"
+                f" limits: {MAX_GENES:,} each, {MAX_POPULATION_GENES:,} in all"
             )
         self.generation = 0
         self.novelty = Novelty(
@@ -223,14 +224,17 @@ class Search:
             behaviors = self.novelty.checked(behaviors)
             if len(behaviors) != count or self._behavior_size not in (0, behaviors.shape[1]):
                 raise InputError(
-                    f"behaviors must have the shape ({count}, {self._behavior_size or 'any'}), not {behaviors.shape}"
+                    f"behaviors must have the shape ({count}, {self._behavior_size or 'any'}), not"
+                    f" {behaviors.shape}"
                 )
         return (
             scores,
             behaviors,
-            np.arange(count)
-            if viable is None
-            else np.flatnonzero(_one_each(viable, "viable", count)),
+            (
+                np.arange(count)
+                if viable is None
+                else np.flatnonzero(_one_each(viable, "viable", count))
+            ),
         )
 
 
@@ -238,7 +242,8 @@ def _one_each(given: Any, name: str, count: int) -> np.ndarray:
     array = finite_array(given, name)
     if array.shape not in ((count,), (count, 1)):
         raise InputError(
-            f"{name} must have one value for each of the {count} networks, not the shape {array.shape}"
+            f"{name} must have one value for each of the {count} networks, not the shape"
+            f" {array.shape}"
         )
     return array.ravel()
 

@@ -180,7 +180,7 @@ def _take_stock(
 def _share_out(
     table: np.ndarray, fittest: int, fitness: np.ndarray, patience: int, population: int
 ) -> None:
-    """Children in proportion to mean fitness. The fittest's species never stagnates, and gets one."""
+    """Children in proportion to mean fitness. The fittest's species always gets some."""
     total, all_equal = 0.0, fitness[table[fittest].first] == 0
     for species in range(len(table)):
         row = table[species]
