@@ -13,7 +13,8 @@ from manyways.core.errors import InputError, about
 from manyways.core.experiment import Table
 from manyways.core.files import AnyPath, write_text
 from manyways.core.threads import thread_count
-from manyways.presets import Own, Source, plan_from, preset_plan
+from manyways.neat.simulation import check_device
+from manyways.presets import Own, Source, device_of, plan_from, preset_plan
 from manyways.runs.config import config_text, read_toml
 from manyways.runs.folder import (
     CHECKPOINT,
@@ -70,6 +71,7 @@ def run(
         else Path(out)
     )
     _require_vacant(folder)
+    check_device(device_of(plan))
     with watching(progress) as watcher:
         plan.check()  # bad input files must leave no folder
         with locked(folder):

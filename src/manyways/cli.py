@@ -3,8 +3,12 @@
 import os
 import shlex
 import signal
+import socket
 import sys
+import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,8 +55,11 @@ Own = Annotated[
     ),
 ]
 
-_watcher: Any = None
-_resume_options: list[str] = []
+Device = Annotated[
+    str | None, typer.Option(metavar="cpu|cuda", help="Where the trials run; by default the CPU.")
+]
+
+_ON_STOP: list[Callable[[], str]] = []  # says how to go on after Ctrl-C
 
 
 def _version(asked: bool) -> None:
@@ -78,11 +85,12 @@ def run(
     ] = None,
     out: Out = None,
     threads: Threads = None,
+    device: Device = None,
     changes: Set = None,
     experiment: Own = None,
 ) -> None:
     """Run an experiment, and write its folder and report."""
-    settings = _settings(changes) | ({} if seed is None else {"seed": seed})
+    settings = _settings(changes, seed=seed, device=device)
     own = _own(experiment, source)
     _summarize(
         time.monotonic(),
@@ -120,25 +128,19 @@ def study(
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Local processes; by default, one a core.")
     ] = None,
+    device: Device = None,
     changes: Set = None,
     experiment: Own = None,
 ) -> None:
     """Run many seeds and conditions, and compare them. Again, it does only what is missing."""
-    began, settings = (
-        time.monotonic(),
-        _settings(changes) | ({} if runs is None else {"runs": runs}),
-    )
+    began, settings = time.monotonic(), _settings(changes, runs=runs, device=device)
     _own(experiment, source)
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # the workers must be told to stop
-    try:
-        finished = mw.study(
-            source, settings, out=out, scheduler=scheduler, workers=workers, experiment=experiment
-        )
-    except KeyboardInterrupt:
-        print(
-            "\nStopped. Finished runs are kept; to go on, give the same command.", file=sys.stderr
-        )
-        raise typer.Exit(130) from None
+    _ON_STOP[:] = [lambda: "Finished runs are kept; to go on, give the same command."]
+    finished = mw.study(
+        source, settings, out=out, scheduler=scheduler, workers=workers, experiment=experiment
+    )
+    _summarize(began, finished)
+    raise typer.Exit(130) from None
     _summarize(began, finished)
     raise typer.Exit(1 if finished.result["failed"] else 0)
 
@@ -212,10 +214,12 @@ def roster(
     print(f"{table.note} Written to {folder / 'roster'}".lstrip())
 
 
-def _settings(changes: list[str] | None) -> dict[str, Any]:
+def _settings(changes: list[str] | None, **options: Any) -> dict[str, Any]:
     from manyways.runs.config import parse_assignments
 
-    return parse_assignments(changes or [])
+    return parse_assignments(changes or []) | {
+        key: value for key, value in options.items() if value is not None
+    }
 
 
 def _own(experiment: str | None, source: str = "") -> str | None:
@@ -231,10 +235,13 @@ def _own(experiment: str | None, source: str = "") -> str | None:
 def _watch(own: str | None) -> Any:
     from manyways.console import ConsoleWatcher
 
-    global _watcher
-    _watcher = ConsoleWatcher()
-    _resume_options[:] = ["--experiment", own] if own else []
-    return _watcher
+    def hint() -> str:
+        line = ["manyways", "resume", str(watcher.folder), *(["--experiment", own] if own else [])]
+        return f"To go on: {shlex.join(line)}" if watcher.folder else ""
+
+    watcher = ConsoleWatcher()
+    _ON_STOP[:] = [hint]
+    return watcher
 
 
 def _summarize(began: float, finished: Any) -> None:
@@ -250,20 +257,31 @@ def _print_table(rows: list[list[str]]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def _stop(*_: Any) -> None:
-    """Leave at once: every file is safe against a kill, and an exception can be lost in Numba."""
-    hint = ""
-    if _watcher and _watcher.folder:
-        hint = " To go on: " + shlex.join(
-            ["manyways", "resume", str(_watcher.folder), *_resume_options]
-        )
-    show_cursor = "\x1b[?25h" * os.isatty(2)
-    os.write(2, os.fsencode(f"{show_cursor}\nStopped.{hint}\n"))
-    os._exit(130)
+def _stop_on_interrupt() -> None:
+    """Leave at once on Ctrl-C, since every file is safe against a kill.
+
+    A thread waits for it, because a handler would wait for the running kernel to end.
+    """
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.set_wakeup_fd(told.detach())
+    sys.warnoptions.append("ignore:resource_tracker")  # the worker pool's cleaner inherits this
+
+    def wait() -> None:
+        while heard.recv(1)[0] != signal.SIGINT:
+            pass
+        message = " ".join(["Stopped.", *(hint() for hint in _ON_STOP)]).strip()
+        show_cursor = "\x1b[?25h" * os.isatty(2)
+        with suppress(OSError):
+            os.write(2, os.fsencode(f"{show_cursor}\n{message}\n"))
+        os._exit(130)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, _stop)
+    _stop_on_interrupt()
     try:
         app(prog_name="manyways")
     except mw.InputError as error:

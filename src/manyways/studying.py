@@ -10,11 +10,14 @@ from manyways.core.arrays import whole
 from manyways.core.errors import InputError, about
 from manyways.core.files import AnyPath
 from manyways.core.threads import MAX_THREADS, all_cores
-from manyways.presets import Own, Source, design_from
+from manyways.neat.simulation import check_device
+from manyways.presets import Own, Source, design_from, device_of
 from manyways.runs.folder import STUDY, is_vacant, locked
 from manyways.runs.loop import Watcher
 from manyways.runs.records import read_study
 from manyways.runs.study import complete, executor_for, lay_out
+
+_RUNS_ON_A_GPU = 128  # threads of one process, whose jobs share its launches
 
 
 def study(
@@ -37,7 +40,11 @@ def study(
     from manyways.report.study import write_study_report
 
     design = design_from(source, {**(settings or {}), **more}, experiment)
-    workers = all_cores() if workers is None else whole(workers, "workers", 1, MAX_THREADS)
+    on_gpu = any(device_of(condition.plan) == "cuda" for condition in design.conditions)
+    if on_gpu and not scheduler:
+        check_device("cuda")
+    usual = _RUNS_ON_A_GPU if on_gpu else all_cores()
+    workers = whole(usual if workers is None else workers, "workers", 1, MAX_THREADS)
     folder = Path("runs", f"{short_name(design.title)}-study") if out is None else Path(out)
     if (folder / STUDY).exists():
         read_study(folder)
@@ -49,7 +56,7 @@ def study(
 
     with (
         watching(progress) as watcher,
-        executor_for(scheduler, workers) as (executor, slots),
+        executor_for(scheduler, workers, in_threads=on_gpu) as (executor, slots),
         locked(folder),
     ):
         missing = lay_out(design, folder)

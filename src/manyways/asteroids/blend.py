@@ -11,11 +11,12 @@ from manyways.asteroids.games import Behavior, described, play
 from manyways.asteroids.measures import action_distances, states_met
 from manyways.asteroids.pilots import TRAINING_SEEDS, VALIDATION_SEEDS, Jury, roster_table
 from manyways.asteroids.rules import OUTPUTS, Rules
-from manyways.core.arrays import generator, mean_between
+from manyways.core.arrays import generator, limit_pairs, mean_between
 from manyways.core.experiment import Curves, Exhibit, Gallery, Outcome, Table
 from manyways.core.settings import setting
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
+from manyways.neat.simulation import DeviceSettings
 from manyways.search.experiments import SearchExperiment, SearchRunSettings
 from manyways.search.search import Search, SearchSettings
 
@@ -37,7 +38,7 @@ class PilotSearchSettings(SearchSettings):
     weight_start: float = SearchSettings.inherit("weight_start", 1.0)
 
 
-class AsteroidsSettings(PilotSearchSettings, SearchRunSettings):
+class AsteroidsSettings(PilotSearchSettings, DeviceSettings, SearchRunSettings):
     generations: int = SearchRunSettings.inherit("generations", 1000)
     novelty: float = SearchSettings.inherit("novelty", 1 / 6)
     behavior: Behavior = setting("MTR", "What novelty is measured on.")
@@ -51,6 +52,9 @@ class AsteroidsSettings(PilotSearchSettings, SearchRunSettings):
         0.75, "Share of the champion's validation score that a roster asks for.", 0, 1
     )
     game: Rules = setting(Rules(), "The game. Lengths are in field widths, times in steps.")
+
+    def check(self) -> None:
+        limit_pairs(self.population, max(self.games, self.behavior_size))
 
 
 class Asteroids(SearchExperiment):
@@ -78,6 +82,7 @@ class Asteroids(SearchExperiment):
             s.behavior,
             behavior_seed,
             s.behavior_size,
+            s.device,
         )
         return self._games.scores.mean(axis=1), self._games.behaviors
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from manyways.asteroids.fly import controls
-from manyways.asteroids.level import Level, starts_for
+from manyways.asteroids.level import Level, openings_of
 from manyways.asteroids.rules import FIELD, OUTPUTS, Physics, Rules, physics_of
 from manyways.asteroids.step import advance, dartboard, is_over, rock_rows
 from manyways.asteroids.world import (
@@ -23,7 +23,7 @@ from manyways.asteroids.world import (
     SIZE,
     VX,
     VY,
-    Starts,
+    Openings,
     World,
     X,
     Y,
@@ -40,11 +40,11 @@ class Game:
 
     def __init__(self, start: int | Level = 0, rules: Rules | None = None) -> None:
         self.rules = rules or Rules()
-        self._physics, self._starts = physics_of(self.rules), starts_for([start], self.rules)
-        self._world = World.of(self._starts.most_rocks, self.rules.shots)
+        self._physics, self._openings = physics_of(self.rules), openings_of([start], self.rules)
+        self._world = World.of(self._openings.most_rocks, self.rules.shots)
         self._outputs, self._bits = rows(2 * len(OUTPUTS)), np.arange(self.rules.cells)
         self._board, self.over = _play(
-            self._world, self._physics, self._starts, self._outputs, True
+            self._world, self._physics, self._openings, self._outputs, True
         )
 
     def step(self, outputs: Sequence[float] | np.ndarray) -> None:
@@ -58,7 +58,7 @@ class Game:
             )
         self._outputs[::2, 0] = action
         self._board, self.over = _play(
-            self._world, self._physics, self._starts, self._outputs, False
+            self._world, self._physics, self._openings, self._outputs, False
         )
 
     @property
@@ -122,11 +122,11 @@ class Game:
 
 @lean_kernel
 def _play(
-    world: World, physics: Physics, starts: Starts, outputs: np.ndarray, first: bool
+    world: World, physics: Physics, openings: Openings, outputs: np.ndarray, first: bool
 ) -> tuple[int, bool]:
     """Begin or advance the game in lane 0. Returns its dartboard, and whether it is over."""
     if first:
-        begin(world, physics, np.int64(0), starts, np.int64(0))
+        begin(world, physics, np.int64(0), openings, np.int64(0))
     else:
         turn, thrust, fire, _ = controls(outputs, np.int64(0))
         advance(world, physics, rock_rows(world), turn, thrust, fire)

@@ -7,16 +7,14 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.asteroids.fly import DISTANCE, GROUND, STYLE, THRUST, TURN, Results, Tally, Watch, fly
-from manyways.asteroids.level import Level, starts_for
+from manyways.asteroids.fly import DISTANCE, GAMES, GROUND, STYLE, THRUST, TURN, Results, Watch
+from manyways.asteroids.level import Level, openings_of
 from manyways.asteroids.rules import OUTPUTS, Rules, physics_of
-from manyways.asteroids.world import World
 from manyways.core.arrays import all_pairs, checked_pairs, generator
 from manyways.core.errors import InputError
-from manyways.core.threads import share
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks, pack_all, saved_settings
-from manyways.neat.team import Team
+from manyways.neat.simulation import Batch, Device, simulate
 
 Behavior = Literal["AC", "GC", "MAD", "MTR", "NA"]
 NO_ACTION = 16  # pads the actions of a game that ended early
@@ -64,6 +62,7 @@ def play(
     behavior: str | None = None,
     behavior_seed: int = 0,
     behavior_size: int = 100,
+    device: Device = "cpu",
 ) -> Games:
     """Every network plays the game of every seed or level.
 
@@ -82,6 +81,7 @@ def play(
         threads,
         rules,
         Watch(behavior == "MAD", behavior == "GC", _UNLIMITED),
+        device=device,
     )
     games = Games(*(column.reshape(len(networks), len(seeds)) for column in results[:3]))
     if behavior == "AC":
@@ -122,6 +122,7 @@ def clears(
     pairs: ArrayLike,
     threads: int | None = None,
     settings: Rules | dict | None = None,
+    device: Device = "cpu",
 ) -> np.ndarray:
     """For rows of (network index, level index), whether that network clears that level."""
     return run_games(
@@ -131,6 +132,7 @@ def clears(
         threads,
         rules_for(networks, settings),
         Watch(False, False, _UNLIMITED),
+        device=device,
     ).cleared
 
 
@@ -142,10 +144,11 @@ def run_games(
     rules: Rules,
     watch: Watch,
     traced: int = 0,
+    device: Device = "cpu",
 ) -> Results:
-    packed, starts, physics = (
+    packed, openings, physics = (
         pack_all(networks, rules.cells, len(OUTPUTS)),
-        starts_for(games, rules),
+        openings_of(games, rules),
         physics_of(rules),
     )
     jobs = (
@@ -162,21 +165,5 @@ def run_games(
         np.zeros((count, traced), np.uint32),
         np.full((count, traced), NO_ACTION, np.uint8),
     )
-
-    def work(queue: np.ndarray) -> None:
-        world = World.of(starts.most_rocks, rules.shots)
-        fly(
-            packed,
-            physics,
-            starts,
-            watch,
-            jobs,
-            results,
-            Team.of(packed),
-            world,
-            Tally.new(),
-            queue,
-        )
-
-    share(work, packed.order(jobs), threads)
+    simulate(GAMES, Batch(packed, openings, (physics, watch), jobs, results), threads, device)
     return results

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, field_validator
 
 from manyways.asteroids.rules import FIELD, SIZES, Rules
-from manyways.asteroids.world import Starts
+from manyways.asteroids.world import Openings
 from manyways.core.arrays import finite_array, starts_of, whole
 from manyways.core.errors import InputError, about
 from manyways.core.files import AnyPath, Record, check_version, checked, read_json, write_json
@@ -103,7 +103,7 @@ def load_level(path: AnyPath) -> Level:
         )
 
 
-def starts_for(games: Sequence[int | Level], rules: Rules) -> Starts:
+def openings_of(games: Sequence[int | Level], rules: Rules) -> Openings:
     """Each game is a level, or the seed of an ordinary game."""
     if not isinstance(games, Sequence | np.ndarray):
         raise InputError(f"expected a list of seeds or levels, not {games!r:.60}")
@@ -116,6 +116,6 @@ def starts_for(games: Sequence[int | Level], rules: Rules) -> Starts:
     most = max(
         (len(table) or rules.first_rocks + rules.last_wave - 1 for table in tables), default=0
     )
-    return Starts(
+    return Openings(
         np.array(seeds, np.int64), np.concatenate([none, *tables]), starts_of(tables), 4 * most
     )

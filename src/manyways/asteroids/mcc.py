@@ -13,13 +13,14 @@ from manyways.asteroids.evolution import LevelMutation, random_level
 from manyways.asteroids.games import clears, described, play
 from manyways.asteroids.level import Level
 from manyways.asteroids.rules import OUTPUTS, Rules
-from manyways.core.arrays import generator
+from manyways.core.arrays import generator, limit_pairs
 from manyways.core.errors import InputError
 from manyways.core.experiment import MAX_STEPS, Curves, Exhibit, Gallery, Outcome, Table
 from manyways.core.settings import setting
 from manyways.neat.mutation import Mutation
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
+from manyways.neat.simulation import DeviceSettings
 from manyways.search.bootstrap import bootstrap
 from manyways.search.coevolution import Coevolution
 from manyways.search.criterion import Batched
@@ -55,7 +56,7 @@ class LevelSettings(LevelMutation, QueueSettings):
     batch: int = QueueSettings.inherit("batch", 10)
 
 
-class MccAsteroidsSettings(CoevolutionSettings):
+class MccAsteroidsSettings(DeviceSettings, CoevolutionSettings):
     batches: int = CoevolutionSettings.inherit("batches", 1000)
     uses: int = setting(5, "How many pilots a level may admit in its life.", 1, 10**9)
     measure_every: int = setting(
@@ -70,6 +71,7 @@ class MccAsteroidsSettings(CoevolutionSettings):
 
     def check(self) -> None:
         seeds = self.bootstrap
+        limit_pairs(self.agents.capacity, self.levels.capacity)
         if (
             not seeds.levels <= min(seeds.agents, self.levels.capacity)
             or seeds.agents > self.agents.capacity
@@ -121,13 +123,18 @@ class MccAsteroids(CoevolutionExperiment):
                 s.levels.batch,
                 ResourceLimit(s.uses),
             ),
-            Batched(partial(clears, threads=self.threads, settings=s.game)),
+            Batched(partial(clears, threads=self.threads, settings=s.game, device=s.device)),
             s.seed,
         )
 
     def step(self) -> dict[str, float]:
         row = super().step() | self._sizes()
         return row | self._shares() if self.mcc.batches % self.settings.measure_every == 0 else row
+
+    def confirm(self, finds: Sequence[Find]) -> Sequence[bool]:
+        pilots, levels = [find.solver for find in finds], [find.task for find in finds]
+        pairs = [(index, index) for index in range(len(finds))]
+        return clears(pilots, levels, pairs, self.threads, self.settings.game).tolist()
 
     def _sizes(self) -> dict[str, float]:
         levels = list(self.mcc.tasks)
@@ -146,7 +153,7 @@ class MccAsteroids(CoevolutionExperiment):
         return float(play(pilots, levels, self.threads, self.settings.game).cleared.mean())
 
     def hand_out(self, folder: Path) -> Outcome:
-        finds = self.finds()
+        finds = self.confirmed(self.finds())
         for member in self.mcc.agents.members:
             described(member.genome, self.settings.game).save(folder / _pilot_file(member.id))
         self._save(finds, folder)

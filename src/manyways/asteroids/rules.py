@@ -93,6 +93,7 @@ class Physics(NamedTuple):
     fragment_fastest: float
     turn_rate: float
     sectors: int
+    shots: int
     shot_life: int
     reload: int
     first_rocks: int

@@ -1,13 +1,14 @@
 """The state of games side by side, one a lane, and the events that change a single game's rocks."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from manyways.asteroids.rules import FIELD, Physics
 from manyways.core.jit import inlined
-from manyways.core.lanes import WIDTH, Lanes, rows
+from manyways.core.lanes import Lanes, rows
 from manyways.core.streams import between, in_disc, scramble
 
 # Rows of `motion`, of `counts`, and of each rock and shot. The ship's X and Y are counts.
@@ -29,19 +30,17 @@ class World(NamedTuple):
     streams: np.ndarray
 
     @classmethod
-    def of(cls, rocks: int, shots: int) -> "World":
-        tables = (rows(count, np.int32) for count in (COUNTS, rocks * ROCK, shots * SHOT))
-        return cls(
-            rows(MOTION), next(tables), next(tables), next(tables), np.zeros(WIDTH, np.uint64)
-        )
+    def of(cls, rocks: int, shots: int, rows: Callable[..., Any] = rows) -> "World":
+        counts = [rows(count, np.int32) for count in (COUNTS, rocks * ROCK, shots * SHOT)]
+        return cls(rows(MOTION), counts[0], counts[1], counts[2], rows(1, np.uint64))
 
 
-class Starts(NamedTuple):
+class Openings(NamedTuple):
     """How games begin. One with rocks of its own is a level: it has one life and no waves."""
 
     seeds: np.ndarray
     rocks: np.ndarray  # rows of size, x, y, vx, vy
-    firsts: np.ndarray
+    starts: np.ndarray
     most_rocks: int  # that a game can ever hold
 
 
@@ -64,11 +63,11 @@ def clear(world: World, lane: int) -> None:
 
 
 @inlined
-def begin(world: World, physics: Physics, lane: int, starts: Starts, game: int) -> None:
+def begin(world: World, physics: Physics, lane: int, openings: Openings, game: int) -> None:
     clear(world, lane)
-    world.streams[lane] = scramble(starts.seeds[game])
-    for index in range(starts.firsts[game], starts.firsts[game + 1]):
-        rock = starts.rocks[index]
+    world.streams[0, lane] = scramble(openings.seeds[game])
+    for index in range(openings.starts[game], openings.starts[game + 1]):
+        rock = openings.rocks[index]
         _add(world, physics, lane, rock[0], rock[1], rock[2], rock[3], rock[4])
     world.counts[LIVES, lane] = 1 if world.counts[ROCKS, lane] else physics.lives
     world.counts[WAVES_LEFT, lane] = 0 if world.counts[ROCKS, lane] else physics.last_wave
@@ -78,7 +77,7 @@ def begin(world: World, physics: Physics, lane: int, starts: Starts, game: int) 
 @inlined
 def next_wave(world: World, physics: Physics, lane: int) -> None:
     """If the field is empty and a wave is left, bring it on."""
-    counts, stream = world.counts, world.streams[lane:]
+    counts, stream = world.counts, world.streams[:, lane]
     if counts[ROCKS, lane] or not counts[WAVES_LEFT, lane]:
         return
     wanted = physics.first_rocks + physics.last_wave - counts[WAVES_LEFT, lane]
@@ -95,7 +94,7 @@ def next_wave(world: World, physics: Physics, lane: int) -> None:
 @inlined
 def shatter(world: World, physics: Physics, lane: int, rock: int) -> None:
     """Score a rock. The last rock takes its place, and its two fragments, if any, go at the end."""
-    counts, rocks, at, stream = world.counts, world.rocks, rock * ROCK, world.streams[lane:]
+    counts, rocks, at, stream = world.counts, world.rocks, rock * ROCK, world.streams[:, lane]
     size, x, y = (
         np.int64(rocks[at + SIZE, lane]),
         np.int64(rocks[at + X, lane]),

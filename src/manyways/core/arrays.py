@@ -7,6 +7,8 @@ import numpy as np
 
 from manyways.core.errors import InputError
 
+MAX_PAIRS = 50_000_000
+
 
 def finite_array(given: Any, name: str, dtype: type = np.float64) -> np.ndarray:
     """A new C array of finite numbers, or an error that names the first item at fault."""
@@ -77,7 +79,15 @@ def mean_between(distances: np.ndarray) -> float:
     return float(distances.sum() / max(len(distances) * (len(distances) - 1), 1))
 
 
+def limit_pairs(rows: int, columns: int) -> None:
+    if rows * columns > MAX_PAIRS:
+        raise InputError(
+            f"{rows:,} x {columns:,} trials are over the limit of {MAX_PAIRS:,} at once"
+        )
+
+
 def all_pairs(rows: int, columns: int) -> np.ndarray:
+    limit_pairs(rows, columns)
     return np.ascontiguousarray(np.indices((rows, columns)).reshape(2, -1).T)
 
 

@@ -86,6 +86,9 @@ def replacing(path: AnyPath, durable: bool = False) -> Iterator[Any]:
                 file.flush()
                 os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        error.filename = str(path)  # a full disk names no file
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

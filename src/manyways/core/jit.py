@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,12 @@ def kernel(function: Compiled) -> Compiled:
 
 def lean_kernel(function: Compiled) -> Compiled:
     """A kernel that allocates nothing, so that its loops count no references."""
-    return _cached(numba.njit(function, _nrt=False, **_OPTIONS))
+    return _cached(uncached(function))
+
+
+def uncached(function: Compiled) -> Compiled:
+    """A lean kernel that is made at run time."""
+    return numba.njit(function, _nrt=False, **_OPTIONS)
 
 
 def _cached(dispatcher: Any) -> Compiled:
@@ -43,7 +48,17 @@ def _cached(dispatcher: Any) -> Compiled:
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         dispatcher.enable_caching()
         numba.config.CACHE_DIR = usual
+        store = dispatcher._cache
+        store.save_overload = partial(_save_alone, store.save_overload, folder)
     return dispatcher
+
+
+def _save_alone(save: Callable[..., None], folder: Path, *what: Any) -> None:
+    """Two processes that saved different signatures at once could swap their machine code."""
+    from filelock import FileLock
+
+    with suppress(OSError), FileLock(folder / ".lock"):  # a full disk only costs a later compile
+        save(*what)
 
 
 @cache

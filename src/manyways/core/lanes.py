@@ -1,8 +1,9 @@
 """Lanes: a Numba type that holds one float32, int32 or truth value for each of many trials.
 
 A rule is written once, with the usual operators, and compiles to vector instructions. `load` from
-a (rows, WIDTH) array gives WIDTH lanes; from a flat array it gives one, and the same rule then
-serves a single trial. A plain number takes the type of the lanes it meets, so nothing widens.
+a (rows, WIDTH) array gives WIDTH lanes; from a flat array or a column it gives one, and the same
+rule then serves a single trial or a GPU thread.
+ A plain number takes the type of the lanes it meets, so nothing widens.
 Every operation is exactly rounded: results depend on neither the width nor the instruction set.
 """
 
@@ -22,6 +23,7 @@ WIDTH = 32
 Lanes = Any  # how annotations name a value of LanesType
 Operation = Callable[..., Any]
 
+_DEFINITIONS: list[tuple[Any, type, Operation]] = []
 _ELEMENTS = {
     types.float32: ir.FloatType(),
     types.int32: ir.IntType(32),
@@ -31,8 +33,8 @@ _ELEMENTS = {
 
 def rows(count: int, dtype: type = np.float32) -> np.ndarray:
     """Zeroed rows of lanes that start on a cache line; a split load would cost double."""
-    buffer: np.ndarray = np.zeros(count * WIDTH + 16, dtype)
-    start = -buffer.ctypes.data % 64 // 4
+    buffer: np.ndarray = np.zeros(count * WIDTH + 64, dtype)
+    start = -buffer.ctypes.data % 64 // buffer.itemsize
     return buffer[start : start + count * WIDTH].reshape(count, WIDTH)
 
 
@@ -42,7 +44,6 @@ class LanesType(types.Type):
         super().__init__(f"Lanes({dtype} x {width})")
 
 
-@register_model(LanesType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: LanesType) -> None:
         super().__init__(manager, lanes, _vector(_ELEMENTS[lanes.dtype], lanes.width))
@@ -68,7 +69,7 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: LanesTyp
 
 
 def _define(key: Any, emit: Operation, gives: Any = None, masks: int = 0) -> Operation:
-    """Teach Numba `key` on lanes. The first `masks` arguments are truth values, the rest alike."""
+    """Define `key` on lanes. The first `masks` arguments are truth values, the rest alike."""
 
     def operand_type(arguments: Sequence[Any]) -> LanesType | None:
         lanes = [argument for argument in arguments if isinstance(argument, LanesType)]
@@ -88,19 +89,26 @@ def _define(key: Any, emit: Operation, gives: Any = None, masks: int = 0) -> Ope
             return lanes and LanesType(gives or lanes.dtype, lanes.width)(*arguments)
 
     Typing.key = key
-    infer_global(key, types.Function(Typing))
 
     def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         lanes: Any = operand_type(signature.args)
         given = zip(values, signature.args, strict=True)
         return emit(builder, *(_spread(context, builder, *pair, lanes) for pair in given))
 
+    _DEFINITIONS.append((key, Typing, lower))
+    return key
+
+
+def teach(declare: Operation, implement: Operation, model: Operation) -> None:
+    """Register lanes and their operations with a compiler: Numba's, or numba-cuda's."""
+    model(LanesType)(_Model)
     patterns: list[tuple[Any, ...]] = [(LanesType,), (LanesType, LanesType), (types.Any,) * 3]
     for plain in (types.Number, types.Boolean):
         patterns += [(LanesType, plain), (plain, LanesType)]
-    for pattern in patterns:
-        lower_builtin(key, *pattern)(lower)
-    return key
+    for key, typing, lower in _DEFINITIONS:
+        declare(key, types.Function(typing))
+        for pattern in patterns:
+            implement(key, *pattern)(lower)
 
 
 def _operation(gives: Any = None, masks: int = 0) -> Callable[[Operation], Operation]:
@@ -124,6 +132,11 @@ def _instruction(on_floats: str, on_integers: str) -> Operation:
     return lambda builder, *values: getattr(
         builder, on_floats if _is_float(values[0]) else on_integers
     )(*values)
+
+
+def _clear_sign(builder: Any, a: Any) -> Any:
+    word = builder.bitcast(a, _like(a, cgutils.int32_t))
+    return builder.bitcast(builder.and_(word, word.type(2**31 - 1)), a.type)
 
 
 def _comparison(symbol: str) -> Operation:
@@ -154,9 +167,13 @@ for _name, _symbol in {
     "ne": "!=",
 }.items():
     _define(getattr(operator, _name), _comparison(_symbol), types.boolean)
-_define(operator.neg, _instruction("fneg", "neg"))
+# Without fneg and fabs, which the GPU's compiler refuses.
+_define(
+    operator.neg,
+    lambda builder, a: builder.fsub(a.type(-0.0), a) if _is_float(a) else builder.neg(a),
+)
 _define(operator.invert, _instruction("", "not_"))
-_define(abs, lambda builder, a: _llvm(builder, "fabs", a))
+_define(abs, _clear_sign)
 
 
 @_operation(masks=1)
@@ -247,10 +264,11 @@ def dot_pairs(builder: Any, a: Any, b: Any) -> Any:
     return builder.bitcast(builder.add(even, odd), a.type)
 
 
-def _lanes_of(array: Any) -> LanesType | None:
-    if array.ndim == 2 and array.layout != "C":
-        return None
-    return LanesType(array.dtype, WIDTH if array.ndim == 2 else 1)
+teach(infer_global, lower_builtin, register_model)
+
+
+def _lanes_of(array: Any) -> LanesType:
+    return LanesType(array.dtype, WIDTH if array.ndim == 2 and array.layout == "C" else 1)
 
 
 def _row_pointer(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
@@ -259,31 +277,41 @@ def _row_pointer(context: Any, builder: Any, signature: Any, values: Sequence[An
     row = context.cast(builder, values[1], signature.args[1], types.intp)
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, row, builder.extract_value(array.shape, 0))
-    lanes = context.get_value_type(_lanes_of(kind))
-    if kind.ndim == 1:
-        return cgutils.get_item_pointer(context, builder, kind, array, [row])
-    return builder.gep(builder.bitcast(array.data, lanes.as_pointer()), [row])
+    lanes = _lanes_of(kind)
+    if lanes.width == 1:
+        return cgutils.get_item_pointer(
+            context, builder, kind, array, [row, row.type(0)][: kind.ndim]
+        )
+    return builder.gep(
+        builder.bitcast(array.data, context.get_value_type(lanes).as_pointer()), [row]
+    )
 
 
 @intrinsic
 def load(_: Any, array: Any, row: Any) -> Any:
-    """Row `row` of an array from `rows`, or one item of a flat array."""
+    """Row `row` of an array from `rows`, or one item of a flat array or of a column."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         return builder.load(_row_pointer(context, builder, signature, values), align=4)
 
-    lanes = _lanes_of(array)
-    return lanes and (lanes(array, row), emit)
+    return _lanes_of(array)(array, row), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
-        spread = _spread(context, builder, values[2], value, lanes)
+        spread = _spread(context, builder, values[2], value, _lanes_of(array))
         builder.store(spread, _row_pointer(context, builder, signature, values), align=4)
 
-    lanes: Any = _lanes_of(array)
-    return lanes and (types.void(array, row, value), emit)
+    return types.void(array, row, value), emit
+
+
+@intrinsic
+def width(_: Any, array: Any) -> Any:
+    """How many lanes `load` gives from this array. The compiler knows it as a constant."""
+    return types.int64(array), lambda context, *_: context.get_constant(
+        types.int64, _lanes_of(array).width
+    )
 
 
 @intrinsic
@@ -325,3 +353,35 @@ def item(_: Any, lanes: Any, lane: Any) -> Any:
         return values[0] if lanes.width == 1 else builder.extract_element(*values)
 
     return lanes.dtype(lanes, lane), emit
+
+
+@intrinsic
+def columns(_: Any, scratch: Any, lane: Any) -> Any:
+    """The same nested tuples, with each table in them replaced by `table[:, lane : lane + 1]`."""
+
+    def narrowed(kind: Any) -> Any:
+        if isinstance(kind, types.BaseTuple):
+            return types.BaseTuple.from_types(
+                list(map(narrowed, kind)), getattr(kind, "instance_class", None)
+            )
+        return kind.copy(layout="A") if kind.ndim == 2 else kind
+
+    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        def narrow(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.BaseTuple):
+                return context.make_tuple(
+                    builder,
+                    narrowed(kind),
+                    list(map(narrow, kind, cgutils.unpack_tuple(builder, value))),
+                )
+            array = context.make_array(kind)(context, builder, value)
+            if kind.ndim == 2:
+                array.data = builder.gep(array.data, [values[1]])
+                array.shape = builder.insert_value(
+                    array.shape, context.get_constant(types.intp, 1), 1
+                )
+            return array._getvalue()
+
+        return narrow(scratch, values[0])
+
+    return narrowed(scratch)(scratch, types.intp), emit

@@ -1,7 +1,9 @@
 """Store nested arrays and JSON values in one .npz file, exactly and without pickle."""
 
+import hashlib
 import json
 import math
+import os
 import tokenize
 import zipfile
 import zlib
@@ -16,6 +18,7 @@ from manyways.core.files import AnyPath, check_version, replacing, to_json
 
 State = dict[str, Any]
 FORMAT = 1
+_MOST_COMPRESSION = 50
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -27,6 +30,8 @@ _DAMAGE = (
     TypeError,
     RuntimeError,
     AttributeError,
+    SyntaxError,
+    MemoryError,
 )
 
 
@@ -53,16 +58,18 @@ def save_state(path: AnyPath, state: State) -> None:
     arrays: dict[str, Any] = {
         f"pool{n}": np.frombuffer(pool, dtype) for dtype, (n, pool) in pools.items()
     }
+    arrays["tree"] = np.frombuffer(tree, np.uint8)
     with replacing(path, durable=True) as file:
-        np.savez(file, format=FORMAT, tree=np.frombuffer(tree, np.uint8), **arrays)
+        np.savez(file, format=FORMAT, digest=_digest(arrays), **arrays)
 
 
 def load_state(path: AnyPath) -> State:
     with expecting_state(path), open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+        require(unpacked <= _MOST_COMPRESSION * os.path.getsize(path), "size")
         check_version(int(archive["format"]), FORMAT)
-        if zipfile.ZipFile(file).testzip():
-            raise zipfile.BadZipFile("a checksum does not match")
-        pools = {name: archive[name] for name in archive}
+        pools = {name: archive[name] for name in archive if name not in ("format", "digest")}
+        require(_digest(pools) == str(archive["digest"]), "digest")
 
         def decode(item: dict[str, Any]) -> Any:
             if "$array" in item:
@@ -74,6 +81,19 @@ def load_state(path: AnyPath) -> State:
             return tuple(item["$tuple"]) if "$tuple" in item else item
 
         return json.loads(pools["tree"].tobytes(), object_hook=decode)
+
+
+def require(holds: Any, what: str) -> None:
+    """For restoring: a kernel must never index by what a file only claims."""
+    if not holds:
+        raise InputError(f"the stored state is damaged: its {what} is wrong")
+
+
+def _digest(arrays: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.dtype.str}{array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()
 
 
 @contextmanager

@@ -25,9 +25,13 @@ def thread_count(threads: int | None) -> int:
     return all_cores() if threads is None else whole(threads, "threads", 1, MAX_THREADS)
 
 
+def job_queue(jobs: np.ndarray) -> np.ndarray:
+    return np.concatenate([[1], jobs])  # the first item says where the next job is
+
+
 def share(work: Callable[[np.ndarray], None], jobs: np.ndarray, threads: int | None) -> None:
     """Call `work(queue)` on each thread; it draws these job numbers with `take(queue)`."""
-    queue = np.concatenate([[1], jobs])  # the first item says where the next job is
+    queue = job_queue(jobs)
     helpers = min(thread_count(threads), len(jobs) // WIDTH) - 1
     running = [_pool(os.getpid()).submit(work, queue) for _ in range(helpers)]
     work(queue)

@@ -1,12 +1,12 @@
 """The kernel that runs trials side by side, refilling each lane as its trial ends."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from manyways.core.jit import inlined, lean_kernel
 from manyways.core.lanes import (
-    WIDTH,
     bitmask,
     fma,
     load,
@@ -15,6 +15,7 @@ from manyways.core.lanes import (
     store,
     to_float,
     to_int,
+    width,
 )
 from manyways.core.threads import take
 from manyways.maze.grid import CELL, WORDS
@@ -31,6 +32,7 @@ from manyways.maze.robot import (
     move,
     sense,
 )
+from manyways.neat.simulation import Simulator
 from manyways.neat.team import Packed, Team, regroup, seat, think
 
 # The rows of a lane's counters.
@@ -43,7 +45,6 @@ _ROUNDING = 1.01  # allowance on the top speed when a trial is given up as out o
 class Courses(NamedTuple):
     """Mazes of one kind of wall, as the kernel reads them."""
 
-    on_grid: bool
     tables: np.ndarray
     starts: np.ndarray
     poses: np.ndarray  # a row a maze: the first rows of the robot's state
@@ -67,13 +68,15 @@ class Robots(NamedTuple):
     counters: np.ndarray
 
     @classmethod
-    def of(cls, courses: Courses) -> "Robots":
-        walls = 1 if courses.on_grid else np.diff(courses.starts).max()
+    def of(
+        cls, courses: Courses, constants: tuple[Body, bool], rows: Callable[..., Any] = rows
+    ) -> "Robots":
+        walls = 1 if constants[1] else int(np.diff(courses.starts).max())
         return cls(rows(STATE), rows(walls * WORDS, np.int32), rows(JOB + 1, np.int32))
 
 
 @inlined
-def place(robots: Robots, courses: Courses, lane: int, maze: int) -> None:
+def place(robots: Robots, courses: Courses, on_grid: bool, lane: int, maze: int) -> None:
     """Put a robot at rest at a maze's start. `face` must follow."""
     for row in range(STATE):
         robots.state[row, lane] = courses.poses[maze, row] if row < COS else 0
@@ -81,7 +84,7 @@ def place(robots: Robots, courses: Courses, lane: int, maze: int) -> None:
     counters[AGE, lane], counters[BUDGET, lane] = 0, courses.budgets[maze]
     counters[SIDE, lane], counters[TABLE, lane] = courses.sides[maze], start
     counters[PLACE, lane] = _NOWHERE
-    if not courses.on_grid:
+    if not on_grid:
         count = courses.starts[maze + 1] - start
         for wall in range(len(robots.walls) // WORDS):
             for word in range(WORDS):  # a shorter list is padded with its last wall
@@ -94,8 +97,8 @@ def place(robots: Robots, courses: Courses, lane: int, maze: int) -> None:
 def look_up_cells(robots: Robots, courses: Courses, busy: int) -> None:
     """Fetch the table entry of each robot that has changed cell. Few do, so this beats a gather."""
     counters = robots.counters
-    column, row = to_int(load(robots.state, X)), to_int(load(robots.state, Y))
-    cell = load(counters, TABLE) + row * load(counters, SIDE) + column
+    x, y = to_int(load(robots.state, X)), to_int(load(robots.state, Y))
+    cell = load(counters, TABLE) + y * load(counters, SIDE) + x
     moved = bitmask(cell != load(counters, PLACE)) & busy
     store(counters, PLACE, cell)
     while moved:
@@ -122,17 +125,17 @@ def _record(robots: Robots, paths: np.ndarray, busy: int) -> None:
 def drive(
     packed: Packed,
     courses: Courses,
-    body: Body,
+    constants: tuple[Body, bool],
     jobs: np.ndarray,
     results: Results,
     team: Team,
     robots: Robots,
     queue: np.ndarray,
 ) -> None:
-    """Run (network, maze) jobs until none is left."""
-    state, counters = robots.state, robots.counters
+    """Run (network, maze) jobs until none is left. `constants` say also if walls are on a grid."""
+    (body, on_grid), state, counters = constants, robots.state, robots.counters
     verdict_only = len(results.ends) == 0
-    busy, free = 0, (1 << WIDTH) - 1
+    busy, free = 0, (1 << width(state)) - 1
     while True:
         changed = False
         while free:
@@ -142,7 +145,7 @@ def drive(
             lane = lowest_lane(free)
             busy, free = busy | free & -free, free & free - 1
             counters[JOB, lane] = job
-            place(robots, courses, lane, jobs[job, 1])
+            place(robots, courses, on_grid, lane, jobs[job, 1])
             changed |= seat(team, packed, lane, jobs[job, 0])
         if not busy:
             return
@@ -153,12 +156,12 @@ def drive(
         free = arrived = 0
         while not free:
             age = load(counters, AGE)
-            if courses.on_grid:
+            if on_grid:
                 look_up_cells(robots, courses, busy)
-            sense(state, robots.walls, courses.on_grid, body, age > 0, team.values)
-            think(team)
+            sense(state, robots.walls, on_grid, body, age > 0, team.values)
+            think(team, packed)
             turn, speed = load(team.values, _TURN), load(team.values, _SPEED)
-            move(state, robots.walls, courses.on_grid, body, turn, speed)
+            move(state, robots.walls, on_grid, body, turn, speed)
             store(counters, AGE, age + 1)
             if len(results.paths):
                 _record(robots, results.paths, busy)
@@ -183,3 +186,6 @@ def drive(
                     state[Y, lane] * CELL,
                 )
             ended &= ended - 1
+
+
+TRIALS = Simulator(drive, Robots.of)

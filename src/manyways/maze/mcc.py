@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from manyways.core.arrays import generator
+from manyways.core.arrays import generator, limit_pairs
 from manyways.core.errors import InputError
 from manyways.core.experiment import MAX_STEPS, Curves, Exhibit, Gallery, Outcome, Table
 from manyways.core.settings import file_setting, setting
@@ -24,6 +24,7 @@ from manyways.maze.trials import solve_all, solve_pairs
 from manyways.neat.distance import compatibility_distance, weight_distance
 from manyways.neat.mutation import Mutation
 from manyways.neat.network import Network
+from manyways.neat.simulation import DeviceSettings
 from manyways.search.bootstrap import bootstrap
 from manyways.search.coevolution import Coevolution
 from manyways.search.criterion import Batched
@@ -64,7 +65,7 @@ class MazeSettings(MazeMutation, MazeQueue):
     pass
 
 
-class MazeCoevolutionSettings(CoevolutionSettings):
+class MazeCoevolutionSettings(DeviceSettings, CoevolutionSettings):
     niches: Literal["species", "queue", "limit"] = setting(
         "species", "What keeps diversity: species, nothing (the control), or a resource limit."
     )
@@ -90,6 +91,7 @@ class MazeCoevolutionSettings(CoevolutionSettings):
         return len(self.seed_mazes) or self.bootstrap.mazes
 
     def check(self) -> None:
+        limit_pairs(self.agents.capacity, self.mazes.capacity)
         if self.bootstrap.agents < self.maze_seeds:
             raise InputError(
                 f"bootstrap.agents must be at least the number of seed mazes, {self.maze_seeds}"
@@ -142,7 +144,7 @@ class Mcc(CoevolutionExperiment):
         )
         return bootstrap(
             mazes,
-            partial(attempt, threads=self.threads, robot=settings.robot),
+            partial(attempt, threads=self.threads, robot=settings.robot, device=settings.device),
             partial(settings.bootstrap.search, len(INPUTS), len(OUTPUTS)),
             settings.bootstrap.agents,
             settings.bootstrap.budget,
@@ -168,7 +170,9 @@ class Mcc(CoevolutionExperiment):
         return Coevolution(
             Population(agents, s.agents, s.agents.capacity, s.agents.batch, agent_niches),
             Population(tasks, s.mazes, s.mazes.capacity, s.mazes.batch, maze_niches),
-            Batched(Memo(partial(solve_pairs, threads=self.threads, robot=s.robot))),
+            Batched(
+                Memo(partial(solve_pairs, threads=self.threads, robot=s.robot, device=s.device))
+            ),
             s.seed,
         )
 
@@ -179,6 +183,9 @@ class Mcc(CoevolutionExperiment):
             row |= measures
         return row
 
+    def confirm(self, finds: Sequence[Find]) -> Sequence[bool]:
+        return [trial.solved for trial in self.showcase.trials(finds)]
+
     def state(self) -> State:
         return super().state() | {"pool": self.pool}
 
@@ -187,7 +194,7 @@ class Mcc(CoevolutionExperiment):
         self.pool = state["pool"]
 
     def hand_out(self, folder: Path) -> Outcome:
-        finds = self.finds()
+        finds = self.confirmed(self.finds())
         self.showcase.save_agents(
             {agent.id: agent.genome for agent in self.mcc.agents.members}, folder
         )

@@ -16,6 +16,7 @@ from manyways.maze.robot import INPUTS, OUTPUTS, Robot
 from manyways.maze.trials import described, explore, navigate, navigate_each
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
+from manyways.neat.simulation import Device, DeviceSettings
 from manyways.search.experiments import SearchExperiment, SearchRunSettings
 from manyways.search.search import Search, SearchSettings
 
@@ -39,7 +40,7 @@ class MazeSearchSettings(SearchSettings):
     weight_start: float = SearchSettings.inherit("weight_start", 0.9)
 
 
-class MazeNoveltySettings(MazeSearchSettings, SearchRunSettings):
+class MazeNoveltySettings(MazeSearchSettings, DeviceSettings, SearchRunSettings):
     generations: int = SearchRunSettings.inherit("generations", 1000)
     recurrent: bool = SearchSettings.inherit("recurrent", True)
     maze: str = file_setting("", "A maze file, text or JSON; empty for our own deceptive maze.")
@@ -51,10 +52,10 @@ class MazeNoveltySettings(MazeSearchSettings, SearchRunSettings):
 
 
 def attempt(
-    networks: Networks, maze: Maze, threads: int, robot: Robot
+    networks: Networks, maze: Maze, threads: int, robot: Robot, device: Device = "cpu"
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Who solved the maze, the scores (minus the distance left, 0 if solved) and the end points."""
-    steps, ends = explore(networks, maze, threads, robot)
+    steps, ends = explore(networks, maze, threads, robot, device)
     return (
         steps > 0,
         np.where(steps > 0, 0, -np.sqrt(np.square(ends - maze.goal).sum(axis=1))),
@@ -78,7 +79,9 @@ class MazeNovelty(SearchExperiment):
         self.ends, self._stride = np.zeros((0, 2), np.float32), 1  # every stride-th end point
 
     def evaluate(self, networks: Networks) -> tuple[Any, Any]:
-        solved, scores, ends = attempt(networks, self.maze, self.threads, self.settings.robot)
+        solved, scores, ends = attempt(
+            networks, self.maze, self.threads, self.settings.robot, self.settings.device
+        )
         if solved.any() and not self.solved_at:
             self.solved_at = self.search.evaluations + len(networks)
             self.finished = self.settings.stop_when_solved
@@ -102,8 +105,9 @@ class MazeNovelty(SearchExperiment):
         self.finished = self.settings.stop_when_solved and self.solved_at > 0
 
     def hand_out(self, folder: Path) -> Outcome:
-        best, solved = described(self.search.best, self.settings.robot), self.solved_at > 0
+        best = described(self.search.best, self.settings.robot)
         trial = navigate(best, self.maze)
+        solved = trial.solved
         best.save(folder / "controllers/best.json")
         if solved:
             save(

@@ -9,13 +9,12 @@ from numpy.typing import ArrayLike
 
 from manyways.core.arrays import all_pairs, checked_pairs, starts_of
 from manyways.core.errors import InputError
-from manyways.core.threads import share
-from manyways.maze.drive import Courses, Results, Robots, drive
+from manyways.maze.drive import TRIALS, Courses, Results
 from manyways.maze.maze import Maze
 from manyways.maze.robot import INPUTS, OUTPUTS, Robot
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all, saved_settings
-from manyways.neat.team import Team
+from manyways.neat.simulation import Batch, Device, simulate
 
 
 @dataclass
@@ -55,7 +54,11 @@ def navigate_each(
 
 
 def explore(
-    networks: Sequence[Network], maze: Maze, threads: int | None = None, robot: Robot | None = None
+    networks: Sequence[Network],
+    maze: Maze,
+    threads: int | None = None,
+    robot: Robot | None = None,
+    device: Device = "cpu",
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each network's steps to the goal (0: unsolved), and the point where it ended."""
     return _run(
@@ -65,6 +68,7 @@ def explore(
         threads,
         robot,
         "ends",
+        device,
     )[:2]
 
 
@@ -73,6 +77,7 @@ def solve_all(
     mazes: Sequence[Maze],
     threads: int | None = None,
     robot: Robot | None = None,
+    device: Device = "cpu",
 ) -> np.ndarray:
     """The steps that each network takes to the goal of each maze; 0 where it fails."""
     distinct, numbers = _distinct(mazes)
@@ -82,6 +87,8 @@ def solve_all(
         all_pairs(len(checked_networks(networks)), len(distinct)),
         threads,
         robot,
+        "steps",
+        device,
     ).steps
     return steps.reshape(len(networks), len(distinct))[:, numbers]
 
@@ -92,6 +99,7 @@ def solve_pairs(
     pairs: ArrayLike,
     threads: int | None = None,
     robot: Robot | None = None,
+    device: Device = "cpu",
 ) -> np.ndarray:
     """Like `solve_all`, for rows of (network index, maze index)."""
     distinct, numbers = _distinct(mazes)
@@ -100,7 +108,7 @@ def solve_pairs(
         table[:, 0] * len(distinct) + numbers[table[:, 1]], return_inverse=True
     )
     jobs = np.stack(np.divmod(codes, max(len(distinct), 1)), axis=1)
-    return _run(networks, distinct, jobs, threads, robot).steps[positions]
+    return _run(networks, distinct, jobs, threads, robot, "steps", device).steps[positions]
 
 
 def _checked(mazes: Sequence[Maze]) -> Sequence[Maze]:
@@ -127,7 +135,7 @@ def courses_of(mazes: Sequence[Maze]) -> Courses:
         np.array([maze.side for maze in mazes]),
         np.array([maze.steps for maze in mazes]),
     )
-    return Courses(bool(sides[0]), np.concatenate(tables), starts_of(tables), poses, sides, budgets)
+    return Courses(np.concatenate(tables), starts_of(tables), poses, sides, budgets)
 
 
 def _run(
@@ -137,6 +145,7 @@ def _run(
     threads: int | None,
     robot: Robot | None,
     detail: Literal["steps", "ends", "paths"] = "steps",
+    device: Device = "cpu",
 ) -> Results:
     packed = pack_all(networks, len(INPUTS), len(OUTPUTS))
     robot = robot or saved_settings(networks, "maze", Robot)
@@ -158,6 +167,7 @@ def _run(
                 threads,
                 robot,
                 detail,
+                device,
             )
             results.steps[chosen] = part.steps
             if len(part.paths):
@@ -165,12 +175,8 @@ def _run(
     elif len(jobs):
         for maze in mazes:
             maze.check(robot)
-        courses, body = courses_of(mazes), robot.body
-        share(
-            lambda queue: drive(
-                packed, courses, body, jobs, results, Team.of(packed), Robots.of(courses), queue
-            ),
-            packed.order(jobs),
-            threads,
+        constants = robot.body, bool(on_grid[0])
+        simulate(
+            TRIALS, Batch(packed, courses_of(mazes), constants, jobs, results), threads, device
         )
     return results

@@ -32,9 +32,9 @@ class Walk:
         robot = robot or Robot()
         maze.check(robot)
         self.maze, self.steps, self.solved = maze, 0, False
-        self._body, self._courses = robot.body, courses_of([maze])
+        self._constants, self._courses = (robot.body, maze.side > 0), courses_of([maze])
         self._robots, self._inputs, self._outputs = (
-            Robots.of(self._courses),
+            Robots.of(self._courses, self._constants),
             rows(len(INPUTS)),
             rows(len(OUTPUTS)),
         )
@@ -63,7 +63,7 @@ class Walk:
         return _walk(
             self._robots,
             self._courses,
-            self._body,
+            *self._constants,
             self.steps > 0,
             awake,
             self._outputs,
@@ -88,6 +88,7 @@ def _walk(
     robots: Robots,
     courses: Courses,
     body: Body,
+    on_grid: bool,
     moving: bool,
     awake: bool,
     outputs: np.ndarray,
@@ -96,12 +97,12 @@ def _walk(
     """Place or move the robot in lane 0, then sense. Returns whether it is at the goal."""
     state = robots.state
     if moving:
-        move(state, robots.walls, courses.on_grid, body, load(outputs, 0), load(outputs, 1))
+        move(state, robots.walls, on_grid, body, load(outputs, 0), load(outputs, 1))
     else:
-        place(robots, courses, np.uint64(0), np.int64(0))
+        place(robots, courses, on_grid, np.uint64(0), np.int64(0))
         face(state, load(state, HEADING))
     store(robots.counters, AGE, awake)
-    if courses.on_grid:
+    if on_grid:
         look_up_cells(robots, courses, np.int64(1))
-    sense(state, robots.walls, courses.on_grid, body, load(robots.counters, AGE) > 0, inputs)
+    sense(state, robots.walls, on_grid, body, load(robots.counters, AGE) > 0, inputs)
     return bitmask(goal_square(state) < body.goal_radius * body.goal_radius) & 1 != 0

@@ -6,15 +6,15 @@ the same innovation gets the same marking in any lineage, search or process, wit
 A node exists as long as a gene leads into it; any other reads 0.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from manyways.core.jit import inlined
+from manyways.core.arrays import whole
+from manyways.core.jit import inlined, lean_kernel
+from manyways.core.state import require
 
-GENE = np.dtype(
-    [("target", "i4"), ("source", "i4"), ("weight", "f4"), ("activation", "i4")], align=True
-)
+GENE = np.dtype([("target", "i4"), ("source", "i4"), ("weight", "f4"), ("activation", "i4")])
 ACTIVATIONS = ("sigmoid", "tanh", "relu", "identity")  # a gene holds its target's, by index
 SIGMOID, TANH, RELU, IDENTITY = range(4)
 
@@ -90,3 +90,45 @@ def count_hidden(genes: np.ndarray, outputs: int) -> int:
     for index in range(len(genes)):
         count += genes[index].target >= outputs and starts_node(genes, index)
     return count
+
+
+def checked_layout(stored: Any) -> Layout:
+    inputs, outputs, recurrent = stored
+    return Layout(
+        whole(inputs, "inputs", 1, MAX_INPUTS),
+        whole(outputs, "outputs", 1, MAX_OUTPUTS),
+        bool(recurrent),
+    )
+
+
+def checked_genomes(genes: np.ndarray, starts: np.ndarray, layout: Layout) -> np.ndarray:
+    """Stored genomes that lie end to end, once they are known to be safe for the kernels."""
+    require(
+        genes.ndim == 1 and genes.dtype == GENE and starts.ndim == 1 and starts.dtype == np.int64,
+        "kind of genes",
+    )
+    require(_are_sound(genes.view(GENE), starts, layout), "genome")
+    return genes.view(GENE)
+
+
+@lean_kernel
+def _are_sound(genes: np.ndarray, starts: np.ndarray, layout: Layout) -> bool:
+    for genome in range(len(starts) - 1):
+        if not 0 <= starts[genome] <= starts[genome + 1] <= len(genes):
+            return False
+        own = genes[starts[genome] : starts[genome + 1]]
+        for index in range(len(own)):
+            gene, ordered = (
+                own[index],
+                index == 0 or marking_at(own, index - 1) < marking_at(own, index),
+            )
+            if (
+                not ordered
+                or gene.target < 0
+                or gene.source < -layout.inputs - 1
+                or not abs(gene.weight) < np.inf
+            ):
+                return False
+        if count_hidden(own, layout.outputs) > MAX_HIDDEN:
+            return False
+    return len(starts) > 1

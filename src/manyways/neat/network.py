@@ -15,7 +15,7 @@ from manyways.core.state import State
 from manyways.neat.activation import update
 from manyways.neat.drawing import draw_network
 from manyways.neat.file import decode, encode
-from manyways.neat.genes import Layout
+from manyways.neat.genes import Layout, checked_genomes, checked_layout
 from manyways.neat.program import pack
 
 _TRACE_STEPS = 4
@@ -113,7 +113,8 @@ class Network:
 
     @classmethod
     def from_state(cls, state: State) -> "Network":
-        return cls(state["genes"], Layout(*state["layout"]))
+        layout, starts = checked_layout(state["layout"]), np.array([0, len(state["genes"])])
+        return cls(checked_genomes(state["genes"], starts, layout), layout)
 
     @classmethod
     def from_json(cls, content: Any) -> "Network":

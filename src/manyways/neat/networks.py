@@ -13,7 +13,7 @@ from manyways.core.lanes import rows
 from manyways.core.settings import Settings
 from manyways.core.state import State
 from manyways.neat.activation import probe_each, step_each
-from manyways.neat.genes import GENE, Layout
+from manyways.neat.genes import GENE, Layout, checked_genomes, checked_layout
 from manyways.neat.network import Network
 from manyways.neat.program import pack
 from manyways.neat.team import Packed
@@ -106,7 +106,10 @@ class Networks(Sequence[Network]):
 
     @classmethod
     def from_state(cls, state: State) -> "Networks":
-        return cls(state["genes"], state["starts"], Layout(*state["layout"]))
+        layout = checked_layout(state["layout"])
+        return cls(
+            checked_genomes(state["genes"], state["starts"], layout), state["starts"], layout
+        )
 
     @cached_property
     def _values(self) -> np.ndarray:

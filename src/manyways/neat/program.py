@@ -165,7 +165,7 @@ def _write(
                 program[at + 1] = bits
             elif source < 0:
                 end = _add_link(program, links, end, source + inputs, bits)
-            elif feeder[index] >= 0:
+            elif feeder[index] >= 0 and number[feeder[index]] >= 0:
                 slot = node_slot(inputs, number[feeder[index]]) + recurrent
                 end = _add_link(program, links, end, slot, bits)
         program[at + 2], at = (end - links) // LINK, end

@@ -3,14 +3,16 @@
 A lane's weight is 0 for a link that its network lacks, so each gets exactly its own result.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from manyways.core.jit import inlined
-from manyways.core.lanes import WIDTH, rows
+from manyways.core.lanes import rows, width
 from manyways.neat.program import HEADER, LINK, NODE, activate, in_order, node_slot
 
+_SEATED, _LAPSED = range(2)
 _LISTED = 1 << 16
 _OWN = 2  # a node's numbers begin with its activation and bias
 
@@ -42,7 +44,7 @@ class Team(NamedTuple):
     numbers: np.ndarray
     users: np.ndarray  # how many lanes use each number, plus _LISTED if the program has it
     program: np.ndarray
-    seated: np.ndarray  # each lane's network or -1, and last, how many listed links have lapsed
+    seats: np.ndarray  # rows _SEATED (a lane's network + 1) and _LAPSED (first lane: a count)
 
     @classmethod
     def of(cls, packed: Packed) -> "Team":
@@ -53,13 +55,23 @@ class Team(NamedTuple):
             rows(size, np.int32),
             np.zeros(size, np.int32),
             program,
-            np.full(WIDTH + 1, -1),
+            rows(2, np.int32),
         )
+
+    @classmethod
+    def of_columns(cls, packed: Packed, rows: Callable[..., Any]) -> "Team":
+        """For GPU threads, each a team of one, which runs its network's own program."""
+        unused = np.zeros(1, np.int32)
+        return cls(rows(packed.slots), rows(1, np.int32), unused, unused, rows(2, np.int32))
 
 
 @inlined
-def think(team: Team) -> None:
-    activate(team.program, team.numbers, team.values)
+def think(team: Team, packed: Packed) -> None:
+    if width(team.values) > 1:
+        activate(team.program, team.numbers, team.values)
+    else:
+        own = packed.programs[packed.starts[team.seats[_SEATED, 0] - 1] :]
+        activate(own, own, team.values)
 
 
 @inlined
@@ -67,8 +79,8 @@ def seat(team: Team, packed: Packed, lane: int, network: int) -> bool:
     """Put a network in a lane, with no memory. Returns whether `regroup` is due."""
     for node in range(packed.programs[packed.starts[network]]):
         team.values[node_slot(packed.inputs, node), lane] = 0
-    leaving, team.seated[lane] = team.seated[lane], network
-    if network == leaving:
+    leaving, team.seats[_SEATED, lane] = team.seats[_SEATED, lane] - 1, network + 1
+    if network == leaving or width(team.values) == 1:
         return False
     if leaving >= 0:
         _enter(team, packed, lane, leaving, -1)
@@ -77,7 +89,7 @@ def seat(team: Team, packed: Packed, lane: int, network: int) -> bool:
     nodes = team.program[0]
     return (
         missing
-        or team.seated[WIDTH] > 2 * nodes
+        or team.seats[_LAPSED, 0] > 2 * nodes
         or team.users[(nodes - 1) * (len(team.values) + _OWN)] == _LISTED
     )
 
@@ -105,7 +117,7 @@ def _enter(team: Team, packed: Packed, lane: int, network: int, change: int) -> 
             lapsed += np.int64(users[index] + change == _LISTED) - (users[index] == _LISTED)
             users[index] += change
         at += NODE + links * LINK
-    team.seated[WIDTH] += lapsed
+    team.seats[_LAPSED, 0] += lapsed
     return not listed
 
 
@@ -118,7 +130,7 @@ def regroup(team: Team, packed: Packed) -> None:
     nodes = packed.outputs
     while nodes < packed.nodes and users[nodes * stride]:
         nodes += 1
-    program[0], program[1], team.seated[WIDTH] = nodes, packed.inputs, 0
+    program[0], program[1], team.seats[_LAPSED, 0] = nodes, packed.inputs, 0
     at = HEADER
     for turn in range(nodes):
         node = in_order(turn, nodes, packed.outputs)

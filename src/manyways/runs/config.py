@@ -30,10 +30,19 @@ def read_toml(path: AnyPath) -> dict[str, Any]:
     text = read_text(path)
     with about(path):
         content = parse_toml(text)
-        lowered = {key.lower(): value for key, value in content.items()}
-        if len(lowered) < len(content):
-            raise InputError("a key is given twice, in different letter case")
-    return lowered
+        _refuse_twins(content)
+    return {key.lower(): value for key, value in content.items()}
+
+
+def _refuse_twins(table: dict[str, Any]) -> None:
+    """TOML tells keys apart by letter case, and settings do not."""
+    seen = set()
+    for key, value in table.items():
+        if (plain := key.lower().replace("-", "_")) in seen:
+            raise InputError(f"the key {key!r} is given twice")
+        seen.add(plain)
+        if isinstance(value, dict):
+            _refuse_twins(value)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -105,8 +105,8 @@ class Run:
             "metrics": self.metrics.state(),
             "experiment": self.experiment.state(),
         }
-        (self.folder / SUMMARY).unlink(missing_ok=True)  # it would describe an earlier step
         save_state(self.folder / CHECKPOINT, state)
+        (self.folder / SUMMARY).unlink(missing_ok=True)  # it describes an earlier step
         self.metrics.save(self.folder / METRICS)
 
     def publish(self) -> Outcome:

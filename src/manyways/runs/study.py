@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -22,11 +22,16 @@ _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def executor_for(scheduler: str | None, workers: int) -> Iterator[tuple[Executor, int]]:
-    """Local processes or a Dask cluster, and how many runs it does at once."""
+def executor_for(
+    scheduler: str | None, workers: int, in_threads: bool
+) -> Iterator[tuple[Executor, int]]:
+    """Local processes or threads, or a Dask cluster, and how many runs it does at once."""
     if scheduler is None:
-        with Processes(workers) as processes:
-            yield processes, workers
+        local = ThreadPoolExecutor(workers) if in_threads else Processes(workers)
+        try:
+            yield local, workers
+        finally:
+            local.shutdown(wait=not in_threads, cancel_futures=True)
         return
     with extra("dask", "distributed"):
         from distributed import Client

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from manyways.core.arrays import generator
+from manyways.core.arrays import generator, limit_pairs
 from manyways.core.errors import InputError
 from manyways.core.state import State
 from manyways.search.criterion import Applicants, Solves, find_partners
@@ -22,6 +22,8 @@ class Coevolution:
         self, agents: Population, tasks: Population, solves: Solves, seed: int = 0
     ) -> None:
         self.agents, self.tasks, self.solves = agents, tasks, solves
+        limit_pairs(agents.batch, tasks.capacity)
+        limit_pairs(tasks.batch, agents.capacity)
         self.batches = 0
         self.rng = generator(seed)
         self._introduce_seeds()

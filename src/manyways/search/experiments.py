@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -139,7 +140,20 @@ class CoevolutionExperiment(Experiment):
     def history(self) -> dict[int, list[Find]]:
         """The snapshots and the present, by batch."""
         past = {batch: list(map(self.revived, finds)) for batch, finds in self.snapshots.items()}
-        return past | {self.mcc.batches: self.finds()}
+        return {
+            batch: self.confirmed(finds)
+            for batch, finds in (past | {self.mcc.batches: self.finds()}).items()
+        }
+
+    def confirmed(self, finds: list[Find]) -> list[Find]:
+        """A GPU rounds differently, so what it admitted is handed out only if the CPU agrees."""
+        if getattr(self.settings, "device", "cpu") == "cpu":
+            return finds
+        return list(compress(finds, self.confirm(finds)))
+
+    def confirm(self, finds: Sequence[Find]) -> Sequence[bool]:
+        """Whether each solver solves its task on the CPU. Needed only with a `device` setting."""
+        raise NotImplementedError
 
     def state(self) -> State:
         return {"mcc": self.mcc.state(), "snapshots": self.snapshots, "stride": self._stride}

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from manyways.core.arrays import finite_array
 from manyways.core.errors import InputError
 from manyways.core.settings import Settings, setting
-from manyways.core.state import State
+from manyways.core.state import State, require
 from manyways.search.neighbors import nearest_distances
 
 Distance = Literal["euclidean", "hamming"] | Callable[[np.ndarray, np.ndarray], float]
@@ -92,11 +92,14 @@ class Novelty:
         return {"archive": self.archive.copy(), "added": self._added, "threshold": self.threshold}
 
     def restore(self, state: State) -> None:
-        self._store, self._added, self.threshold = (
-            state["archive"].copy(),
-            state["added"],
-            state["threshold"],
+        self._store, self._added = np.array(state["archive"], float), int(state["added"])
+        self.threshold = None if state["threshold"] is None else float(state["threshold"])
+        require(
+            self._store.ndim == 2 and len(self._store) == min(self._added, self.settings.archive),
+            "archive",
         )
+        if len(self._store):
+            self.checked(self._store)
 
     def _measure(self, table: np.ndarray) -> np.ndarray:
         k = self.settings.neighbors

@@ -9,9 +9,9 @@ from manyways.core.arrays import finite_array, generator, whole
 from manyways.core.errors import InputError
 from manyways.core.files import AnyPath
 from manyways.core.settings import Settings, setting
-from manyways.core.state import State, expecting_state, load_state, save_state
+from manyways.core.state import State, expecting_state, load_state, require, save_state
 from manyways.neat.breeding import Breeding
-from manyways.neat.genes import MAX_GENES, MAX_INPUTS, MAX_OUTPUTS, Layout
+from manyways.neat.genes import MAX_GENES, checked_layout
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.hall import Hall
@@ -57,13 +57,9 @@ class Search:
         distance: Distance = "euclidean",
         **settings: Any,
     ) -> None:
-        inputs, outputs = (
-            whole(inputs, "inputs", 1, MAX_INPUTS),
-            whole(outputs, "outputs", 1, MAX_OUTPUTS),
-        )
         self.settings = SearchSettings(**settings)
-        self.layout = Layout(inputs, outputs, self.settings.recurrent)
-        genes = (inputs + 1) * outputs
+        self.layout = checked_layout((inputs, outputs, self.settings.recurrent))
+        genes = (self.layout.inputs + 1) * self.layout.outputs
         if genes > MAX_GENES or genes * self.settings.population > MAX_POPULATION_GENES:
             raise InputError(
                 f"{self.settings.population:,} networks of {genes:,} connections are over the"
@@ -183,6 +179,8 @@ class Search:
         self._rng.bit_generator.state = state["rng"]
         self._networks = Networks.from_state(state["networks"])
         self._selection.restore(state["selection"])
+        require(self._networks.layout == self._selection.parents.layout == self.layout, "layout")
+        require(len(self._networks) == self.settings.population, "population")
         self.novelty.restore(state["novelty"])
         self.hall.restore(state["hall"])
 

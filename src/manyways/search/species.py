@@ -4,7 +4,7 @@ import numpy as np
 
 from manyways.core.jit import inlined, kernel, lean_kernel
 from manyways.core.settings import Settings, setting
-from manyways.core.state import State
+from manyways.core.state import State, require
 from manyways.core.streams import below, chance, new_stream
 from manyways.neat.breeding import CLONE
 from manyways.neat.distance import compatibility
@@ -107,12 +107,38 @@ class Selection:
         )
 
     def state(self) -> State:
-        return {name: value for name, value in vars(self).items() if name != "settings"} | {
-            "parents": self.parents.state()
-        }
+        arrays = {"ranked": self.ranked, "fitness": self.fitness, "table": self.table}
+        return {"threshold": self.threshold, "parents": self.parents.state(), **arrays}
 
     def restore(self, state: State) -> None:
-        vars(self).update(state, parents=Networks.from_state(state["parents"]))
+        self.threshold, self.parents = (
+            float(state["threshold"]),
+            Networks.from_state(state["parents"]),
+        )
+        self.ranked, self.fitness = (
+            state["ranked"].astype(np.int64).ravel(),
+            state["fitness"].astype(float).ravel(),
+        )
+        self.table = table = state["table"].astype(_SPECIES).ravel()
+        firsts, sizes, quotas, most = (
+            table["first"],
+            table["size"],
+            table["quota"],
+            self.settings.population,
+        )
+        require(((self.ranked >= 0) & (self.ranked < len(self.parents))).all(), "ranking")
+        require(
+            len(self.ranked) == len(self.fitness) == sizes.sum()
+            and len(table) <= _MOST_SPECIES * self.settings.species,
+            "ranking",
+        )
+        require(
+            ((sizes > 0) & (sizes <= most) & (firsts == sizes.cumsum() - sizes)).all(), "species"
+        )
+        require(
+            ((quotas >= 0) & (quotas <= most)).all() and quotas.sum() == most * bool(len(table)),
+            "quota",
+        )
 
 
 @lean_kernel
@@ -145,10 +171,10 @@ def _speciate(
                     least, nearest = distance, tried
                 if least < threshold:
                     break
-        if nearest == count:
+        if nearest == count < len(founders):
             founders[count] = member
             count += 1
-        species[index] = nearest
+        species[index] = min(nearest, count - 1)
 
 
 @kernel

@@ -1,0 +1,106 @@
+import gymnasium
+import numpy as np
+import pytest
+from conftest import SMALL
+from gymnasium import spaces
+from gymnasium.utils.env_checker import check_env
+from reference import grown
+
+import manyways as mw
+from manyways import asteroids, maze
+from manyways.gym import GymSearch, Policy
+
+
+def episode(env, network, seed):
+    policy, (observation, _), rewards, over = (
+        Policy(network.described(), env),
+        env.reset(seed=seed),
+        [],
+        False,
+    )
+    while not over:
+        observation, reward, terminated, truncated, info = env.step(policy(observation))
+        rewards.append(reward)
+        over = terminated or truncated
+    return rewards, info
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", ["manyways/Maze-v0", "manyways/Asteroids-v0"])
+def test_our_environments_pass_the_checker_and_render(name):
+    env = gymnasium.make(name, render_mode="rgb_array")
+    check_env(env.unwrapped)
+    env.reset(seed=0)
+    before = env.render()
+    for _ in range(20):
+        env.step(np.ones(env.action_space.shape, np.float32))
+    assert before.shape[2] == 3
+    assert not np.array_equal(before, env.render())
+
+
+def test_our_environments_are_the_fast_domains():
+    pilot, agent = grown(1, 20, 4, 1, recurrent=True)[0], grown(1, 10, 2, 1)[0]
+    rewards, _ = episode(gymnasium.make("manyways/Asteroids-v0", sectors=5, rings=4), pilot, 7)
+    games = asteroids.play([pilot], [7], settings={"sectors": 5, "rings": 4})
+    assert (sum(rewards), len(rewards)) == (games.scores[0, 0], games.steps[0, 0])
+    course = maze.random_maze(np.random.default_rng(0))
+    rewards, info = episode(gymnasium.make("manyways/Maze-v0", maze=course), agent, 0)
+    trial = maze.navigate(agent, course)
+    assert (len(rewards), info["pose"][:2]) == (trial.steps, tuple(trial.path[-1]))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"env": "Pendulum-v1", "options": {"g": 5.0}, "novelty": 0.5},
+        {"env": "FrozenLake-v1", "behavior": "mean", "novelty": 1},
+        {"env": "manyways/Maze-v0"},
+    ],
+)
+def test_other_spaces_and_blends(settings, tmp_path):
+    done = mw.run(
+        "gym",
+        SMALL["gym"] | settings | {"max_steps": 1000},
+        out=tmp_path,
+        threads=1,
+        progress=False,
+    )
+    env, champion = (
+        gymnasium.make(settings["env"], **settings.get("options", {})),
+        mw.load(tmp_path / "controllers/champion.json"),
+    )
+    assert np.mean([sum(episode(env, champion, seed)[0]) for seed in range(3)]) == pytest.approx(
+        done.result["held_out_score"]
+    )
+    assert len(mw.roster(tmp_path, 2, threads=1, progress=False).rows) == 2
+
+
+class Guess(gymnasium.Env):
+    observation_space, action_space = spaces.Box(0, 1, (1,)), spaces.Discrete(3, start=5)
+
+    def reset(self, seed=None, options=None):
+        return np.ones(1, np.float32), {}
+
+    def step(self, action):
+        return np.ones(1, np.float32), float(action == 6), True, False, {}
+
+
+class GuessSearch(GymSearch):
+    def env_maker(self):
+        return Guess
+
+
+def test_an_unregistered_environment_in_worker_processes(tmp_path):
+    assert (
+        mw.run(GuessSearch, SMALL["gym"], out=tmp_path, threads=2, progress=False).result[
+            "held_out_score"
+        ]
+        == 1
+    )
+
+
+def test_other_kinds_of_action_are_refused():
+    env = Guess()
+    env.action_space = spaces.MultiBinary(2)
+    with pytest.raises(mw.InputError, match="Discrete or Box"):
+        Policy(grown(1, 1, 2)[0], env)

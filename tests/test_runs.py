@@ -1,0 +1,288 @@
+"""Run folders: what they hold, and that nothing changes their bytes or loses them."""
+
+import csv
+import json
+import resource
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import SMALL, command, contents, differences, manyways, options
+
+import manyways as mw
+from manyways import asteroids, maze
+from manyways.core.state import load_state, save_state
+from manyways.maze.file import OUR_MAZE
+from manyways.presets import PRESETS
+from manyways.runs.folder import locked
+
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+def run(preset, out, **more):
+    return mw.run(preset, SMALL[preset] | {"seed": 1} | more, out=out, progress=False)
+
+
+def length_of(preset):
+    return next(
+        (key, SMALL[preset][key]) for key in ("batches", "generations") if key in SMALL[preset]
+    )
+
+
+def test_every_preset_is_tested():
+    assert SMALL.keys() == PRESETS.keys()
+
+
+@pytest.mark.parametrize("preset", SMALL)
+def test_threads_and_a_resume_change_no_byte(preset, small_run, tmp_path):
+    key, length = length_of(preset)
+    mw.run(
+        preset,
+        SMALL[preset] | {key: length // 2 - 1},
+        seed=1,
+        out=tmp_path,
+        threads=2,
+        progress=False,
+    )
+    mw.resume(tmp_path, {key: length}, threads=2, progress=False)
+    assert differences(tmp_path, small_run(preset)) == []
+    with open(tmp_path / "metrics.csv") as file:
+        assert [row[0] for row in csv.reader(file)][1:] == [str(step + 1) for step in range(length)]
+
+
+def test_a_run_stopped_before_its_first_checkpoint_resumes_from_its_config(small_run, tmp_path):
+    shutil.copy(small_run("mcc") / "config.toml", tmp_path)
+    mw.resume(tmp_path, progress=False)
+    assert differences(tmp_path, small_run("mcc")) == []
+
+
+def test_a_runs_config_repeats_it_even_when_its_input_is_gone(tmp_path):
+    shutil.copy(OUR_MAZE, tmp_path / "my maze.txt")
+    run("maze-novelty", tmp_path / "a", maze=tmp_path / "my maze.txt")
+    (tmp_path / "my maze.txt").unlink()
+    mw.run(tmp_path / "a/config.toml", out=tmp_path / "b", progress=False)
+    assert differences(tmp_path / "a", tmp_path / "b") == []
+
+
+def test_measuring_does_not_change_the_course_of_a_run(small_run, tmp_path):
+    run("mcc", tmp_path, measure_every=7, sample=5)
+    assert not [
+        name
+        for name in differences(tmp_path, small_run("mcc"))
+        if name.startswith(("controllers", "mazes"))
+    ]
+
+
+def test_variants_of_equal_seed_share_their_bootstrap(small_run):
+    one, other = (
+        load_state(small_run(preset) / "checkpoint.npz")["experiment"]["mcc"]
+        for preset in ("mcc", "mcc-control")
+    )
+    for side in ("agents", "tasks"):
+        assert [seed["genes"].tobytes() for seed in one[side]["seeds"]] == [
+            seed["genes"].tobytes() for seed in other[side]["seeds"]
+        ]
+
+
+def test_every_problem_names_its_solver_in_a_new_process(small_run, tmp_path):
+    folders = [
+        shutil.copytree(small_run(preset), tmp_path / preset)
+        for preset in ("mcc", "mcc-control", "mcc-expanding", "mcc-asteroids")
+    ]
+    for folder in folders:
+        assert len({row[0] for row in mw.roster(folder, 3, progress=False).rows}) == 3
+    script = Path(__file__).with_name("check_solvers.py")
+    checked = subprocess.run(
+        [sys.executable, script, *folders, *(f / "roster" for f in folders)],
+        capture_output=True,
+        text=True,
+    )
+    assert checked.returncode == 0, checked.stderr
+    assert int(checked.stdout) > 30
+
+
+def test_a_changed_robot_travels_with_its_controllers(tmp_path):
+    run("mcc", tmp_path, robot={"radius": 5, "max_speed": 4}, steps=300)
+    script = Path(__file__).with_name("check_solvers.py")
+    assert int(subprocess.check_output([sys.executable, script, tmp_path])) > 1
+
+
+def test_a_saved_pilot_replays_its_recorded_scores(small_run, tmp_path):
+    folder = shutil.copytree(small_run("asteroids"), tmp_path / "run")
+    table = mw.roster(folder, 3, progress=False)
+    pilots = [mw.load(folder / "roster" / row[0]) for row in table.rows]
+    assert len({pilot.key for pilot in pilots}) == 3
+    assert pilots[0].key == mw.load(folder / "controllers/champion.json").key
+    assert asteroids.play(pilots, range(5)).scores.tolist() == [
+        pilot.metadata["held_out_games"] for pilot in pilots
+    ]
+    assert (
+        json.loads((folder / "summary.json").read_text())["result"]["held_out_score"]
+        == table.rows[0][1]
+    )
+    shown = manyways(
+        "replay", folder / "roster/pilot-2.json", "--seed", 3, "--dartboard", cwd=tmp_path
+    )
+    assert f"game 3: {pilots[1].metadata['held_out_games'][3]:,} points" in shown.stdout
+    assert (tmp_path / "pilot-2.gif").read_bytes().startswith(b"GIF89a")
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"behavior": name, "novelty": "1/2"} for name in ("AC", "gc", "MAD", "NA")]
+    + [{"selection": "random"}, {"game.sectors": 5, "game.rings": 4}],
+)
+def test_asteroids_variants(changes, small_run, tmp_path):
+    result = run("asteroids", tmp_path, **changes).result
+    assert result["best_score"] > 0
+    assert np.array(result["action_distances"]).shape == (4, 4)
+    assert (tmp_path / "metrics.csv").read_text() != (
+        small_run("asteroids") / "metrics.csv"
+    ).read_text()
+
+
+def test_seed_mazes_are_used_and_never_replaced(tmp_path):
+    easy = maze.Maze.from_genes([(0.1, 0, True)])
+    maze.save(easy, tmp_path / "easy.json")
+    run("mcc", tmp_path / "good", seed_mazes=[tmp_path / "easy.json"])
+    (seed,) = load_state(tmp_path / "good/checkpoint.npz")["experiment"]["mcc"]["tasks"]["seeds"]
+    assert np.array_equal(seed["genes"], easy.genes)
+    with pytest.raises(mw.InputError, match=r"easy\.json was not solved in 200 evaluations"):
+        run(
+            "mcc",
+            tmp_path / "hopeless",
+            seed_mazes=tmp_path / "easy.json",
+            steps=50,
+            **{"bootstrap.budget": 200},
+        )
+    with pytest.raises(mw.InputError, match="a seed maze needs genes"):
+        run("mcc", tmp_path / "refused", seed_mazes=OUR_MAZE)
+    assert not (tmp_path / "refused").exists()
+
+
+def test_a_run_overwrites_nothing(small_run, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    for out, message in (
+        (tmp_path, "other data"),
+        (tmp_path / "notes.txt", "other data"),
+        (small_run("mcc"), "resume"),
+    ):
+        with pytest.raises(mw.InputError, match=message):
+            run("mcc", out)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_extending_a_run_keeps_the_users_files_and_drops_only_its_own(small_run, tmp_path):
+    folder = shutil.copytree(small_run("mcc"), tmp_path / "run")
+    (folder / "controllers/mine.json").write_text("{}")
+    mw.resume(folder, batches=80, progress=False)
+    assert differences(folder, run("mcc", tmp_path / "whole", batches=80).folder) == [
+        "controllers/mine.json"
+    ]
+
+
+def test_resume_refuses_other_changes(small_run, tmp_path):
+    folder = shutil.copytree(small_run("mcc"), tmp_path / "run")
+    for changes, message in (
+        ({"steps": 100}, "only batches can change"),
+        ({"batches": 3}, "has done 30"),
+    ):
+        with pytest.raises(mw.InputError, match=message):
+            mw.resume(folder, changes, progress=False)
+    assert differences(folder, small_run("mcc")) == []
+    (folder / "config.toml").write_text(
+        (folder / "config.toml").read_text().replace("steps = 600", "steps = 500")
+    )
+    with pytest.raises(mw.InputError, match="made with steps = 600, not 500"):
+        mw.resume(folder, progress=False)
+
+
+def test_a_second_process_on_a_folder_is_refused(small_run):
+    with locked(small_run("maze-novelty")):
+        refused = manyways("resume", small_run("maze-novelty"))
+    assert (refused.returncode, "another manyways process" in refused.stderr) == (2, True)
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_whole(small_run, tmp_path):
+    folder = shutil.copytree(small_run("maze-novelty"), tmp_path / "run")
+    before = (folder / "checkpoint.npz").read_bytes()
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2,) * 2)
+
+    failed = subprocess.run(
+        command("resume", folder, *options({"generations": 8})),
+        preexec_fn=little_room,
+        capture_output=True,
+        text=True,
+    )
+    assert (failed.returncode, "checkpoint.npz" in failed.stderr, "Traceback" in failed.stderr) == (
+        1,
+        True,
+        False,
+    )
+    assert (folder / "checkpoint.npz").read_bytes() == before
+    assert mw.resume(folder, progress=False).result["evaluations"] == 8 * 70
+
+
+def test_a_stopped_run_has_a_report(small_run, tmp_path):
+    for name in ("config.toml", "checkpoint.npz", "metrics.csv"):
+        shutil.copy(small_run("mcc") / name, tmp_path)
+    (tmp_path / "config.toml").write_text(
+        (tmp_path / "config.toml").read_text().replace("batches = 30", "batches = 99")
+    )
+    assert "(unfinished)" in mw.write_report(tmp_path).read_text()
+
+
+def test_a_newer_format_is_refused(small_run, tmp_path):
+    folder = shutil.copytree(small_run("maze-novelty"), tmp_path / "run")
+    save_state(folder / "checkpoint.npz", load_state(folder / "checkpoint.npz") | {"format": 2})
+    (folder / "summary.json").write_text(
+        (folder / "summary.json").read_text().replace('"format_version": 1', '"format_version": 2')
+    )
+    before = contents(folder)
+    for call in (mw.resume, mw.write_report):
+        with pytest.raises(mw.InputError, match="format version is 2"):
+            call(folder)
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize("preset", SMALL)
+def test_a_folder_of_format_1_opens_and_resumes(preset, tmp_path):
+    shutil.unpack_archive(FIXTURES / "format-1.tar.xz", tmp_path, filter="data")
+    folder, (key, _) = tmp_path / preset, length_of(preset)
+    stored = json.loads((folder / "summary.json").read_text())
+    assert stored["message"].replace("'", "&#39;") in mw.write_report(folder).read_text()
+    assert all(mw.load(path).connections for path in folder.glob("controllers/*"))
+    assert all(maze.load(path).steps for path in folder.glob("mazes/*"))
+    assert all(asteroids.load_level(path).hits for path in folder.glob("levels/*"))
+    assert mw.resume(folder, progress=False).result == stored["result"]
+    rows = (folder / "metrics.csv").read_text().splitlines()
+    mw.resume(folder, {key: stored[key] + 2}, progress=False)
+    assert (folder / "metrics.csv").read_text().splitlines()[:-2] == rows
+
+
+def test_a_search_and_a_study_of_format_1_open_and_go_on(tmp_path):
+    shutil.unpack_archive(FIXTURES / "format-1.tar.xz", tmp_path, filter="data")
+    search = mw.Search.load(tmp_path / "search.npz")
+    search.tell(search.ask()([[0, 1]])[:, 0, 0], behaviors=np.arange(10))
+    assert search.generation == 4
+    rows = (tmp_path / "study/runs.csv").read_text().splitlines()
+    mw.study("maze-novelty", SMALL["maze-novelty"], runs=3, out=tmp_path / "study", progress=False)
+    assert (tmp_path / "study/runs.csv").read_text().splitlines()[:-1] == rows
+
+
+def test_state_keeps_types_exactly(tmp_path):
+    state = {
+        "a": [np.arange(6, dtype="f4").reshape(2, 3), np.zeros((0, 2)), np.int8(3)],
+        7: (1, None),
+        "$array": 2**100,
+        "x": float("inf"),
+    }
+    save_state(tmp_path / "state.npz", state)
+    assert repr(load_state(tmp_path / "state.npz")) == repr(state)
+    with pytest.raises(mw.InputError, match="a set cannot be stored"):
+        save_state(tmp_path / "state.npz", {"bad": {1}})

@@ -1,0 +1,167 @@
+import csv
+import shutil
+
+import numpy as np
+import pytest
+from conftest import ROOT, SMALL, contents, differences, manyways
+from own_domain import Walk
+from scipy import stats
+
+import manyways as mw
+from manyways.maze.file import OUR_MAZE
+from manyways.presets import design_from
+from manyways.report.statistics import difference
+
+
+def table(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_papers_designs():
+    mcc, blends = design_from("mcc-paper", {}), design_from("asteroids-paper", {})
+    assert [(c.plan.settings.niches, c.runs, c.plan.settings.length) for c in mcc.conditions] == [
+        ("queue", 20, 2000),
+        ("species", 20, 2000),
+    ]
+    main = [c.plan.settings for c in blends.conditions if c.runs == 40]
+    assert len({(s.behavior, s.novelty, s.selection) for s in main}) == len(main) == 32
+    assert [c.plan.settings.game.cells for c in blends.conditions if c.aside] == [20] * 6
+    assert not blends.caveat
+    assert design_from("asteroids-paper", {"runs": 10}).caveat.startswith(
+        "reduced: 10 runs of 1,000"
+    )
+
+
+def test_welchs_test_and_effect_size():
+    a, b = [1.0, 2, 3, 4], [3.0, 6, 9]
+    expected = stats.ttest_ind(a, b, equal_var=False)
+    assert difference(a, b) == pytest.approx(
+        (expected.statistic, expected.pvalue, -3.5 / np.sqrt(23 / 5) * 16 / 19)
+    )
+    assert np.isnan(difference([1.0, 1], [2.0, 2])).all()
+    assert np.isnan(difference([1.0], b)).all()
+
+
+def test_a_study_gives_what_single_runs_give_and_later_does_only_what_is_missing(tmp_path):
+    sweep, out = {"drift": [0, "1/2"]}, tmp_path / "study"
+    mw.study(Walk, sweep=sweep, runs=2, out=out, progress=False)
+    written = {path: path.stat().st_mtime_ns for path in out.glob("records/*/*")}
+    done = mw.study(Walk, sweep=sweep, runs=4, out=out, progress=False)
+    assert len(written) == 4
+    assert all(path.stat().st_mtime_ns == time for path, time in written.items())
+    rows = table(out / "runs.csv")
+    assert [(row["drift"], row["seed"]) for row in rows] == [
+        (drift, seed) for drift in ("0", "0.5") for seed in "0123"
+    ]
+    (config,) = out.glob("drift-1-2-*.toml")
+    assert (
+        mw.run(config, seed=3, experiment=Walk, out=tmp_path / "one", progress=False).result[
+            "place"
+        ]
+        == done.result["runs"][-1]["place"]
+    )
+    places = np.array([row["place"] for row in rows], float).reshape(2, 4)
+    assert float(table(out / "statistics.csv")[1]["p"]) == pytest.approx(
+        stats.ttest_ind(*places, equal_var=False).pvalue
+    )
+    assert (out / "figures/place.pdf").read_bytes().startswith(b"%PDF")
+    before = contents(out)
+    with pytest.raises(mw.InputError, match="made with generations = 20"):
+        mw.study(Walk, sweep=sweep, generations=5, out=out, progress=False)
+    mw.write_report(out)
+    assert contents(out) == before
+
+
+def test_a_failed_run_is_reported_and_costs_the_others_nothing(tmp_path):
+    shutil.copy(ROOT / "tests/own_domain.py", tmp_path)
+    done = manyways(
+        "study",
+        "own_domain:Walk",
+        "--runs",
+        6,
+        "--set",
+        "raise_on=1",
+        "--set",
+        "crash_on=2",
+        cwd=tmp_path,
+    )
+    assert done.returncode == 1
+    assert "6 runs to do" in done.stderr
+    assert [row["seed"] for row in table(tmp_path / "runs/walk-study/runs.csv")] == list("0345")
+    assert "ZeroDivisionError: as asked" in (tmp_path / "runs/walk-study/report.html").read_text()
+    assert "2 failed" in done.stdout
+
+
+def test_a_study_file_with_input_files(tmp_path):
+    shutil.copy(OUR_MAZE, tmp_path / "far.txt")
+    (tmp_path / "near.txt").write_text(OUR_MAZE.read_text().replace("215 170", "130 125"))
+    (tmp_path / "mazes.toml").write_text(
+        'preset = "maze-novelty"\nruns = 2\ngenerations = 2\n[sweep]\nmaze = ["far.txt", "near.txt"]'
+    )
+    rows = mw.study(tmp_path / "mazes.toml", out=tmp_path / "out", progress=False).result["runs"]
+    assert [row["solved"] for row in rows] == [False, False, True, True]
+    assert str(tmp_path).encode() not in b"".join(contents(tmp_path / "out").values())
+
+
+def test_the_mcc_study_draws_the_papers_figures(small_run, tmp_path):
+    done = mw.study("mcc-paper", SMALL["mcc"], runs=2, out=tmp_path, progress=False)
+    page = done.report.read_text()
+    assert all(f"Figure {number}:" in page for number in range(2, 7))
+    assert "mcc-paper (reduced)" in page
+    assert len(list(tmp_path.glob("figures/*.pdf"))) == 8
+    alone = table(small_run("mcc") / "metrics.csv")[-1]
+    assert done.result["runs"][-1]["diversity"] == pytest.approx(float(alone["diversity"]))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"sweep": {"drft": [1]}}, "did you mean 'drift'"),
+        ({"sweep": {"drift": 1}}, "must be a list"),
+        ({"sweep": {"drift": [1, 1]}}, "appears twice"),
+        ({"sweep": {"seed": [1]}}, "seeds come from"),
+        ({"conditions": {"a": {"generations": 0}}}, "conditions.a: generations"),
+        ({"report": {"baseline": "none"}}, "no condition 'none'"),
+        ({"report": {"result": {}}}, "report.result is not a known key"),
+        ({"runs": 100_000, "sweep": {"drift": [1, 2]}}, "over the limit"),
+    ],
+)
+def test_a_bad_design_stops_before_any_run(changes, message, tmp_path):
+    with pytest.raises(mw.InputError, match=message):
+        mw.study(Walk, changes, out=tmp_path / "out", progress=False)
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_own_experiment_resumes_only_when_named_again(tmp_path):
+    shutil.copy(ROOT / "tests/own_domain.py", tmp_path)
+    for out, length in (("whole", 9), ("part", 4)):
+        assert (
+            manyways(
+                "run",
+                "own_domain:Walk",
+                "--out",
+                out,
+                "--set",
+                f"generations={length}",
+                cwd=tmp_path,
+            ).returncode
+            == 0
+        )
+    assert "add --experiment own_domain:Walk" in manyways("resume", "part", cwd=tmp_path).stderr
+    manyways(
+        "resume", "part", "--experiment", "own_domain:Walk", "--set", "generations=9", cwd=tmp_path
+    )
+    assert differences(tmp_path / "whole", tmp_path / "part") == []
+    assert manyways("report", "part", cwd=tmp_path).returncode == 0
+
+
+def test_labels_stay_text_in_csv(tmp_path):
+    label = '=HYPERLINK("x"),\n-1'
+    mw.run(Walk, label=label, out=tmp_path / "run", progress=False)
+    assert list(table(tmp_path / "run/metrics.csv")[0]) == ["generation", "'" + label]
+    mw.study(
+        Walk, conditions={label: {"label": label}}, runs=1, out=tmp_path / "study", progress=False
+    )
+    (row,) = table(tmp_path / "study/runs.csv")
+    assert row["condition"] == row["label"] == row["'" + label] == "'" + label
