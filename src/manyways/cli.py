@@ -90,14 +90,12 @@ def run(
     experiment: Own = None,
 ) -> None:
     """Run an experiment, and write its folder and report."""
-    settings = _settings(changes, seed=seed, device=device)
-    own = _own(experiment, source)
-    _summarize(
-        time.monotonic(),
-        mw.run(
-            source, settings, out=out, threads=threads, experiment=experiment, progress=_watch(own)
-        ),
+    began, settings = time.monotonic(), _settings(changes, seed=seed, device=device)
+    watcher = _watch(_own(experiment, source))
+    finished = mw.run(
+        source, settings, out=out, threads=threads, experiment=experiment, progress=watcher
     )
+    _summarize(began, finished)
 
 
 @app.command()
@@ -105,16 +103,9 @@ def resume(
     folder: Folder, threads: Threads = None, changes: Set = None, experiment: Own = None
 ) -> None:
     """Go on with a stopped run, or extend one: --set batches=N."""
-    _summarize(
-        time.monotonic(),
-        mw.resume(
-            folder,
-            _settings(changes),
-            threads=threads,
-            experiment=experiment,
-            progress=_watch(_own(experiment)),
-        ),
-    )
+    began, settings, watcher = time.monotonic(), _settings(changes), _watch(_own(experiment))
+    finished = mw.resume(folder, settings, threads=threads, experiment=experiment, progress=watcher)
+    _summarize(began, finished)
 
 
 @app.command()
@@ -139,8 +130,6 @@ def study(
     finished = mw.study(
         source, settings, out=out, scheduler=scheduler, workers=workers, experiment=experiment
     )
-    _summarize(began, finished)
-    raise typer.Exit(130) from None
     _summarize(began, finished)
     raise typer.Exit(1 if finished.result["failed"] else 0)
 
@@ -245,10 +234,10 @@ def _watch(own: str | None) -> Any:
 
 
 def _summarize(began: float, finished: Any) -> None:
-    print(
-        f"{finished.message}\nDone in {time.monotonic() - began:.1f} s. Files:"
-        f" {finished.folder}\nReport: {finished.report}".lstrip()
-    )
+    if finished.message:
+        print(finished.message)
+    print(f"Done in {time.monotonic() - began:.1f} s. Files: {finished.folder}")
+    print(f"Report: {finished.report}")
 
 
 def _print_table(rows: list[list[str]]) -> None:

@@ -55,7 +55,8 @@ class _Report:
             [_table("Failed runs", ["condition", "seed", "error"], failures)] if failures else []
         )
         if rows:
-            exhibits += [*self.galleries(), *self.results(), *self.curves(), *self.tables()]
+            shown = [*self.galleries(), *self.results(), *self.curves(), *self.tables()]
+            exhibits += sorted(shown, key=lambda exhibit: exhibit["kind"] == "Table")
         config = f"# {study.groups[0].name}; each condition has such a file\n" + read_text(
             self.folder / f"{study.groups[0].slug}.toml"
         )

@@ -103,8 +103,9 @@ def complete(
         path = record_path(folder, condition.slug, seed)
         if error := future.exception():
             failed += 1
-            watcher.log(f"Failed: {condition.name}, seed {seed}: {type(error).__name__}: {error}")
-            write_text(path.with_suffix(".failed"), f"{type(error).__name__}: {error}")
+            cause = f"{type(error).__name__}: {error}".splitlines()[0]
+            watcher.log(f"Failed: {condition.name}, seed {seed}: {cause}")
+            write_text(path.with_suffix(".failed"), cause)
         else:
             write_text(path, to_json(future.result()), durable=True)
             path.with_suffix(".failed").unlink(missing_ok=True)
