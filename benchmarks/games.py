@@ -12,6 +12,7 @@ import manyways as mw
 from manyways import asteroids
 from manyways.asteroids import games
 from manyways.asteroids.blend import Asteroids, AsteroidsSettings
+from manyways.neat import simulation
 
 SEEDS = range(500, 510)
 
@@ -39,11 +40,11 @@ def overhead(behavior):
     experiment, playing, share = (
         Asteroids(AsteroidsSettings(behavior=behavior, seed=11), 2),
         [],
-        games.share,
+        simulation.share,
     )
     seen = np.concatenate([experiment.step() and experiment._games.behaviors for _ in range(14)])
     experiment.search.novelty.add(seen)
-    with patch.object(games, "share", lambda *job: playing.append(timed(lambda: share(*job)))):
+    with patch.object(simulation, "share", lambda *job: playing.append(timed(lambda: share(*job)))):
         return statistics.mean(
             playing.clear() or timed(experiment.step) - playing[0] for _ in range(40)
         )

@@ -54,9 +54,6 @@ def show(work, ours, against=""):
 
 
 def span(seconds):
-    unit, scale = next(
-        pair
-        for pair in (("s", 1), ("ms", 1e-3), ("us", 1e-6))
-        if seconds >= pair[1] or pair[0] == "us"
-    )
-    return f"{seconds / scale:.3g} {unit}"
+    for unit, scale in (("s", 1), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9)):
+        if seconds >= scale or unit == "ns":
+            return f"{seconds / scale:.3g} {unit}"

@@ -69,7 +69,7 @@ def test_children_are_judged_against_the_other_side_as_it_stood():
 
 @pytest.mark.parametrize("niches", NICHES)
 def test_members_keep_a_partner_and_both_forms_of_criterion_agree(niches):
-    single, bulk = coevolution(near, niches), coevolution(mw.Batched(near_in_bulk), niches)
+    single, bulk = coevolution(near, niches), coevolution(mw.Batched(near_in_bulk, waves=4), niches)
     for _ in range(60):
         assert single.step() == bulk.step()
         assert len(single.agents) <= 31
@@ -141,8 +141,11 @@ def test_mistakes_are_named():
         (lambda: mw.Population([], drift), "at least one seed"),
         (lambda: mw.Population([1, 2, 3], drift, 2, niches=NICHES[1]()), "between 3 niches"),
         (lambda: mw.Population([1], drift, niches=Astray()), "from 0 to 0"),
-        (lambda: coevolution(lambda agent, task: False), "no seed agent solves"),
-        (lambda: coevolution(mw.Batched(lambda agents, tasks, pairs: [True])), "for each of the"),
+        (lambda: coevolution(lambda agent, task: False).step(), "no seed agent solves"),
+        (
+            lambda: coevolution(mw.Batched(lambda agents, tasks, pairs: [True])).step(),
+            "for each of the",
+        ),
     ]:
         with pytest.raises(mw.InputError, match=message):
             call()

@@ -16,7 +16,10 @@ CLEAN = 'preset = "asteroids"\nnovelty = 0.5\nbehavior = "GC"\n[game]\nsectors =
 
 
 def test_help_loads_no_heavy_library():
-    check = "import sys, manyways.cli; print({'numba', 'numpy', 'matplotlib', 'pydantic'} & set(sys.modules))"
+    check = (
+        "import sys, manyways.cli; print({'numba', 'numpy', 'matplotlib', 'pydantic'} &"
+        " set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
     assert "resume" in manyways("--help").stdout
 

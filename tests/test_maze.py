@@ -157,12 +157,12 @@ def test_a_saved_controller_drives_the_robot_that_it_evolved_on(crowd, tmp_path)
     from manyways.maze.trials import described
 
     networks, mazes, robot = crowd
-    best = networks[maze.solve_all(networks, mazes[:1], robot=robot).argmax()]
-    described(best, robot).save(tmp_path / "agent.json")
-    assert (
-        maze.navigate(mw.load(tmp_path / "agent.json"), mazes[0]).steps
-        == maze.navigate(best, mazes[0], robot).steps
-    )
+    steps = maze.solve_all(networks, mazes[1:2], robot=robot)
+    described(networks[steps.argmax()], robot).save(tmp_path / "agent.json")
+    loaded = mw.load(tmp_path / "agent.json")
+    assert maze.navigate(loaded, mazes[1]).steps == steps.max() > 0
+    assert maze.solve_all(mw.Networks.of([loaded]), mazes[1:2]) == steps.max()
+    assert maze.solve_all([loaded], mazes[1:2], robot=maze.Robot()) != steps.max()
 
 
 def test_diversity_holds_the_shorter_path_at_its_end():
@@ -273,6 +273,7 @@ def test_a_maze_file_as_people_save_it(text, tmp_path):
         ('{"genes": [], "format_version": 2}', "upgrade"),
         ('{"genes": [], "goal": [50, 50]}', "not those of its genes"),
         ('{"segments": [[0, 0, 1, 1]]}', "start and goal"),
+        ('{"genes": [], "step": 900}', "did you mean 'steps'"),
         ('{"genes": [', "line 1, column 12"),
     ],
     ids=lambda value: value[:20],

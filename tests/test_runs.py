@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import SMALL, command, contents, differences, manyways, options
+from own_domain import Walk, WalkSettings
 
 import manyways as mw
 from manyways import asteroids, maze
@@ -273,6 +274,52 @@ def test_a_search_and_a_study_of_format_1_open_and_go_on(tmp_path):
     rows = (tmp_path / "study/runs.csv").read_text().splitlines()
     mw.study("maze-novelty", SMALL["maze-novelty"], runs=3, out=tmp_path / "study", progress=False)
     assert (tmp_path / "study/runs.csv").read_text().splitlines()[:-1] == rows
+
+
+class Brief(Walk):
+    """Ends early, has odd settings, and hands out what it is told to."""
+
+    class settings_type(WalkSettings):
+        K: int | None = mw.setting(None, "A capital, and no value.")
+
+    def step(self):
+        self.finished = True
+        return super().step()
+
+    def hand_out(self, folder):
+        (folder / self.settings.label).write_text("ours")
+        return mw.Outcome({"nothing": float("nan")})
+
+
+def test_an_early_end_survives_a_resume_and_nan_is_null(tmp_path):
+    mw.run(Brief, out=tmp_path, progress=False)
+    before = contents(tmp_path)
+    mw.resume(tmp_path, experiment=Brief, progress=False)
+    assert contents(tmp_path) == before
+    assert json.loads(before["summary.json"])["result"] == {"nothing": None}
+
+
+def test_an_experiment_cannot_overwrite_the_checkpoint(tmp_path):
+    with pytest.raises(mw.InputError, match=r"may not write checkpoint\.npz"):
+        mw.run(Brief, label="checkpoint.npz", k=3, out=tmp_path, progress=False)
+    assert load_state(tmp_path / "checkpoint.npz")["settings"]["K"] == 3
+
+
+def test_a_users_file_in_the_way_is_set_aside(small_run, tmp_path):
+    folder = shutil.copytree(small_run("maze-novelty"), tmp_path / "run")
+    (folder / "roster").mkdir()
+    (folder / "roster/agent-1.json").write_text("mine")
+    mw.roster(folder, 2, progress=False)
+    assert (folder / "roster/agent-1.json.kept-1").read_text() == "mine"
+    assert "not solved" in mw.replay(folder / "roster/agent-1.json", out=tmp_path / "a.svg").message
+
+
+def test_a_start_that_was_killed_can_be_given_again(tmp_path):
+    (tmp_path / "inputs").mkdir()
+    with pytest.raises(mw.InputError, match="other data"):
+        run("maze-novelty", tmp_path)
+    (tmp_path / ".lock").touch()
+    assert run("maze-novelty", tmp_path).report.exists()
 
 
 def test_state_keeps_types_exactly(tmp_path):

@@ -28,6 +28,7 @@ def test_the_papers_designs():
     assert len({(s.behavior, s.novelty, s.selection) for s in main}) == len(main) == 32
     assert [c.plan.settings.game.cells for c in blends.conditions if c.aside] == [20] * 6
     assert not blends.caveat
+    assert design_from("mcc-paper", {"steps": 9}).caveat == "changed: steps"
     assert design_from("asteroids-paper", {"runs": 10}).caveat.startswith(
         "reduced: 10 runs of 1,000"
     )
@@ -69,6 +70,8 @@ def test_a_study_gives_what_single_runs_give_and_later_does_only_what_is_missing
     before = contents(out)
     with pytest.raises(mw.InputError, match="made with generations = 20"):
         mw.study(Walk, sweep=sweep, generations=5, out=out, progress=False)
+    with pytest.raises(mw.InputError, match="'drift=0', which this study lacks"):
+        mw.study(Walk, out=out, progress=False)
     mw.write_report(out)
     assert contents(out) == before
 
@@ -97,10 +100,13 @@ def test_a_study_file_with_input_files(tmp_path):
     shutil.copy(OUR_MAZE, tmp_path / "far.txt")
     (tmp_path / "near.txt").write_text(OUR_MAZE.read_text().replace("215 170", "130 125"))
     (tmp_path / "mazes.toml").write_text(
-        'preset = "maze-novelty"\nruns = 2\ngenerations = 2\n[sweep]\nmaze = ["far.txt", "near.txt"]'
+        'preset = "maze-novelty"\nruns = 2\ngenerations = 2\n[sweep]\nmaze = ["far.txt",'
+        ' "near.txt"]'
     )
     rows = mw.study(tmp_path / "mazes.toml", out=tmp_path / "out", progress=False).result["runs"]
     assert [row["solved"] for row in rows] == [False, False, True, True]
+    assert {row["runs"] for row in table(tmp_path / "out/curves.csv")} == {"2"}
+    assert len(table(tmp_path / "out/curves.csv")) == 3 * 2 * 2  # the solved runs ended after one
     assert str(tmp_path).encode() not in b"".join(contents(tmp_path / "out").values())
 
 

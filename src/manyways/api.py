@@ -11,7 +11,7 @@ from manyways.console import watching
 from manyways.core.arrays import whole
 from manyways.core.errors import InputError, about
 from manyways.core.experiment import Table
-from manyways.core.files import AnyPath, write_text
+from manyways.core.files import AnyPath
 from manyways.core.threads import thread_count
 from manyways.neat.simulation import check_device
 from manyways.presets import Own, Source, device_of, plan_from, preset_plan
@@ -61,25 +61,18 @@ def run(
 
     `experiment` is the class for a TOML file whose preset is not built in.
     """
-    plan, threads = (
-        plan_from(source, {**(settings or {}), **more}, experiment),
-        thread_count(threads),
-    )
-    folder = (
-        vacant_folder(f"{short_name(plan.preset)}-seed{plan.settings.seed}")
-        if out is None
-        else Path(out)
-    )
+    plan = plan_from(source, {**(settings or {}), **more}, experiment)
+    threads, name = thread_count(threads), f"{short_name(plan.preset)}-seed{plan.settings.seed}"
+    folder = vacant_folder(name) if out is None else Path(out)
     _require_vacant(folder)
     check_device(device_of(plan))
     with watching(progress) as watcher:
         plan.check()  # bad input files must leave no folder
+        local, files = gather_inputs(plan.settings)
+        plan, config = replace(plan, settings=local), config_text(plan.preset, local)
         with locked(folder):
             _require_vacant(folder)
-            local, files = gather_inputs(plan.settings)
-            write_files(files, folder)
-            plan = replace(plan, settings=local)
-            write_text(folder / CONFIG, config_text(plan.preset, plan.settings), durable=True)
+            write_files(files | {CONFIG: config.encode()}, folder)
             watcher.started(folder)
             with closing(Run(plan, folder, threads, watcher)) as fresh:
                 return _finish(fresh)
@@ -109,7 +102,6 @@ def resume(
             )
         if after != before:
             opened.lengthen(after.length)
-            write_text(opened.folder / CONFIG, config_text(opened.plan.preset, after), durable=True)
         watcher.started(opened.folder)
         return _finish(opened)
 
@@ -121,12 +113,14 @@ def write_report(folder: AnyPath, *, experiment: Own = None) -> Path:
     if Path(folder, STUDY).exists():
         from manyways.report.study import write_study_report
 
-        return write_study_report(Path(folder))
+        with locked(Path(folder)):
+            return write_study_report(Path(folder))
     folder = _run_folder(folder)
     if not (folder / SUMMARY).exists():
         with _opened(folder, experiment, None, Watcher(), begun=True) as opened:
             opened.publish()
-    return write_run_report(folder)
+    with locked(folder):
+        return write_run_report(folder)
 
 
 def roster(

@@ -65,6 +65,8 @@ def plan_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Pl
     if isinstance(source, str) and source.lower() in STUDIES:
         raise InputError(f"{source} is a study; use `manyways study {source}`")
     if isinstance(source, str) and source.lower() in PRESETS:
+        if own:
+            raise InputError(f"give either the preset {source} or your own experiment, not both")
         plan = preset_plan(source)
     elif isinstance(source, type) or (isinstance(source, str) and names_code(source)):
         plan = preset_plan(None, source)
@@ -86,7 +88,7 @@ def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> 
     if isinstance(source, type) or (
         isinstance(source, str) and (source.lower() in PRESETS or names_code(source))
     ):
-        base = plan_from(source, {})
+        base = plan_from(source, {}, own)
         title, values, path = base.preset, {}, Path("study")
     else:
         path = study_file(str(source)) if built_in else settings_file(source, STUDIES | PRESETS)
@@ -111,10 +113,11 @@ def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> 
             )
     runs = max(condition.runs for condition in design.conditions)
     if built_in and (runs < full[0] or base.settings.length < full[1]):
-        design.caveat = (
-            f"reduced: {runs} runs of {base.settings.length:,} {base.settings.length_key()}; the"
-            f" paper has {full[0]} of {full[1]:,}"
-        )
+        length = f"{base.settings.length:,} {base.settings.length_key()}"
+        design.caveat = f"reduced: {runs} runs of {length}; the paper has {full[0]} of {full[1]:,}"
+    others = sorted(changes.keys() - {"runs", "seed", "device", base.settings.length_key()})
+    if built_in and others:
+        design.caveat = "; ".join(filter(None, [design.caveat, f"changed: {', '.join(others)}"]))
     return design
 
 

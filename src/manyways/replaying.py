@@ -44,7 +44,8 @@ def replay(
     beside = file.absolute().parent.parent.glob(
         "mazes/*.json" if domain == "maze" else "levels/*.json"
     )
-    problems = [Path(problem)] if problem else sorted(beside) if seed is None else []
+    unsolved = file.absolute().parent.parent.glob("maze.json") if domain == "maze" else ()
+    problems = [Path(problem)] if problem else [*sorted(beside), *unsolved] if seed is None else []
     if domain == "maze":
         scene = _trial(network, file, problems, moving=picture.suffix.lower() == ".gif")
     else:

@@ -47,7 +47,13 @@ def study(
     workers = whole(usual if workers is None else workers, "workers", 1, MAX_THREADS)
     folder = Path("runs", f"{short_name(design.title)}-study") if out is None else Path(out)
     if (folder / STUDY).exists():
-        read_study(folder)
+        names = {condition.name for condition in design.conditions}
+        for group in read_study(folder).groups:
+            if group.records and group.name not in names:
+                raise InputError(
+                    f"{folder} holds runs of {group.name!r}, which this study lacks; choose another"
+                    " folder"
+                )
     elif not is_vacant(folder):
         raise InputError(f"{folder} already holds other data; choose a new or empty folder")
     for condition in design.conditions:

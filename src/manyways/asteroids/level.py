@@ -12,7 +12,7 @@ from manyways.asteroids.rules import FIELD, SIZES, Rules
 from manyways.asteroids.world import Openings
 from manyways.core.arrays import finite_array, starts_of, whole
 from manyways.core.errors import InputError, about
-from manyways.core.files import AnyPath, Record, check_version, checked, read_json, write_json
+from manyways.core.files import AnyPath, TypedRecord, check_version, checked, read_json, write_json
 from manyways.core.state import State
 
 FORMAT = 1
@@ -73,7 +73,7 @@ class Level:
         return f"<Level: {len(self.rocks)} rocks, {self.hits} hits>"
 
 
-class _Rock(Record):
+class _Rock(TypedRecord):
     size: Literal["small", "medium", "large"]
     x: float
     y: float
@@ -86,9 +86,11 @@ class _Rock(Record):
         return size.lower() if isinstance(size, str) else size
 
 
-class _File(Record):
+class _File(TypedRecord):
     format_version: int = FORMAT
     seed: int = 0
+    solved_by: Any = None
+    metadata: Any = None
     rocks: list[_Rock] = Field(max_length=MAX_ROCKS, fail_fast=True)
 
 

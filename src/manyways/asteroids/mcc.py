@@ -123,7 +123,9 @@ class MccAsteroids(CoevolutionExperiment):
                 s.levels.batch,
                 ResourceLimit(s.uses),
             ),
-            Batched(partial(clears, threads=self.threads, settings=s.game, device=s.device)),
+            Batched(
+                partial(clears, threads=self.threads, settings=s.game, device=s.device), waves=4
+            ),
             s.seed,
         )
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from manyways.core.errors import InputError, about
+from manyways.core.errors import InputError, about, nearest
 from manyways.core.settings import explain
 
 AnyPath = str | os.PathLike[str]
@@ -22,6 +22,25 @@ class Record(BaseModel):
     """The expected content of a JSON object."""
 
     model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+
+class TypedRecord(Record):
+    """One that people edit: letter case does not matter, and a misspelt key is refused."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, content: Any) -> Any:
+        if not isinstance(content, dict):
+            return content
+        folded = {key.lower(): value for key, value in content.items()}
+        for key in folded.keys() - cls.model_fields.keys():
+            raise InputError(
+                f"unknown key {key!r}; did you mean {nearest(key, cls.model_fields)!r}? Your own"
+                " data can go under 'metadata'"
+            )
+        if len(folded) < len(content):
+            raise InputError("a key is given twice")
+        return folded
 
 
 R = TypeVar("R", bound=Record)
@@ -102,9 +121,17 @@ def write_json(path: AnyPath, content: dict[str, Any]) -> None:
     """A line for each key, and for each item of a list of objects."""
 
     def lines(value: Any) -> str:
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            return "[\n  " + ",\n  ".join(map(to_json, value)) + "\n ]"
-        return to_json(value)
+        listed = isinstance(value, list) and value and isinstance(value[0], dict)
+        return "[\n  " + ",\n  ".join(map(strict, value)) + "\n ]" if listed else strict(value)
+
+    def strict(value: Any) -> str:
+        """JSON has no NaN or infinity, so they become null."""
+        text = to_json(value)
+        return (
+            to_json(json.loads(text, parse_constant=lambda _: None))
+            if "NaN" in text or "Infinity" in text
+            else text
+        )
 
     write_text(
         path, "{\n" + ",\n".join(f" {to_json(k)}: {lines(v)}" for k, v in content.items()) + "\n}\n"

@@ -19,6 +19,7 @@ MOST_THREADS = 2**17
 _BLOCK = 128
 
 
+@cache
 def require_gpu() -> None:
     if not cuda.is_available():
         raise InputError(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
+from functools import cache
 from os import PathLike
 from typing import Any, Literal, Self, get_args, get_origin
 
@@ -68,15 +69,20 @@ class Settings(BaseModel):
                 yield name, field
 
     @classmethod
+    @cache
+    def _keys(cls) -> dict[str, str]:
+        return {key.lower(): key for key, _ in cls.declared()}
+
+    @classmethod
     def flatten(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         """Nested or dotted values by dotted key, in order, refusing unknown keys."""
-        known = [key for key, _ in cls.declared()]
+        known = cls._keys()
         flat: dict[str, Any] = {}
 
         def enter(typed: str, value: Any) -> None:
             key = typed.strip().lower().replace("-", "_")
             if key in known:
-                flat[key] = value
+                flat[known[key]] = value
             elif isinstance(value, Mapping | Settings):
                 for inner, item in dict(value).items():
                     enter(f"{key}.{inner}", item)
@@ -166,6 +172,8 @@ def explain(error: ValidationError) -> str:
     place = "".join(
         f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]
     ).lstrip(".")
+    if first["type"] == "value_error":
+        return f"{place}: {first['ctx']['error']}".removeprefix(": ")
     if first["type"] == "missing":
         return f"{place} is missing"
     if first["type"] == "extra_forbidden":

@@ -25,7 +25,8 @@ from manyways.search.search import Search
 
 # Held-out episodes have the seeds from 0, in every run; the others start here.
 _VALIDATION_SEEDS, _TRAINING_SEEDS = 2**20, 2**21
-_FINALISTS, _SHARES_A_WORKER = 5, 4
+_FINALISTS = 5
+_SHARE = 25  # episodes on one environment; fixed, since its state may outlast a reset
 
 
 class Policy:
@@ -135,8 +136,14 @@ class GymSearch(SearchExperiment):
             try:
                 self._make_env = self.env_maker()
                 env = self._make_env()
-            except (gymnasium.error.Error, TypeError) as error:
-                raise InputError(str(error).splitlines()[0][:300]) from None
+            except (
+                gymnasium.error.Error,
+                TypeError,
+                ValueError,
+                LookupError,
+                AssertionError,
+            ) as error:
+                raise InputError(f"{type(error).__name__}: {error}".splitlines()[0][:300]) from None
             with closing(env):
                 self._threshold = env.spec and env.spec.reward_threshold
                 self.solver: Network | None = None
@@ -161,7 +168,6 @@ class GymSearch(SearchExperiment):
     def restore(self, state: State) -> None:
         super().restore(state)
         self.solver = state["solver"] and Network.from_state(state["solver"])
-        self.finished = self.solver is not None
 
     def hand_out(self, folder: Path) -> Outcome:
         finalists = [entry.network for entry in self.search.hall.entries()[:_FINALISTS]]
@@ -223,18 +229,13 @@ class GymSearch(SearchExperiment):
             [(network, seed) for network in networks for seed in seeds],
             self.settings.max_steps,
         )
+        shares = [jobs[first : first + _SHARE] for first in range(0, len(jobs), _SHARE)]
         if self.threads == 1:
-            results = play_episodes(self._make_env, jobs, limit)
+            played: Any = map(partial(play_episodes, self._make_env, max_steps=limit), shares)
         else:  # environments are Python, so cores need processes
-            size, maker = (
-                math.ceil(len(jobs) / (self.threads * _SHARES_A_WORKER)),
-                portable(self._make_env, type(self).__module__),
-            )
-            shares = [
-                self._workers.submit(play_episodes, maker, jobs[first : first + size], limit)
-                for first in range(0, len(jobs), size)
-            ]
-            results = [result for share in shares for result in share.result()]
+            maker = portable(self._make_env, type(self).__module__)
+            played = self._workers.map(partial(play_episodes, maker, max_steps=limit), shares)
+        results = [result for share in played for result in share]
         return [
             np.reshape(column, (len(networks), len(seeds), *np.shape(column[0])))
             for column in zip(*results, strict=True)

@@ -15,7 +15,7 @@ from manyways.maze.growth import (
     waypoint_distance,
 )
 from manyways.maze.mcc import AgentSettings, MazeCoevolutionSettings, MazeQueue, Mcc
-from manyways.search.experiments import spread
+from manyways.search.experiments import evenly, spread
 
 
 class ExpandingMazeSettings(ExpandingMutation, MazeQueue):
@@ -37,6 +37,7 @@ class ExpandingSettings(MazeCoevolutionSettings):
 class MccExpanding(Mcc):
     settings_type = ExpandingSettings
     task_type = ExpandingMaze
+    waves = 4
     live = ("side_max", "route_mean", "connections_mean", "route_diversity")
     maze_distance = staticmethod(waypoint_distance)
 
@@ -50,7 +51,11 @@ class MccExpanding(Mcc):
             **spread("side", [maze.side for maze in mazes]),
             **spread("route", [len(maze.route) for maze in mazes]),
             **spread("waypoints", [len(maze.waypoints) for maze in mazes]),
-            **({"route_diversity": route_diversity(mazes)} if thorough else {}),
+            **(
+                {"route_diversity": route_diversity(evenly(mazes, self.settings.sample))}
+                if thorough
+                else {}
+            ),
         }
 
     def label(self, maze: ExpandingMaze) -> str:

@@ -10,7 +10,7 @@ from pydantic import Field
 from manyways.core.errors import InputError, about
 from manyways.core.files import (
     AnyPath,
-    Record,
+    TypedRecord,
     check_version,
     checked,
     parse_json,
@@ -28,7 +28,7 @@ _PLAIN = (("wall count", 1), ("start", 2), ("heading", 1), ("goal", 2))
 _LEHMAN = (("flag", 1), ("steps", 1), *_PLAIN, ("point of interest", 2))
 
 
-class _File(Record):
+class _File(TypedRecord):
     format_version: int = FORMAT
     genes: list[tuple[float, float, bool]] | None = Field(None, fail_fast=True)
     side: int = 10
@@ -38,10 +38,15 @@ class _File(Record):
     goal: tuple[float, float] | None = None
     heading: float = 0
     steps: int | None = None
+    tiles: Any = None  # these are for other readers
+    route: Any = None
+    path: Any = None
+    solved_by: Any = None
+    metadata: Any = None
 
 
 def save(maze: Maze, path: AnyPath, /, **more: Any) -> None:
-    """Write a maze as JSON, with any further keys."""
+    """Write a maze as JSON, with `solved_by`, `path` or `metadata` if given."""
     write_json(path, {"format_version": FORMAT, **maze.as_json(), **more})
 
 
@@ -59,7 +64,7 @@ def load(path: AnyPath, steps: int | None = None, robot: Robot | None = None) ->
 
 
 def _from_json(content: dict[str, Any], steps: int | None) -> Maze:
-    file = checked(_File, {key.lower(): value for key, value in content.items()})
+    file = checked(_File, content)
     check_version(file.format_version, FORMAT)
     steps = file.steps if steps is None else steps
     budget = {} if steps is None else {"steps": steps}

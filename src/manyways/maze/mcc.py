@@ -115,6 +115,7 @@ class Mcc(CoevolutionExperiment):
     settings_type: ClassVar[Any] = MccSettings
     task_type: Any = DividedMaze
     task_name = "mazes"
+    waves = 2
     live = ("walls_mean", "connections_mean", "diversity", "share_solved")
     maze_distance: Any = staticmethod(maze_distance)
 
@@ -130,7 +131,7 @@ class Mcc(CoevolutionExperiment):
             raise InputError(
                 f"{path}: a seed maze needs genes, as in the mazes/ of a run of this preset"
             )
-        return maze
+        return self.task_type.from_state(maze.state())  # as a resume would give it
 
     def new_maze(self, rng: np.random.Generator) -> Any:
         return random_maze(rng, self.settings.seed_walls, self.settings.side, self.settings.steps)
@@ -171,7 +172,8 @@ class Mcc(CoevolutionExperiment):
             Population(agents, s.agents, s.agents.capacity, s.agents.batch, agent_niches),
             Population(tasks, s.mazes, s.mazes.capacity, s.mazes.batch, maze_niches),
             Batched(
-                Memo(partial(solve_pairs, threads=self.threads, robot=s.robot, device=s.device))
+                Memo(partial(solve_pairs, threads=self.threads, robot=s.robot, device=s.device)),
+                self.waves,
             ),
             s.seed,
         )

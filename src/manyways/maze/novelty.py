@@ -102,7 +102,6 @@ class MazeNovelty(SearchExperiment):
     def restore(self, state: State) -> None:
         super().restore(state)
         self.solved_at, self.ends, self._stride = state["solved_at"], state["ends"], state["stride"]
-        self.finished = self.settings.stop_when_solved and self.solved_at > 0
 
     def hand_out(self, folder: Path) -> Outcome:
         best = described(self.search.best, self.settings.robot)
@@ -116,6 +115,8 @@ class MazeNovelty(SearchExperiment):
                 solved_by="controllers/best.json",
                 path=trial.path.astype(float).round(2),
             )
+        else:
+            save(self.maze, folder / "maze.json")
         evaluations, left = self.solved_at or self.search.evaluations, abs(self.search.best_score)
         verdict = (
             "Solved the maze"

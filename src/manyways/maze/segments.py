@@ -4,13 +4,14 @@ import numpy as np
 
 from manyways.core.jit import inlined
 from manyways.core.lanes import Lanes, bits_as_float, fma, load, maximum, minimum, where
+from manyways.maze.grid import WORDS
 
-WORDS = 5  # a wall: one end, the way to the other, and 1 / its squared length
 _FAR = 1e9
 _OVERLAP = 1e-6  # rounding must not open a crack where two walls meet
 
 
 def wall_table(segments: np.ndarray) -> np.ndarray:
+    """As many words a wall as a grid has a cell: one end, the way to the other, 1 / length^2."""
     start, span = segments[:, :2], segments[:, 2:] - segments[:, :2]
     per_square = 1 / np.maximum((span**2).sum(axis=1), 1e-12)
     return np.column_stack([start, span, per_square]).astype(np.float32).view(np.int32)

@@ -37,7 +37,9 @@ class Networks(Sequence[Network]):
             raise InputError("give one or more networks, alike in inputs, outputs and recurrence")
         genomes = [network.genes for network in members]
         genes = np.frombuffer(bytearray().join(genome.tobytes() for genome in genomes), GENE)
-        return cls(genes, starts_of(genomes), members[0].layout)
+        together = cls(genes, starts_of(genomes), members[0].layout)
+        together._members = dict(enumerate(members))
+        return together
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -155,11 +157,10 @@ def _check_shapes(layouts: set[Layout], inputs: int, outputs: int) -> None:
 
 def saved_settings(networks: Sequence[Network], domain: str, kind: type[S]) -> S:
     """The settings of a domain that the networks' files agree on, or else the defaults."""
-    files = (
-        []
-        if isinstance(networks, Networks)
-        else [n.metadata for n in checked_networks(networks) if n.metadata]
+    members = (
+        networks._members.values() if isinstance(networks, Networks) else checked_networks(networks)
     )
+    files = [network.metadata for network in members if network.metadata]
     found = [file.get("settings", {}) for file in files if file.get("domain") == domain]
     if any(settings != found[0] or not isinstance(settings, dict) for settings in found):
         raise InputError(

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,8 +32,12 @@ def new_axes(
 
 
 def legend(axes: Axes) -> None:
-    for text in axes.legend(fontsize=8, framealpha=0.8, edgecolor="none").get_texts():
-        text.set_parse_math(False)
+    """With every label as it is: Matplotlib would parse $...$ and drop one that starts with _."""
+    drawn: list[Any] = [*axes.lines, *axes.containers]
+    labeled = [each for each in drawn if not each.get_label().startswith(("_child", "_nolegend"))]
+    box = axes.legend(labeled, ["x"] * len(labeled), fontsize=8, framealpha=0.8, edgecolor="none")
+    for text, each in zip(box.get_texts(), labeled, strict=True):
+        text.set(text=each.get_label(), parse_math=False)
 
 
 def curves(step_name: str, steps: np.ndarray, columns: Mapping[str, np.ndarray]) -> Figure:

@@ -62,7 +62,7 @@ class _Report:
         )
         write_page(
             self.stage / REPORT,
-            study.title + " (reduced)" * bool(study.caveat),
+            study.title + f" ({study.caveat.partition(':')[0]})" * bool(study.caveat),
             study.message,
             {},
             exhibits,
@@ -132,9 +132,13 @@ class _Report:
         ]
 
     def curves(self) -> Iterator[dict[str, Any]]:
-        shown = list({group.name: group for group in [self.baseline, *self.compared]}.values())[
+        named = [group for group in self.compared if group.name in self.plan["plotted"]]
+        shown = (named or sorted(self.compared, key=lambda group: group is not self.baseline))[
             : len(COLORS)
         ]
+        partly = f" ({len(shown)} of {len(self.compared)} conditions)" * (
+            len(shown) < len(self.compared)
+        )
         first = next(iter(self.baseline.records.values()))["curves"]
         rows: list[list[Any]] = []
         for name, title in (
@@ -149,7 +153,9 @@ class _Report:
                 )
                 continue
             yield self.plot(
-                f"{name}-by-{self.study.step}", title, curve_figure(shown, name, self.study.step)
+                f"{name}-by-{self.study.step}",
+                title + partly,
+                curve_figure(shown, name, self.study.step),
             )
             against = self.baseline.curve(name)
             for group in self.compared:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import ConvertError
 
 from manyways.core.errors import InputError, about
 from manyways.core.files import AnyPath, read_text
@@ -87,6 +88,11 @@ def _lines(settings: Settings, prefix: str) -> list[str]:
         )
         if isinstance(value, Settings):
             sections += ["", comment, f"[{prefix}{name}]", *_lines(value, f"{prefix}{name}.")]
-        else:
-            lines += ["", comment, toml_line(name, value)]
+        elif value is not None or field.default is not None:
+            try:
+                lines += ["", comment, toml_line(name, value)]
+            except ConvertError:
+                raise InputError(
+                    f"{prefix}{name} cannot be stored as TOML: {value!r:.60}"
+                ) from None
     return lines + sections

@@ -28,6 +28,7 @@ class ReportPlan(Record):
     baseline: str = ""  # the condition that the others are tested against; else the first
     results: dict[str, str] = Field(default_factory=dict)
     curves: dict[str, str] = Field(default_factory=dict)
+    plotted: list[str] = Field(default_factory=list)  # the conditions in the curves
     galleries: dict[str, str] = Field(default_factory=dict)  # by condition
     tables: dict[str, str] = Field(default_factory=dict)  # results that are square tables
 
@@ -117,7 +118,7 @@ def _check_names(conditions: list[Condition], report: ReportPlan) -> None:
         raise InputError(
             f"the condition {next(name for name in names if names.count(name) > 1)!r} appears twice"
         )
-    for name in filter(None, [report.baseline, *report.galleries]):
+    for name in filter(None, [report.baseline, *report.galleries, *report.plotted]):
         if name not in names:
             raise InputError(
                 f"report: there is no condition {name!r}; did you mean {nearest(name, names)!r}?"

@@ -1,6 +1,7 @@
 """A folder that manyways owns: claimed when empty, locked while in use, and safe to kill in."""
 
 import hashlib
+import itertools
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ EXHIBITS, REPORT = "history/exhibits.json", "report.html"
 STUDY = "study.json"
 FORMAT = 1
 _LOCK, _MANIFEST = ".lock", ".files.json"
+RESERVED = {CONFIG, METRICS, SUMMARY, CHECKPOINT, EXHIBITS, REPORT, STUDY, "inputs", _MANIFEST}
 
 
 def record_path(study: Path, condition: str, seed: int) -> Path:
@@ -29,18 +31,18 @@ def record_path(study: Path, condition: str, seed: int) -> Path:
 
 
 def is_vacant(folder: Path) -> bool:
-    """Whether a folder is absent, or holds only what a start that was killed leaves."""
-    return not folder.exists() or (
-        folder.is_dir()
-        and all(
-            path.name in (_LOCK, CONFIG + PARTIAL, STUDY + PARTIAL) for path in folder.iterdir()
-        )
+    """Whether a folder is absent, empty, or holds only what a start that was killed leaves."""
+    if not folder.is_dir():
+        return not folder.exists()
+    names = {path.name for path in folder.iterdir()}
+    return not names or (
+        _LOCK in names and names <= {_LOCK, "inputs", CONFIG + PARTIAL, STUDY + PARTIAL}
     )
 
 
 def vacant_folder(name: str) -> Path:
     candidates = (
-        Path("runs", f"{name}-{number}" if number > 1 else name) for number in range(1, 10**6)
+        Path("runs", f"{name}-{number}" if number > 1 else name) for number in itertools.count(1)
     )
     return next(
         folder for folder in candidates if is_vacant(folder) and not (folder / _LOCK).exists()
@@ -89,11 +91,14 @@ def publishing(folder: AnyPath) -> Iterator[Path]:
     stage.mkdir(parents=True)
     try:
         yield stage
-        # By name, controllers precede the mazes and levels that name them; the summary is last.
+        # By name, controllers precede the mazes and levels that name them.
         new = sorted(
             path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()
         )
+        new.sort(key=lambda name: name == SUMMARY)  # last, since it says that the rest is there
         old = _published(manifest)
+        for name in set(new) - set(old):
+            _set_aside(folder / name, stage / name)
         write_json(manifest, {"files": sorted({*old, *new})})
         for name in new:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -104,6 +109,15 @@ def publishing(folder: AnyPath) -> Iterator[Path]:
         write_json(manifest, {"files": new})
     finally:
         shutil.rmtree(stage, ignore_errors=True)
+
+
+def _set_aside(stranger: Path, ours: Path) -> None:
+    """Keep, under another name, a file that we did not write and that stands in the way."""
+    if stranger.is_file() and stranger.read_bytes() != ours.read_bytes():
+        names = (
+            stranger.with_name(f"{stranger.name}.kept-{number}") for number in itertools.count(1)
+        )
+        stranger.rename(next(name for name in names if not name.exists()))
 
 
 def _published(manifest: Path) -> list[str]:

@@ -12,7 +12,17 @@ from manyways.core.errors import InputError
 from manyways.core.experiment import Exhibit, Experiment, Gallery, Outcome, RunSettings
 from manyways.core.files import check_version, to_json, write_json, write_text
 from manyways.core.state import expecting_state, load_state, save_state
-from manyways.runs.folder import CHECKPOINT, EXHIBITS, FORMAT, METRICS, SUMMARY, publishing
+from manyways.runs.config import config_text
+from manyways.runs.folder import (
+    CHECKPOINT,
+    CONFIG,
+    EXHIBITS,
+    FORMAT,
+    METRICS,
+    RESERVED,
+    SUMMARY,
+    publishing,
+)
 from manyways.runs.metrics import Metrics
 
 _CHECKPOINT_SECONDS = 2.0
@@ -93,6 +103,10 @@ class Run:
         change = {self.plan.settings.length_key(): length}
         self.plan = replace(self.plan, settings=self.plan.settings.changed(change))
         self.experiment.settings = self.experiment.settings.changed(change)
+        (self.folder / SUMMARY).unlink(missing_ok=True)
+        write_text(
+            self.folder / CONFIG, config_text(self.plan.preset, self.plan.settings), durable=True
+        )
 
     @property
     def complete(self) -> bool:
@@ -104,14 +118,24 @@ class Run:
             "settings": self._fixed_settings(),
             "metrics": self.metrics.state(),
             "experiment": self.experiment.state(),
+            "finished": bool(self.experiment.finished),
         }
         save_state(self.folder / CHECKPOINT, state)
         (self.folder / SUMMARY).unlink(missing_ok=True)  # it describes an earlier step
         self.metrics.save(self.folder / METRICS)
 
+    def hand_out(self, folder: Path) -> Outcome:
+        outcome = self.experiment.hand_out(folder)
+        if not isinstance(outcome, Outcome):
+            raise InputError(f"hand_out() must return an Outcome, not {outcome!r:.60}")
+        for name in RESERVED:
+            if (folder / name).exists():
+                raise InputError(f"hand_out() may not write {name}, which belongs to the run")
+        return outcome
+
     def publish(self) -> Outcome:
         with publishing(self.folder) as stage:
-            outcome = self.experiment.hand_out(stage)
+            outcome = self.hand_out(stage)
             write_text(
                 stage / EXHIBITS, to_json([exhibit_json(exhibit) for exhibit in outcome.exhibits])
             )
@@ -152,6 +176,7 @@ class Run:
                     )
             self.metrics = Metrics(state["metrics"])
             self.experiment.restore(state["experiment"])
+            self.experiment.finished = state["finished"]
 
 
 def exhibit_json(exhibit: Exhibit) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def perform(job: Job) -> dict[str, Any]:
             run.step()
         out = run.folder / "out"
         out.mkdir()
-        outcome = run.experiment.hand_out(out)
+        outcome = run.hand_out(out)
         gallery = (
             next((e for e in outcome.exhibits if isinstance(e, Gallery)), None)
             if job.gallery
@@ -88,11 +88,15 @@ def _started(job: Job) -> Iterator[Run]:
 
 def _thinned(run: Run) -> dict[str, list[list[float]]]:
     """Each metric as steps and values, at the same steps in every run of a condition."""
-    stride = math.ceil(run.plan.settings.length / _CURVE_POINTS)
-    curves = {}
+    length, curves = run.plan.settings.length, {}
     for name, column in list(run.metrics.state().items())[1:]:
-        steps = np.flatnonzero(np.isfinite(column)) + 1
-        period = int(np.gcd.reduce(steps, initial=0)) or 1
-        steps = steps[steps % (period * math.ceil(stride / period)) == 0]
-        curves[name] = [steps.tolist(), [float(f"{value:.6g}") for value in column[steps - 1]]]
+        known = np.flatnonzero(np.isfinite(column)) + 1
+        if len(known):
+            period = int(np.gcd.reduce(known))
+            stride = period * math.ceil(length / _CURVE_POINTS / period)
+            # After a run ends early its last value holds, so that a mean still covers every run.
+            steps = np.arange(stride, length + 1, stride)
+            steps = steps[steps >= known[0]]
+            values = column[known[np.searchsorted(known, steps, side="right") - 1] - 1]
+            curves[name] = [steps.tolist(), [float(f"{value:.6g}") for value in values]]
     return curves

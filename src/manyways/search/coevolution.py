@@ -26,10 +26,11 @@ class Coevolution:
         limit_pairs(tasks.batch, agents.capacity)
         self.batches = 0
         self.rng = generator(seed)
-        self._introduce_seeds()
 
     def step(self) -> dict[str, float]:
         """Run one batch. Returns the share of each side's children that were viable."""
+        if not self.batches:
+            self.introduce_seeds()
         self.batches += 1
         sides = (self.agents, self.tasks), (self.tasks, self.agents)
 
@@ -53,8 +54,10 @@ class Coevolution:
             shares.append(len(viable) / max(len(partners), 1))
         return {"viable_agents": shares[0], "viable_tasks": shares[1]}
 
-    def _introduce_seeds(self) -> None:
-        """Find each seed a partner, at no cost in uses."""
+    def introduce_seeds(self) -> None:
+        """Find each seed a partner, at no cost in uses. The first step does this."""
+        if any(seed.partner is not None for seed in self.agents.members):
+            return
         sides = self.agents.members, self.tasks.members
         broods = [
             Applicants([seed.genome for seed in own], own, other, None, self.rng)

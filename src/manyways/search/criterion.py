@@ -19,10 +19,12 @@ class Batched:
     """Marks a criterion that judges many pairs at once.
 
     `function(agents, tasks, pairs)` gets two lists and an (n, 2) array of indices into them, and
-    returns n truth values. It may be asked about more pairs than turn out to be needed.
+    returns n truth values. It may be asked about more pairs than turn out to be needed. A batch
+    makes up to `waves` calls; more waves waste fewer pairs, which pays where pairs are costly.
     """
 
     function: Callable[[Sequence[Any], Sequence[Any], np.ndarray], ArrayLike]
+    waves: int = 2
 
 
 Solves = Callable[[Any, Any], bool] | Batched
@@ -70,9 +72,12 @@ class Applicants:
             columns += likely
         self.likely[rows, columns] = True
 
-    def unsettled(self) -> np.ndarray:
-        """The untried pairs of children that have not yet succeeded."""
-        return (self.verdicts == _UNTRIED) & ~(self.verdicts == _SOLVED).any(axis=1, keepdims=True)
+    def unsettled(self, share: float) -> np.ndarray:
+        """The untried pairs of children that have not yet succeeded, with a share of the judges."""
+        pairs = (self.verdicts == _UNTRIED) & ~(self.verdicts == _SOLVED).any(axis=1, keepdims=True)
+        if self.limit is None:  # under a limit, a first success may turn out to be used up
+            pairs[:, : int(len(self.judges) * (1 - share))] = False
+        return pairs
 
     def record(self, asked: np.ndarray, solved: np.ndarray) -> None:
         self.verdicts[asked] = np.where(solved, _SOLVED, _FAILED)
@@ -123,5 +128,6 @@ def find_partners(
             tasks.record(by_tasks, solved[split:])
 
     judge(agents.likely, tasks.likely)
-    judge(agents.unsettled(), tasks.unsettled())
+    for waves_left in reversed(range(max(solves.waves - 1, 1))):
+        judge(agents.unsettled(0.35**waves_left), tasks.unsettled(0.35**waves_left))
     return agents.admit(), tasks.admit()

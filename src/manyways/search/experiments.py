@@ -52,6 +52,7 @@ class SearchExperiment(Experiment):
         scores, behaviors = self.evaluate(networks)
         self.search.tell(scores, behaviors)
         connections, hidden = networks.sizes()
+        scores = 0 if scores is None else scores  # as pure novelty may leave them out
         return {
             "best_score": self.search.best_score,
             "max_score": np.max(scores),
@@ -101,6 +102,7 @@ class CoevolutionExperiment(Experiment):
     def step(self) -> dict[str, float]:
         if not self.snapshots:
             self.mcc = self.coevolution(*self.seeds())
+            self.mcc.introduce_seeds()
             self.snapshots[0] = list(map(self.stored, self.finds()))
         viable = self.mcc.step()
         if self.mcc.batches % self._stride == 0:
@@ -178,7 +180,7 @@ def distinct(finds: Sequence[Find]) -> list[Find]:
     return list({find.task.key: find for find in finds}.values())
 
 
-def evenly(finds: list[Find], most: int) -> list[Find]:
+def evenly(finds: Sequence[Any], most: int) -> Sequence[Any]:
     return (
         finds
         if len(finds) <= most

@@ -1,0 +1,113 @@
+"""Every command and code block in the docs runs, the long ones shortened, and so do the examples."""
+
+import os
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from contextlib import redirect_stdout
+
+import pytest
+from conftest import ROOT, SMALL
+
+import manyways as mw
+from manyways import presets
+from manyways.cli import app
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# These need an install, a cluster, a GPU or a quiet machine. CI and the slow suite run their like.
+ELSEWHERE = re.compile(
+    r"make |pip install |source |dask |.*--scheduler|.*--device cuda|from dask_jobqueue"
+)
+BRIEF = {"mcc": 10, "mcc-control": 10, "mcc-expanding": 10, "mcc-asteroids": 10, "asteroids": 2}
+
+
+def shortened(text):
+    text = re.sub(
+        r"(generations|batches)( ?= ?)\d+",
+        lambda m: m[1] + m[2] + ("2" if m[1] == "generations" else "10"),
+        text,
+    )
+    return re.sub(r"(--runs |runs ?= ?)\d+", r"\g<1>1", text)
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    """A folder with the examples, in which presets and studies are small."""
+    for name, length in BRIEF.items():
+        small = SMALL[name] | {"generations" if name == "asteroids" else "batches": length}
+        monkeypatch.setattr(
+            presets.PRESETS[name], "settings", presets.PRESETS[name].settings | small
+        )
+    for path in shutil.copytree(ROOT / "examples", tmp_path / "examples").glob("*.toml"):
+        path.write_text(shortened(path.read_text()))
+    for name in presets.STUDIES:
+        text = re.sub(
+            r'(= \["[^"]*"),.*\]', r"\1]", shortened(presets.study_file(name).read_text())
+        )
+        (tmp_path / f".{name}.toml").write_text(re.sub(r'("5x4 |plotted).*\n', "", text))
+    monkeypatch.setattr(presets, "study_file", lambda name: tmp_path / f".{name}.toml")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "argv", [])
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def shell(line):
+    program, *arguments = shlex.split(line, comments=True)
+    if arguments[-2:-1] == [">"]:
+        with open(arguments[-1], "w") as file, redirect_stdout(file):
+            return shell(shlex.join([program, *arguments[:-2]]))
+    if program == "cd":
+        return os.chdir(arguments[0])
+    if program == "python":
+        sys.argv[:] = arguments
+        return runpy.run_path(arguments[0], run_name="__main__")
+    assert program == "manyways"
+    assert not app(arguments, standalone_mode=False)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs_from_top_to_bottom(page, workplace):
+    names = {}
+    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.S | re.M):
+        assert language in ("sh", "python", "toml", "text")
+        if language == "toml":  # its first line names the file
+            (workplace / block.split()[1]).write_text(shortened(block))
+        elif language == "python" and not ELSEWHERE.match(block):
+            exec(shortened(block), names)
+        elif language == "sh":
+            for line in shortened(block).splitlines():
+                if not ELSEWHERE.match(line):
+                    shell(line)
+    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        assert (page.parent / link).exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "holds"),
+    [
+        ("arm", r"Found (\d+) poses", lambda poses: poses == 12),
+        ("cartpole", r"Balanced for (\d+)", lambda steps: steps >= 475),
+        ("poles", r"from ([\d.]+) to ([\d.]+) m", lambda least, most: most > 10 * least),
+        ("compiled", r"in (\d+) steps", lambda steps: steps < 200),
+    ],
+)
+def test_an_example_does_what_it_says(name, pattern, holds, workplace, capsys):
+    shell(f"python examples/{name}.py")
+    assert holds(*map(float, re.search(pattern, capsys.readouterr().out).groups()))
+    assert len((ROOT / f"examples/{name}.py").read_text().splitlines()) < 60
+
+
+def test_the_settings_page_is_current():
+    assert (
+        runpy.run_path(str(ROOT / "docs/settings.py"))["page"]()
+        == (ROOT / "docs/settings.md").read_text()
+    ), "run docs/settings.py"
+
+
+def test_every_public_name_is_in_the_manual():
+    manual = "".join(page.read_text() for page in PAGES)
+    names = [*mw.__all__, *mw.maze.__all__, *mw.asteroids.__all__]
+    assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []
