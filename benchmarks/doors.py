@@ -26,10 +26,8 @@ def scaling(work, unit, sizes, prepare):
 
 
 def generation(population, **settings):
-    search, behaviors = (
-        mw.Search(10, 2, 77, population=population, **settings),
-        RNG.random((population, 2)),
-    )
+    search = mw.Search(10, 2, 77, population=population, **settings)
+    behaviors = RNG.random((population, 2))
 
     def once():
         search.ask()
@@ -165,10 +163,8 @@ def commands(folder):
     seconds, shown = run("long", "mcc", batches=20_000)
     show("the same, 20,000 batches; networks grow all along", shown, f"{seconds / paper:.1f} x")
     wide = {"agents.capacity": 2500, "agents.batch": 400, "mazes.capacity": 500, "mazes.batch": 100}
-    (brief, _), (seconds, shown) = (
-        run("brief", "mcc", batches=200),
-        run("wide", "mcc", batches=200, **wide),
-    )
+    brief, _ = run("brief", "mcc", batches=200)
+    seconds, shown = run("wide", "mcc", batches=200, **wide)
     show(
         "200 batches with queues and batches ten times the paper's: 100 times the pairs",
         shown,

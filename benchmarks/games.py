@@ -37,11 +37,9 @@ def compare(name, networks, pace):
 
 def overhead(behavior):
     """A generation less its ten games, with the archive full. NA's short game counts."""
-    experiment, playing, share = (
-        Asteroids(AsteroidsSettings(behavior=behavior, seed=11), 2),
-        [],
-        simulation.share,
-    )
+    experiment = Asteroids(AsteroidsSettings(behavior=behavior, seed=11), 2)
+    playing = []
+    share = simulation.share
     seen = np.concatenate([experiment.step() and experiment._games.behaviors for _ in range(14)])
     experiment.search.novelty.add(seen)
     with patch.object(simulation, "share", lambda *job: playing.append(timed(lambda: share(*job)))):

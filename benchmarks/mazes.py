@@ -78,11 +78,9 @@ def step_cost(networks, side, rng):
 
 
 def run(yardsticks):
-    lanes, work, rng = (
-        yardstick(yardsticks, "maze_lanes"),
-        workload(yardsticks),
-        np.random.default_rng(5),
-    )
+    lanes = yardstick(yardsticks, "maze_lanes")
+    work = workload(yardsticks)
+    rng = np.random.default_rng(5)
     pace = compare("evolved agents and mazes", work, lanes)
     networks = [mw.Network.from_json(each) for each in work["networks"]]
     compare(

@@ -88,10 +88,8 @@ class PlainGame:
         for shot in self.shots:
             shot.life -= 1
             if fire > 0.5 and self.wait <= 0 and shot.life <= 0:
-                shot.place, shot.velocity = (
-                    ship.place,
-                    ship.velocity + rules.shot_speed * self.facing,
-                )
+                shot.place = ship.place
+                shot.velocity = ship.velocity + rules.shot_speed * self.facing
                 shot.life, self.wait = rules.shot_life, rules.reload
         for shot in self.shots:
             if shot.life > 0 and (hit := self.touched(shot.place, 0)):
@@ -102,11 +100,9 @@ class PlainGame:
         if self.safe:
             self.safe -= 1
         elif self.touched(ship.place, rules.ship_radius):
-            self.ship, self.lives, self.safe = (
-                Body(0.5 + 0.5j, 0j),
-                self.lives - 1,
-                rules.safe_steps,
-            )
+            self.ship = Body(0.5 + 0.5j, 0j)
+            self.lives = self.lives - 1
+            self.safe = rules.safe_steps
 
     def shatter(self, index):
         rock, rules = self.rocks[index], self.rules

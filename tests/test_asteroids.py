@@ -103,10 +103,8 @@ def test_rocks_and_shots_wrap():
     ],
 )
 def test_the_dartboard(shape, angle, distance, cell):
-    x, y = (
-        0.5 + distance * math.cos(math.radians(angle)),
-        0.5 + distance * math.sin(math.radians(angle)),
-    )
+    x = 0.5 + distance * math.cos(math.radians(angle))
+    y = 0.5 + distance * math.sin(math.radians(angle))
     game = Game(Level([(0, x, y, 0, 0)]), Rules(sectors=shape[0], rings=shape[1]))
     assert np.flatnonzero(game.inputs).tolist() == ([] if cell is None else [cell])
 

@@ -175,15 +175,13 @@ def reach(networks, target):
 
 
 def test_the_bootstrap_replaces_a_random_task_and_names_a_given_one():
-    log, common = (
-        [],
-        {
-            "attempt": reach,
-            "new_search": lambda seed: mw.Search(1, 1, seed),
-            "agents": 5,
-            "budget": 1500,
-        },
-    )
+    log = []
+    common = {
+        "attempt": reach,
+        "new_search": lambda seed: mw.Search(1, 1, seed),
+        "agents": 5,
+        "budget": 1500,
+    }
     agents, tasks = mw.bootstrap([0.2, 7], **common, new_task=lambda rng: 0.6, log=log.append)
     assert tasks == [0.2, 0.6]
     assert [agent([1])[0] for agent in agents] == pytest.approx([0.2] * 3 + [0.6] * 2, abs=0.01)

@@ -9,7 +9,8 @@ import pytest
 from conftest import SMALL, command, manyways, options
 
 import manyways as mw
-from manyways.presets import PRESETS, plan_from
+from manyways.planning import plan_from
+from manyways.presets import PRESETS
 from manyways.runs.config import config_text, parse_assignments
 
 CLEAN = 'preset = "asteroids"\nnovelty = 0.5\nbehavior = "GC"\n[game]\nsectors = 5\n'

@@ -13,7 +13,8 @@ import manyways as mw
 from manyways import asteroids, maze
 from manyways.core.state import load_state, save_state
 from manyways.maze.file import OUR_MAZE
-from manyways.presets import design_from, plan_from, study_file
+from manyways.planning import design_from, plan_from
+from manyways.presets import study_file
 
 ODD_WORDS = [
     "",
@@ -161,11 +162,9 @@ def leaves(tree):
 
 
 def test_forged_arrays_in_a_saved_search_never_reach_a_kernel(tmp_path):
-    search, rng, refused = (
-        mw.Search(2, 1, population=12, novelty=0.5, add_neuron=0.5),
-        np.random.default_rng(0),
-        0,
-    )
+    search = mw.Search(2, 1, population=12, novelty=0.5, add_neuron=0.5)
+    rng = np.random.default_rng(0)
+    refused = 0
 
     def advance(each):
         outputs = np.nan_to_num(each.ask()([[0, 1], [1, 1]])[:, :, 0])

@@ -1,4 +1,4 @@
-"""Every command and code block in the docs runs, the long ones shortened, and so do the examples."""
+"""Every command and code block in the docs runs, long ones shortened, and so do the examples."""
 
 import os
 import re
@@ -12,7 +12,7 @@ import pytest
 from conftest import ROOT, SMALL
 
 import manyways as mw
-from manyways import presets
+from manyways import planning, presets
 from manyways.cli import app
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -47,9 +47,9 @@ def workplace(tmp_path, monkeypatch):
             r'(= \["[^"]*"),.*\]', r"\1]", shortened(presets.study_file(name).read_text())
         )
         (tmp_path / f".{name}.toml").write_text(re.sub(r'("5x4 |plotted).*\n', "", text))
-    monkeypatch.setattr(presets, "study_file", lambda name: tmp_path / f".{name}.toml")
+    monkeypatch.setattr(planning, "study_file", lambda name: tmp_path / f".{name}.toml")
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(sys, "argv", [])
+    monkeypatch.setattr(sys, "argv", ["manyways"])
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

@@ -83,10 +83,8 @@ def test_batches_that_wait_share_a_launch_and_get_their_own_results():
             1
         ].tolist()
 
-    merging, calls = (
-        simulation.Merging(launch),
-        [(call, n) for call in (games, trials) for n in range(6)],
-    )
+    merging = simulation.Merging(launch)
+    calls = [(call, n) for call in (games, trials) for n in range(6)]
     with (
         patch.multiple(simulation, _merging=merging, check_device=lambda _: None),
         ThreadPoolExecutor(12) as pool,

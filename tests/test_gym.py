@@ -12,12 +12,10 @@ from manyways.gym import GymSearch, Policy
 
 
 def episode(env, network, seed):
-    policy, (observation, _), rewards, over = (
-        Policy(network.described(), env),
-        env.reset(seed=seed),
-        [],
-        False,
-    )
+    policy = Policy(network.described(), env)
+    observation, _ = env.reset(seed=seed)
+    rewards = []
+    over = False
     while not over:
         observation, reward, terminated, truncated, info = env.step(policy(observation))
         rewards.append(reward)
@@ -65,10 +63,8 @@ def test_other_spaces_and_blends(settings, tmp_path):
         threads=1,
         progress=False,
     )
-    env, champion = (
-        gymnasium.make(settings["env"], **settings.get("options", {})),
-        mw.load(tmp_path / "controllers/champion.json"),
-    )
+    env = gymnasium.make(settings["env"], **settings.get("options", {}))
+    champion = mw.load(tmp_path / "controllers/champion.json")
     assert np.mean([sum(episode(env, champion, seed)[0]) for seed in range(3)]) == pytest.approx(
         done.result["held_out_score"]
     )

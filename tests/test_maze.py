@@ -142,11 +142,9 @@ def test_arrival_counts_only_within_the_budget(crowd):
 def test_a_walk_is_the_same_trial(crowd):
     networks, mazes, robot = crowd
     for network, course in zip(networks[28:], mazes, strict=False):
-        trial, walk, fresh = (
-            maze.navigate(network, course, robot),
-            maze.Walk(course, robot),
-            network.described(),
-        )
+        trial = maze.navigate(network, course, robot)
+        walk = maze.Walk(course, robot)
+        fresh = network.described()
         for point in trial.path:
             walk.step(fresh(walk.inputs))
             assert walk.pose[:2] == tuple(point)

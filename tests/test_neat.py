@@ -126,10 +126,8 @@ def test_growth_stops_at_the_limit():
 
 
 def test_crossover_keeps_the_fitter_structure_and_mixes_shared_weights():
-    fitter, mate = (
-        built([(0, -3, 1), (0, -2, 1), (0, 600, 1), (600, -1, 1)]),
-        built([(0, -3, 2), (0, -2, 2), (0, -1, 2)]),
-    )
+    fitter = built([(0, -3, 1), (0, -2, 1), (0, 600, 1), (600, -1, 1)])
+    mate = built([(0, -3, 2), (0, -2, 2), (0, -1, 2)])
     quiet = Breeding(add_connection=0, add_neuron=0, weight_mutation=0)
     children = quiet.breed(
         mw.Networks.of([fitter, mate]),
@@ -143,10 +141,8 @@ def test_crossover_keeps_the_fitter_structure_and_mixes_shared_weights():
 
 
 def test_distances():
-    one, other = (
-        built([(0, -3, 1), (0, -2, 3), (0, 600, 2), (600, -1, 1)]),
-        built([(0, -3, 2), (0, -2, 0), (0, -1, 4)]),
-    )
+    one = built([(0, -3, 1), (0, -2, 3), (0, 600, 2), (600, -1, 1)])
+    other = built([(0, -3, 2), (0, -2, 0), (0, -1, 4)])
     assert mw.weight_distance(one, other) == pytest.approx(np.sqrt(1 + 9 + 16 + 4 + 1))
     assert mw.compatibility_distance(one, other) == pytest.approx(3 + 0.4 * 2)
     assert mw.compatibility_distance(one, one) == mw.weight_distance(one, one) == 0

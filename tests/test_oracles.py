@@ -33,10 +33,8 @@ def test_sensors(mazes):
 
 def test_the_first_steps_of_trials(mazes):
     for trial in oracle("trials.json")["trials"]:
-        network, walk = (
-            mw.Network.from_json(trial["network"]),
-            maze.Walk(mazes[trial["maze_index"]]),
-        )
+        network = mw.Network.from_json(trial["network"])
+        walk = maze.Walk(mazes[trial["maze_index"]])
         path = maze.navigate(network, walk.maze).path
         for step, point in zip(trial["first_steps"], path, strict=False):
             assert walk.inputs == pytest.approx(step["inputs"], abs=1e-3)

@@ -19,10 +19,8 @@ def visit():
         pytest.skip("Chromium is not on the PATH")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
-        page, faults = (
-            playwright.chromium.launch(executable_path=chromium, args=quiet).new_page(),
-            [],
-        )
+        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
+        faults = []
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", faults.append)
         page.on(

@@ -338,11 +338,9 @@ def test_an_individual_is_not_its_own_neighbor():
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
 def test_the_archive_holds_its_rate_at_any_scale_and_keeps_the_newest(scale):
-    rng, open_ended, capped = (
-        np.random.default_rng(0),
-        mw.Novelty(archive_rate=0.05),
-        mw.Novelty(archive=10),
-    )
+    rng = np.random.default_rng(0)
+    open_ended = mw.Novelty(archive_rate=0.05)
+    capped = mw.Novelty(archive=10)
     for generation in range(100):
         behaviors = scale * (rng.normal(size=(100, 2)) + generation)
         open_ended(behaviors), capped(behaviors)

@@ -9,7 +9,7 @@ from scipy import stats
 
 import manyways as mw
 from manyways.maze.file import OUR_MAZE
-from manyways.presets import design_from
+from manyways.planning import design_from
 from manyways.report.statistics import difference
 
 

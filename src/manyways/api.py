@@ -14,7 +14,7 @@ from manyways.core.experiment import Table
 from manyways.core.files import AnyPath
 from manyways.core.threads import thread_count
 from manyways.neat.simulation import check_device
-from manyways.presets import Own, Source, device_of, plan_from, preset_plan
+from manyways.planning import Own, Source, device_of, plan_from, preset_plan
 from manyways.runs.config import config_text, read_toml
 from manyways.runs.folder import (
     CHECKPOINT,

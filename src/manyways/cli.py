@@ -139,7 +139,8 @@ def config(
     preset: Annotated[str | None, typer.Argument(metavar="[PRESET]")] = None, changes: Set = None
 ) -> None:
     """List the presets, or print one as commented TOML to edit."""
-    from manyways.presets import PRESETS, STUDIES, plan_from, study_file
+    from manyways.planning import plan_from
+    from manyways.presets import PRESETS, STUDIES, study_file
     from manyways.runs.config import config_text
 
     if preset is None:
@@ -213,7 +214,7 @@ def _settings(changes: list[str] | None, **options: Any) -> dict[str, Any]:
 
 def _own(experiment: str | None, source: str = "") -> str | None:
     """The user's experiment, if one is named; it may then lie in the working folder."""
-    from manyways.presets import names_code
+    from manyways.planning import names_code
 
     own = source if names_code(source) else experiment
     if own:

@@ -11,7 +11,7 @@ from manyways.core.errors import InputError, about
 from manyways.core.files import AnyPath
 from manyways.core.threads import MAX_THREADS, all_cores
 from manyways.neat.simulation import check_device
-from manyways.presets import Own, Source, design_from, device_of
+from manyways.planning import Own, Source, design_from, device_of
 from manyways.runs.folder import STUDY, is_vacant, locked
 from manyways.runs.loop import Watcher
 from manyways.runs.records import read_study

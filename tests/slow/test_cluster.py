@@ -51,10 +51,8 @@ def cluster(tmp_path):
 
 
 def test_a_killed_worker_changes_no_result(cluster, tmp_path):
-    (address, workers), start = (
-        cluster,
-        ["study", "mcc-paper", "--runs", 6, *options(SMALL["mcc"] | {"batches": 300})],
-    )
+    address, workers = cluster
+    start = ["study", "mcc-paper", "--runs", 6, *options(SMALL["mcc"] | {"batches": 300})]
     assert manyways(*start, "--out", tmp_path / "local").returncode == 0
     study = subprocess.Popen(command(*start, "--out", tmp_path / "dask", "--scheduler", address))
     while len(list(tmp_path.glob("dask/records/*/*.json"))) < 3 and study.poll() is None:

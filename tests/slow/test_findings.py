@@ -95,10 +95,8 @@ def test_levels_get_harder(tmp_path):
     rows = mw.study(
         "mcc-asteroids", runs=2, batches=400, seed=FIRST, out=tmp_path, progress=False
     ).result["runs"]
-    (first,), (final,) = (
-        by_condition(rows, "seed_share_of_first"),
-        by_condition(rows, "seed_share_cleared"),
-    )
+    (first,) = by_condition(rows, "seed_share_of_first")
+    (final,) = by_condition(rows, "seed_share_cleared")
     assert (final < first / 10).all()
 
 

@@ -12,14 +12,12 @@ from manyways.core.scene import Frame, Scene, Shape
 from manyways.neat.network import Network
 
 _SIDE = 1000
-_SPACE, _ROCK, _SHIP, _SAFE, _SHOT, _BOARD = (
-    "#0b1120",
-    "#cbd5e1",
-    "#38bdf8",
-    "#64748b",
-    "#fbbf24",
-    "#22c55e",
-)
+_SPACE = "#0b1120"
+_ROCK = "#cbd5e1"
+_SHIP = "#38bdf8"
+_SAFE = "#64748b"
+_SHOT = "#fbbf24"
+_BOARD = "#22c55e"
 _HULL = np.array([3.2, -2 + 1.9j, -1, -2 - 1.9j]) * 0.0068  # drawn larger than it is, to be seen
 REAL_TIME = 4  # steps a frame
 
@@ -90,10 +88,8 @@ def _points(places: np.ndarray) -> np.ndarray:
 
 def _dartboard(game: Game, place: complex, facing: complex) -> list[Shape]:
     rules = game.rules
-    radii, angle = (
-        np.linspace(0, rules.board_diameter / 2, rules.rings + 1),
-        math.tau / rules.sectors,
-    )
+    radii = np.linspace(0, rules.board_diameter / 2, rules.rings + 1)
+    angle = math.tau / rules.sectors
     centers = np.array([complex(*copy) for copy in _copies(place.real, place.imag, radii[-1])])
     shapes = []
     for cell in np.flatnonzero(game.inputs).tolist():

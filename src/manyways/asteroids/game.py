@@ -32,7 +32,7 @@ from manyways.asteroids.world import (
 from manyways.core.arrays import finite_array
 from manyways.core.errors import InputError
 from manyways.core.jit import lean_kernel
-from manyways.core.lanes import bitmask, item, rows
+from manyways.core.rows import bitmask, item, rows
 
 
 class Game:

@@ -146,11 +146,9 @@ def run_games(
     traced: int = 0,
     device: Device = "cpu",
 ) -> Results:
-    packed, openings, physics = (
-        pack_all(networks, rules.cells, len(OUTPUTS)),
-        openings_of(games, rules),
-        physics_of(rules),
-    )
+    packed = pack_all(networks, rules.cells, len(OUTPUTS))
+    openings = openings_of(games, rules)
+    physics = physics_of(rules)
     jobs = (
         all_pairs(len(networks), len(games))
         if pairs is None

@@ -96,10 +96,8 @@ class MccAsteroids(CoevolutionExperiment):
             games = play(networks, [level], self.threads, s.game, "MTR")
             return games.cleared[:, 0], games.scores[:, 0], games.behaviors
 
-        new_level, new_search = (
-            partial(random_level, rules=s.game),
-            partial(s.bootstrap.search, s.game.cells, len(OUTPUTS)),
-        )
+        new_level = partial(random_level, rules=s.game)
+        new_search = partial(s.bootstrap.search, s.game.cells, len(OUTPUTS))
         levels = [new_level(rng) for _ in range(s.bootstrap.levels)]
         return bootstrap(
             levels,

@@ -8,7 +8,8 @@ import numpy as np
 
 from manyways.asteroids.rules import FIELD, Physics
 from manyways.core.jit import inlined
-from manyways.core.lanes import Lanes, rows
+from manyways.core.lanes import Lanes
+from manyways.core.rows import rows
 from manyways.core.streams import between, in_disc, scramble
 
 # Rows of `motion`, of `counts`, and of each rock and shot. The ship's X and Y are counts.
@@ -95,11 +96,9 @@ def next_wave(world: World, physics: Physics, lane: int) -> None:
 def shatter(world: World, physics: Physics, lane: int, rock: int) -> None:
     """Score a rock. The last rock takes its place, and its two fragments, if any, go at the end."""
     counts, rocks, at, stream = world.counts, world.rocks, rock * ROCK, world.streams[:, lane]
-    size, x, y = (
-        np.int64(rocks[at + SIZE, lane]),
-        np.int64(rocks[at + X, lane]),
-        np.int64(rocks[at + Y, lane]),
-    )
+    size = np.int64(rocks[at + SIZE, lane])
+    x = np.int64(rocks[at + X, lane])
+    y = np.int64(rocks[at + Y, lane])
     parent_vx, parent_vy = rocks[at + VX, lane], rocks[at + VY, lane]
     counts[SCORE, lane] += physics.points[size]
     counts[IDLE, lane] = 0

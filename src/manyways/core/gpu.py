@@ -9,7 +9,7 @@ import numpy as np
 
 from manyways.core.errors import InputError, extra
 from manyways.core.jit import Compiled
-from manyways.core.lanes import teach
+from manyways.core.lanetype import teach
 
 with extra("cuda", '"numba-cuda[cu13]"'):
     distribution("numba-cuda")  # without it, numba.cuda is an older backend inside Numba
@@ -53,7 +53,7 @@ def to_device(value: Any) -> Any:
 
 
 def row_maker(threads: int) -> Callable[..., Any]:
-    """Like `lanes.rows`, with a column for each thread, so that neighbors' accesses coalesce."""
+    """Like `rows.rows`, with a column for each thread, so that neighbors' accesses coalesce."""
 
     def rows(count: int, dtype: type = np.float32) -> Any:
         array = cuda.device_array((count, threads), dtype)

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from manyways.core.arrays import whole
 from manyways.core.jit import inlined
-from manyways.core.lanes import WIDTH
+from manyways.core.rows import WIDTH
 
 MAX_THREADS = 1024
 

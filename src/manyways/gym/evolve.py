@@ -37,11 +37,9 @@ class Policy:
     """
 
     def __init__(self, network: Network, env: gymnasium.Env) -> None:
-        self.network, self._observations, self._actions = (
-            network,
-            env.observation_space,
-            env.action_space,
-        )
+        self.network = network
+        self._observations = env.observation_space
+        self._actions = env.action_space
         if (network.inputs, network.outputs) != (needed := shape_of(env)):
             raise InputError(
                 f"this environment needs {needed[0]} inputs and {needed[1]} outputs, not"
@@ -225,10 +223,8 @@ class GymSearch(SearchExperiment):
 
     def _play(self, networks: Sequence[Network], seeds: Sequence[int]) -> list[np.ndarray]:
         """Returns, last inputs and mean inputs, each by network and seed."""
-        jobs, limit = (
-            [(network, seed) for network in networks for seed in seeds],
-            self.settings.max_steps,
-        )
+        jobs = [(network, seed) for network in networks for seed in seeds]
+        limit = self.settings.max_steps
         shares = [jobs[first : first + _SHARE] for first in range(0, len(jobs), _SHARE)]
         if self.threads == 1:
             played: Any = map(partial(play_episodes, self._make_env, max_steps=limit), shares)

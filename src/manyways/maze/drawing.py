@@ -20,10 +20,8 @@ def draw(
     points = np.concatenate([maze.segments.reshape(-1, 2), [maze.start, maze.goal]])
     size = max(float(np.ptp(points, axis=0).max()), 100)
     pen = (size / 320) ** 0.6  # large mazes get thicker lines, but not so thick that they merge
-    (left, top), (right, bottom) = (
-        (points.min(0) - size / 40).tolist(),
-        (points.max(0) + size / 40).tolist(),
-    )
+    left, top = (points.min(0) - size / 40).tolist()
+    right, bottom = (points.max(0) + size / 40).tolist()
     shapes = [*under, Shape("lines", maze.segments, INK, 3 * pen)]
     shapes += [
         Shape("discs", [*maze.start, 6 * pen], GREEN),

@@ -6,17 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manyways.core.jit import inlined, lean_kernel
-from manyways.core.lanes import (
-    bitmask,
-    fma,
-    load,
-    lowest_lane,
-    rows,
-    store,
-    to_float,
-    to_int,
-    width,
-)
+from manyways.core.lanes import fma, to_float, to_int
+from manyways.core.rows import bitmask, load, lowest_lane, rows, store, width
 from manyways.core.threads import take
 from manyways.maze.grid import CELL, WORDS
 from manyways.maze.robot import (
@@ -115,10 +106,8 @@ def _record(robots: Robots, paths: np.ndarray, busy: int) -> None:
         lane = lowest_lane(busy)
         busy &= busy - 1
         job, step = robots.counters[JOB, lane], robots.counters[AGE, lane] - 1
-        paths[job, step, 0], paths[job, step, 1] = (
-            robots.state[X, lane] * CELL,
-            robots.state[Y, lane] * CELL,
-        )
+        paths[job, step, 0] = robots.state[X, lane] * CELL
+        paths[job, step, 1] = robots.state[Y, lane] * CELL
 
 
 @lean_kernel
@@ -181,10 +170,8 @@ def drive(
             job = counters[JOB, lane]
             results.steps[job] = counters[AGE, lane] if arrived & ended & -ended else 0
             if not verdict_only:
-                results.ends[job, 0], results.ends[job, 1] = (
-                    state[X, lane] * CELL,
-                    state[Y, lane] * CELL,
-                )
+                results.ends[job, 0] = state[X, lane] * CELL
+                results.ends[job, 1] = state[Y, lane] * CELL
             ended &= ended - 1
 
 

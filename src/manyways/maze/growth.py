@@ -27,11 +27,9 @@ class ExpandingMaze(GridMaze):
     def __init__(
         self, genes: ArrayLike, side: int, waypoints: ArrayLike, steps: int | None = None
     ) -> None:
-        genes, side, points = (
-            checked_genes(genes),
-            whole(side, "side", 2, MAX_SIDE),
-            finite_array(waypoints, "waypoints"),
-        )
+        genes = checked_genes(genes)
+        side = whole(side, "side", 2, MAX_SIDE)
+        points = finite_array(waypoints, "waypoints")
         if (
             not len(genes)
             or points.shape[1:] != (3,)

@@ -60,10 +60,8 @@ class Maze:
             ("start", self.start, robot.radius),
             ("goal", self.goal, robot.radius - robot.goal_radius),
         ):
-            offsets, spans = (
-                point - self.segments[:, :2],
-                self.segments[:, 2:] - self.segments[:, :2],
-            )
+            offsets = point - self.segments[:, :2]
+            spans = self.segments[:, 2:] - self.segments[:, :2]
             shares = (offsets * spans).sum(1) / np.maximum((spans**2).sum(1), 1e-12)
             gaps = np.hypot(*(offsets - shares.clip(0, 1)[:, None] * spans).T)
             if gaps.min() < needed:

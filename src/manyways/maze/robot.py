@@ -8,7 +8,8 @@ import numpy as np
 from manyways.core.errors import InputError
 from manyways.core.jit import inlined
 from manyways.core.lanemath import clamp, direction, turned
-from manyways.core.lanes import Lanes, fma, load, minimum, store, where
+from manyways.core.lanes import Lanes, fma, minimum, where
+from manyways.core.rows import load, store
 from manyways.core.settings import Settings, setting
 from manyways.maze.grid import CELL, MAX_RANGE
 from manyways.maze.grid import clearance as grid_clearance

@@ -3,7 +3,8 @@
 import numpy as np
 
 from manyways.core.jit import inlined
-from manyways.core.lanes import Lanes, bits_as_float, fma, load, maximum, minimum, where
+from manyways.core.lanes import Lanes, bits_as_float, fma, maximum, minimum, where
+from manyways.core.rows import load
 from manyways.maze.grid import WORDS
 
 _FAR = 1e9

@@ -131,10 +131,8 @@ def courses_of(mazes: Sequence[Maze]) -> Courses:
     poses = np.frombuffer(bytearray().join(maze.pose for maze in mazes), np.float32).reshape(
         len(mazes), -1
     )
-    sides, budgets = (
-        np.array([maze.side for maze in mazes]),
-        np.array([maze.steps for maze in mazes]),
-    )
+    sides = np.array([maze.side for maze in mazes])
+    budgets = np.array([maze.steps for maze in mazes])
     return Courses(np.concatenate(tables), starts_of(tables), poses, sides, budgets)
 
 

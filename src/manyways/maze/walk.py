@@ -7,7 +7,7 @@ import numpy as np
 from manyways.core.arrays import finite_array
 from manyways.core.errors import InputError
 from manyways.core.jit import lean_kernel
-from manyways.core.lanes import bitmask, load, rows, store
+from manyways.core.rows import bitmask, load, rows, store
 from manyways.maze.drive import AGE, Courses, Robots, look_up_cells, place
 from manyways.maze.grid import CELL
 from manyways.maze.maze import Maze
@@ -33,11 +33,9 @@ class Walk:
         maze.check(robot)
         self.maze, self.steps, self.solved = maze, 0, False
         self._constants, self._courses = (robot.body, maze.side > 0), courses_of([maze])
-        self._robots, self._inputs, self._outputs = (
-            Robots.of(self._courses, self._constants),
-            rows(len(INPUTS)),
-            rows(len(OUTPUTS)),
-        )
+        self._robots = Robots.of(self._courses, self._constants)
+        self._inputs = rows(len(INPUTS))
+        self._outputs = rows(len(OUTPUTS))
         self._advance(awake=False)
 
     def step(self, outputs: Sequence[float] | np.ndarray) -> None:

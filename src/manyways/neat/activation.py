@@ -3,7 +3,7 @@
 import numpy as np
 
 from manyways.core.jit import inlined, lean_kernel
-from manyways.core.lanes import WIDTH, store
+from manyways.core.rows import WIDTH, store
 from manyways.neat.program import activate, node_slot
 
 

@@ -32,10 +32,8 @@ class Breeding(Settings):
     def newborn(self, count: int, layout: Layout, rng: np.random.Generator) -> Networks:
         """Fully connected networks with no hidden neuron."""
         genes = np.empty((count, layout.outputs, layout.inputs + 1), GENE)
-        genes["target"], genes["source"] = (
-            np.arange(layout.outputs)[:, None],
-            np.arange(layout.bias, 0),
-        )
+        genes["target"] = np.arange(layout.outputs)[:, None]
+        genes["source"] = np.arange(layout.bias, 0)
         genes["weight"] = rng.uniform(-1, 1, genes.shape) * min(
             self.weight_start, self.weight_limit
         )

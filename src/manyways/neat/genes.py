@@ -118,10 +118,8 @@ def _are_sound(genes: np.ndarray, starts: np.ndarray, layout: Layout) -> bool:
             return False
         own = genes[starts[genome] : starts[genome + 1]]
         for index in range(len(own)):
-            gene, ordered = (
-                own[index],
-                index == 0 or marking_at(own, index - 1) < marking_at(own, index),
-            )
+            gene = own[index]
+            ordered = index == 0 or marking_at(own, index - 1) < marking_at(own, index)
             if (
                 not ordered
                 or gene.target < 0

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from manyways.core.arrays import finite_array, starts_of, whole
 from manyways.core.errors import InputError, about
-from manyways.core.lanes import rows
+from manyways.core.rows import rows
 from manyways.core.settings import Settings
 from manyways.core.state import State
 from manyways.neat.activation import probe_each, step_each

@@ -125,12 +125,10 @@ def add_neuron(
     )
     for _ in range(_TRIES if fits else 0):
         at = below(stream, count)
-        target, source, weight, activation = (
-            genes[at].target,
-            genes[at].source,
-            genes[at].weight,
-            genes[at].activation,
-        )
+        target = genes[at].target
+        source = genes[at].source
+        weight = genes[at].weight
+        activation = genes[at].activation
         if source < -layout.inputs:
             continue
         node = _new_node(genes[:count], marking(target, source))

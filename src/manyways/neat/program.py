@@ -14,17 +14,8 @@ import numpy as np
 
 from manyways.core.jit import inlined, kernel
 from manyways.core.lanemath import clamp, exp2
-from manyways.core.lanes import (
-    Lanes,
-    bitmask,
-    bits_as_float,
-    float_bits,
-    fma,
-    load,
-    maximum,
-    store,
-    where,
-)
+from manyways.core.lanes import Lanes, bits_as_float, float_bits, fma, maximum, where
+from manyways.core.rows import bitmask, load, store
 from manyways.neat.genes import IDENTITY, RELU, SIGMOID, TANH, end_of_node, first_into, leads_into
 
 HEADER, NODE, LINK = 2, 3, 2  # sizes, in words

@@ -13,7 +13,7 @@ import numpy as np
 
 from manyways.core.errors import InputError
 from manyways.core.jit import Compiled, uncached
-from manyways.core.lanes import columns, rows
+from manyways.core.rows import columns, rows
 from manyways.core.settings import Settings, setting
 from manyways.core.threads import job_queue, share
 from manyways.neat.team import Packed, Team
@@ -135,10 +135,8 @@ def _on_gpu(simulator: Simulator, batch: Batch) -> list[np.ndarray]:
 
     count = max(1, min(len(batch.jobs), gpu.MOST_THREADS))
     sent, table = gpu.to_device(batch), gpu.row_maker(count)
-    team, scratch = (
-        Team.of_columns(batch.packed, table),
-        simulator.scratch(batch.problems, batch.constants, table),
-    )
+    team = Team.of_columns(batch.packed, table)
+    scratch = simulator.scratch(batch.problems, batch.constants, table)
     queue = job_queue(batch.packed.order(batch.jobs))
     gpu.launch(
         _in_column(simulator.kernel),

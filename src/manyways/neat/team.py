@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manyways.core.jit import inlined
-from manyways.core.lanes import rows, width
+from manyways.core.rows import rows, width
 from manyways.neat.program import HEADER, LINK, NODE, activate, in_order, node_slot
 
 _SEATED, _LAPSED = range(2)
@@ -101,11 +101,9 @@ def _enter(team: Team, packed: Packed, lane: int, network: int, change: int) -> 
     numbers, users, kept = team.numbers[:, lane], team.users, 1 if change > 0 else 0
     at, listed, lapsed = HEADER, _LISTED, 0
     for _ in range(program[0]):
-        row, own, links = (
-            (program[at] - packed.inputs >> 1) * stride,
-            program[at + 1],
-            program[at + 2],
-        )
+        row = (program[at] - packed.inputs >> 1) * stride
+        own = program[at + 1]
+        links = program[at + 2]
         numbers[row], numbers[row + 1] = program[own] * kept, program[own + 1] * kept
         listed &= users[row]
         users[row] += change

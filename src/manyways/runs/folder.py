@@ -13,12 +13,10 @@ from manyways.core.errors import InputError, about
 from manyways.core.experiment import RunSettings
 from manyways.core.files import PARTIAL, AnyPath, Record, checked, read_json, replacing, write_json
 
-CONFIG, METRICS, SUMMARY, CHECKPOINT = (
-    "config.toml",
-    "metrics.csv",
-    "summary.json",
-    "checkpoint.npz",
-)
+CONFIG = "config.toml"
+METRICS = "metrics.csv"
+SUMMARY = "summary.json"
+CHECKPOINT = "checkpoint.npz"
 EXHIBITS, REPORT = "history/exhibits.json", "report.html"
 STUDY = "study.json"
 FORMAT = 1

@@ -64,10 +64,8 @@ class Study:
     @property
     def message(self) -> str:
         records = [record for group in self.groups for record in group.records.values()]
-        planned, failed = (
-            sum(len(g.seeds) for g in self.groups),
-            sum(len(g.failures) for g in self.groups),
-        )
+        planned = sum(len(g.seeds) for g in self.groups)
+        failed = sum(len(g.failures) for g in self.groups)
         seconds = sum(record["seconds"] for record in records)
         return (
             f"{len(records):,} of {planned:,} runs are"

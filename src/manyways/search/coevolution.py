@@ -113,11 +113,9 @@ class Coevolution:
 
 def _pair(member: Member, partner: Member | None) -> None:
     if partner:
-        member.partner, member.partner_id, member.partner_niche = (
-            partner.genome,
-            partner.id,
-            partner.niche,
-        )
+        member.partner = partner.genome
+        member.partner_id = partner.id
+        member.partner_niche = partner.niche
 
 
 def _stored(genome: Any) -> Any:

@@ -81,10 +81,8 @@ class Hall:
         else:
             networks = Networks.of(entry.network for entry in entries)
             probes = np.random.default_rng(0).uniform(-1, 1, (_PROBES, networks.layout.inputs))
-            table, measure = (
-                networks.probe(probes).reshape(len(entries), -1).astype(float),
-                Novelty(),
-            )
+            table = networks.probe(probes).reshape(len(entries), -1).astype(float)
+            measure = Novelty()
         return lambda index: measure.distances(table[index], table)
 
     def _keep(self, entries: list[Entry]) -> None:

@@ -63,10 +63,8 @@ class Selection:
         settings = self.settings
         old = self.parents.genes, self.parents.starts, self.leaders
         weights = settings.structure_coefficient, settings.weight_coefficient
-        founders, species = (
-            np.empty(_MOST_SPECIES * settings.species, np.int64),
-            np.empty_like(members),
-        )
+        founders = np.empty(_MOST_SPECIES * settings.species, np.int64)
+        species = np.empty_like(members)
         _speciate(
             networks.genes,
             networks.starts,
@@ -111,21 +109,15 @@ class Selection:
         return {"threshold": self.threshold, "parents": self.parents.state(), **arrays}
 
     def restore(self, state: State) -> None:
-        self.threshold, self.parents = (
-            float(state["threshold"]),
-            Networks.from_state(state["parents"]),
-        )
-        self.ranked, self.fitness = (
-            state["ranked"].astype(np.int64).ravel(),
-            state["fitness"].astype(float).ravel(),
-        )
+        self.threshold = float(state["threshold"])
+        self.parents = Networks.from_state(state["parents"])
+        self.ranked = state["ranked"].astype(np.int64).ravel()
+        self.fitness = state["fitness"].astype(float).ravel()
         self.table = table = state["table"].astype(_SPECIES).ravel()
-        firsts, sizes, quotas, most = (
-            table["first"],
-            table["size"],
-            table["quota"],
-            self.settings.population,
-        )
+        firsts = table["first"]
+        sizes = table["size"]
+        quotas = table["quota"]
+        most = self.settings.population
         require(((self.ranked >= 0) & (self.ranked < len(self.parents))).all(), "ranking")
         require(
             len(self.ranked) == len(self.fitness) == sizes.sum()
