@@ -70,7 +70,7 @@ def shell(line):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_runs_from_top_to_bottom(page, workplace):
-    names = {}
+    names = {"__name__": "__main__"}
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.S | re.M):
         assert language in ("sh", "python", "toml", "text")
         if language == "toml":  # its first line names the file

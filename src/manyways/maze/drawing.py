@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from manyways.core.scene import BLUE, GREEN, INK, ORANGE, RED, Frame, Scene, Shape
-from manyways.maze.grid import wall_segments
-from manyways.maze.maze import DividedMaze, Maze
+from manyways.maze.grid import CELL, wall_segments
+from manyways.maze.maze import DividedMaze, GridMaze, Maze
 from manyways.maze.trials import Trial
 
 _STEPS_A_POINT = 4
 _MOST_FRAMES = 200
+_PLAIN_SIDE, HUGE_SIDE, _NEAR = 20, 100, 10  # in cells
+_PALE = "#64748b"
 
 
 def draw(
@@ -19,11 +21,19 @@ def draw(
     """A maze, its start in green and goal in red, and the path of a trial."""
     points = np.concatenate([maze.segments.reshape(-1, 2), [maze.start, maze.goal]])
     size = max(float(np.ptp(points, axis=0).max()), 100)
-    pen = (size / 320) ** 0.6  # large mazes get thicker lines, but not so thick that they merge
-    left, top = (points.min(0) - size / 40).tolist()
-    right, bottom = (points.max(0) + size / 40).tolist()
-    shapes = [*under, Shape("lines", maze.segments, INK, 3 * pen)]
-    shapes += [
+    pen, margin = size / 320, size / 40
+    (left, top), (right, bottom) = (
+        (points.min(0) - margin).tolist(),
+        (points.max(0) + margin).tolist(),
+    )
+    if isinstance(maze, GridMaze) and maze.side > _PLAIN_SIDE:  # thin, pale walls let the path show
+        walls = Shape("lines", _walls_near(maze, trial), _PALE, min(3 * pen**0.6, 10))
+        pen *= 0.7
+    else:
+        walls = Shape("lines", maze.segments, INK, 3 * pen**0.6)
+    shapes = [
+        *under,
+        walls,
         Shape("discs", [*maze.start, 6 * pen], GREEN),
         Shape("discs", [*maze.goal, 6 * pen], RED),
     ]
@@ -31,6 +41,18 @@ def draw(
         path = np.concatenate([[maze.start], trial.path[:-1:_STEPS_A_POINT], trial.path[-1:]])
         shapes.append(Shape("path", path, BLUE if trial.solved else ORANGE, 2.5 * pen))
     return Scene((left, top, right, bottom), shapes, caption)
+
+
+def _walls_near(maze: GridMaze, trial: Trial | None) -> np.ndarray:
+    """In a huge maze all the walls would be a gray field, so only those by the path are kept."""
+    if maze.side <= HUGE_SIDE or not trial:
+        return maze.segments
+    near = np.zeros((maze.side + 1,) * 2, bool)
+    for x, y in np.unique(trial.path.astype(int) // CELL, axis=0).tolist():
+        near[max(x - _NEAR, 0) : x + _NEAR + 1, max(y - _NEAR, 0) : y + _NEAR + 1] = True
+    shown = np.stack([near[:, :-1], near.T[:, :-1]])
+    shown[:, [0, -1]] = True
+    return wall_segments(maze.walls & shown)
 
 
 def draw_trial(maze: Maze, trial: Trial, radius: float, moving: bool = False) -> Scene:

@@ -8,7 +8,7 @@ import numpy as np
 
 from manyways.core.experiment import Gallery, Table
 from manyways.core.scene import Scene
-from manyways.maze.drawing import draw
+from manyways.maze.drawing import HUGE_SIDE, draw
 from manyways.maze.file import save
 from manyways.maze.maze import GridMaze
 from manyways.maze.measures import path_distances
@@ -19,7 +19,7 @@ from manyways.search.experiments import Find, distinct, evenly
 from manyways.search.spread import most_different
 
 # Bounds on the report's size: scenes on a page, and cells in them all.
-_FINAL, _SNAPSHOT = (60, 60_000), (12, 8_000)
+_FINAL, _SNAPSHOT = (60, 40_000), (12, 8_000)
 _CANDIDATES = 2_000, 2_000_000  # likewise for those that a roster is chosen from
 
 
@@ -51,10 +51,9 @@ class Showcase:
             )
 
     def galleries(self, history: Mapping[int, Sequence[Find]]) -> Iterator[Gallery]:
-        note = (
-            "Distinct mazes, each with the path of the agent that admitted it. Click one to"
-            " enlarge it."
-        )
+        note = "Distinct mazes, each with the path of its solver. Click one to enlarge it."
+        if any(find.task.side > HUGE_SIDE for find in history[max(history)]):
+            note += f" Past {HUGE_SIDE} cells a side, only the walls near the path are drawn."
         yield Gallery("The final mazes", {"": self._scenes(history[max(history)], *_FINAL)}, note)
         pages = {
             f"batch {batch:,}": self._scenes(finds, *_SNAPSHOT) for batch, finds in history.items()
@@ -99,7 +98,7 @@ class Showcase:
 
     def _scenes(self, finds: Sequence[Find], most: int, cells: int) -> list[Scene]:
         ranked = sorted(distinct(finds), key=lambda find: (-find.task.side, -len(find.task.genes)))
-        shown = evenly(ranked, max(1, min(most, cells // ranked[0].task.side ** 2)))
+        shown = evenly(ranked, max(1, min(most, cells // min(ranked[0].task.side, HUGE_SIDE) ** 2)))
         return [
             draw(
                 find.task,

@@ -96,7 +96,7 @@ function startGallery(section) {
   };
   slider.max = paged ? page : length();
   button.parentElement.hidden = !paged && !length();
-  box.style.setProperty("--size", most > 12 ? "175px" : most > 2 ? "280px" : "420px");
+  box.style.setProperty("--size", most > 16 ? "175px" : most > 6 ? "260px" : most > 2 ? "280px" : "420px");
   addEventListener("resize", draw);
   turnTo(page);
 }
