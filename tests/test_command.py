@@ -5,8 +5,10 @@ import subprocess
 import sys
 import tomllib
 
+import numpy as np
 import pytest
 from conftest import SMALL, command, manyways, options
+from PIL import Image
 
 import manyways as mw
 from manyways.planning import plan_from
@@ -126,6 +128,7 @@ def test_a_settings_file_as_people_save_it(text, tmp_path):
         (CLEAN.replace("novelty", "Behavior").encode(), "twice"),
         ((CLEAN + "Sectors = 6\n").encode(), "twice"),
         (CLEAN.encode("utf-16"), "save it as UTF-8"),
+        ((CLEAN + "seed = 6\n").encode(), "belongs above the first"),
         (b"novelty = 0.5", "preset ="),
         (b'preset = "antigravity:fly"', "may not import code"),
         (b'preset = "mcc"\nruns = 3', "manyways study"),
@@ -161,6 +164,7 @@ def test_input_files_are_found_from_the_file_that_names_them(tmp_path):
 
 def test_replay_finds_a_problem_that_the_controller_solves(small_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("manyways.replaying._MOST_FRAMES", 20)
     for preset, part, verdict in (
         ("mcc", "mazes", ": solved in"),
         ("mcc-asteroids", "levels", ": cleared"),
@@ -173,3 +177,14 @@ def test_replay_finds_a_problem_that_the_controller_solves(small_run, tmp_path, 
         assert verdict in first.message
         assert second.message.startswith(problem.name + verdict)
         assert first.picture != second.picture
+        if part == "mazes":
+            assert mw.replay(problem).message == second.message
+
+
+def test_a_film_leaves_no_trail(tmp_path):
+    frames = [mw.Frame([mw.Shape("discs", [x, 0, 0.1])]) for x in (0.2, 0.8)]
+    mw.Scene((0, 0, 1, 1), [], "caption", frames).save(tmp_path / "film.gif")
+    with Image.open(tmp_path / "film.gif") as film:
+        film.seek(1)
+        top = np.array(film.convert("L"))[0]
+    assert (top[:200].min(), top[384] < 100) == (255, True)

@@ -116,6 +116,7 @@ def test_a_saved_pilot_replays_its_recorded_scores(small_run, tmp_path):
     table = mw.roster(folder, 3, progress=False)
     pilots = [mw.load(folder / "roster" / row[0]) for row in table.rows]
     assert len({pilot.key for pilot in pilots}) == 3
+    assert pilots[1].key == mw.load(folder / "controllers/pilot-2.json").key
     assert pilots[0].key == mw.load(folder / "controllers/champion.json").key
     assert asteroids.play(pilots, range(5)).scores.tolist() == [
         pilot.metadata["held_out_games"] for pilot in pilots

@@ -10,7 +10,9 @@ from scipy import stats
 import manyways as mw
 from manyways.maze.file import OUR_MAZE
 from manyways.planning import design_from
+from manyways.report.comparisons import result_figure
 from manyways.report.statistics import difference
+from manyways.runs.records import Group
 
 
 def table(path):
@@ -160,6 +162,28 @@ def test_an_own_experiment_resumes_only_when_named_again(tmp_path):
     )
     assert differences(tmp_path / "whole", tmp_path / "part") == []
     assert manyways("report", "part", cwd=tmp_path).returncode == 0
+
+
+def test_a_sweep_is_plotted_along_its_number_in_order():
+    groups = [
+        Group(
+            "",
+            "",
+            {"size": str(size), "kind": kind},
+            False,
+            {"size": size, "kind": kind},
+            range(1),
+            {0: {"result": {"y": size}}},
+            {},
+        )
+        for size in (10, 200, 50)
+        for kind in "ab"
+    ]
+    (axes,) = result_figure(groups, "y").axes
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["kind=a", "kind=b"]
+    assert axes.containers[0].lines[0].get_xydata() == pytest.approx(
+        np.array([[10, 10], [50, 50], [200, 200]]), abs=3
+    )
 
 
 def test_labels_stay_text_in_csv(tmp_path):

@@ -164,7 +164,10 @@ def report(folder: Folder, experiment: Own = None) -> None:
 
 @app.command()
 def replay(
-    controller: Annotated[Path, typer.Argument(metavar="CONTROLLER.json")],
+    controller: Annotated[
+        Path,
+        typer.Argument(metavar="CONTROLLER.json", help="Or a maze or level that names its solver."),
+    ],
     problem: Annotated[
         Path | None,
         typer.Argument(metavar="[MAZE|LEVEL]", help="By default, one from the controller's run."),
@@ -227,7 +230,8 @@ def _watch(own: str | None) -> Any:
 
     def hint() -> str:
         line = ["manyways", "resume", str(watcher.folder), *(["--experiment", own] if own else [])]
-        return f"To go on: {shlex.join(line)}" if watcher.folder else ""
+        reached = f"It had reached step {watcher.done:,}. " * (watcher.done > 0)
+        return f"{reached}To go on: {shlex.join(line)}" if watcher.folder else ""
 
     watcher = ConsoleWatcher()
     _ON_STOP[:] = [hint]

@@ -10,6 +10,7 @@ from typing import Any
 from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Column
 
 from manyways.core.experiment import duration
 from manyways.runs.loop import Watcher
@@ -20,18 +21,22 @@ _BAR_SECONDS, _LINE_SECONDS = 0.1, 10.0
 class ConsoleWatcher(Watcher):
     def __init__(self) -> None:
         self.folder: Path | None = None
+        self.done = 0
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._live = self._console.is_jupyter or (
             sys.stderr.isatty() and not self._console.is_dumb_terminal
         )
-        figures = TextColumn("{task.description}", markup=False)
+        figures = TextColumn(
+            "{task.description}", markup=False, table_column=Column(ratio=1, no_wrap=True)
+        )
         self._bar = Progress(
-            BarColumn(16),
+            BarColumn(12),
             MofNCompleteColumn(),
             TimeRemainingColumn(),
             figures,
             console=self._console,
             auto_refresh=False,
+            expand=True,
             speed_estimate_period=3600,
             transient=True,
         )
@@ -50,6 +55,7 @@ class ConsoleWatcher(Watcher):
             print(message, file=sys.stderr, flush=True)
 
     def progress(self, done: int, total: int, figures: Mapping[str, float]) -> None:
+        self.done = done
         self._figures.update(figures)
         now = time.monotonic()
         self._first = self._first or (now, done)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from manyways.core.errors import InputError, about
-from manyways.core.files import AnyPath
+from manyways.core.files import AnyPath, read_json
 from manyways.core.scene import Scene
 from manyways.neat.network import Network, load
 from manyways.neat.networks import saved_settings
@@ -28,9 +28,13 @@ def replay(
 ) -> Replay:
     """Draw a controller's way through a maze, or film its game of Asteroids.
 
-    With no maze, level or seed, it takes one from its run that it solves, or else game 0.
+    With no maze, level or seed, it takes one from its run that it solves, or else game 0. A maze or
+    level that names its solver may stand in for the controller.
     """
-    network, file = load(controller), Path(controller)
+    file = Path(controller)
+    if problem is None and (solver := _solver_of(file)):
+        file, problem = solver, file
+    network = load(file)
     domain = network.metadata.get("domain") or {2: "maze", 4: "asteroids"}.get(network.outputs)
     if domain not in ("maze", "asteroids"):
         raise InputError(f"{file}: only maze agents and Asteroids pilots can be replayed")
@@ -46,12 +50,20 @@ def replay(
     )
     unsolved = file.absolute().parent.parent.glob("maze.json") if domain == "maze" else ()
     problems = [Path(problem)] if problem else [*sorted(beside), *unsolved] if seed is None else []
+    if not problem:
+        problems.sort(key=lambda path: _solver_of(path) != file.absolute())
     if domain == "maze":
         scene = _trial(network, file, problems, moving=picture.suffix.lower() == ".gif")
     else:
         scene = _game(network, file, problems, seed or 0, dartboard)
     scene.save(picture)
     return Replay(picture, scene.caption)
+
+
+def _solver_of(problem: Path) -> Path | None:
+    content = read_json(problem)
+    name = content.get("solved_by") if isinstance(content, dict) else None
+    return problem.absolute().parent.parent / name if isinstance(name, str) else None
 
 
 def _trial(network: Network, file: Path, problems: list[Path], moving: bool) -> Scene:

@@ -143,7 +143,7 @@ class Asteroids(SearchExperiment):
         }
         for name, pilot in pilots.items():
             pilot.save(folder / name)
-        return roster_table(pilots)
+        return roster_table(pilots, self.settings.roster_quality)
 
     def _pilots(self, size: int) -> list[Network]:
         s = self.settings
@@ -160,7 +160,7 @@ class Asteroids(SearchExperiment):
         yield Gallery(
             "The roster at play", {"": films}, "The first minute of the same held-out game."
         )
-        yield roster_table(roster)
+        yield roster_table(roster, self.settings.roster_quality)
         yield from self.curves
         yield Curves(
             f"Behavior ({self.settings.behavior}): distance between two pilots", ["behavior_spread"]

@@ -11,7 +11,7 @@ from manyways.asteroids.rules import Rules
 from manyways.core.experiment import Table
 from manyways.neat.network import Network
 from manyways.search.hall import Entry
-from manyways.search.spread import good_and_different
+from manyways.search.spread import most_different
 
 # Held-out games have the seeds from 0, in every run; the others start here.
 VALIDATION_SEEDS, TRAINING_SEEDS = 2**31, 2**32
@@ -35,11 +35,9 @@ class Jury:
         validation, style = scores.mean(axis=1)[order], style[order]
         style[:, GROUND] /= GRID * GRID  # now every measure spans about 1
         style[:, DISTANCE] *= 2
-        chosen = good_and_different(
-            validation,
-            self.quality * validation[0],
-            lambda index: np.sqrt(np.square(style - style[index]).sum(axis=1)),
-            size,
+        good = int((validation >= self.quality * validation[0]).sum())
+        chosen = most_different(
+            lambda index: np.sqrt(np.square(style - style[index]).sum(axis=1)), size, good
         )
 
         networks = [entries[order[index]].network for index in chosen]
@@ -59,7 +57,13 @@ class Jury:
         ]
 
 
-def roster_table(pilots: dict[str, Network]) -> Table:
+def roster_table(pilots: dict[str, Network], quality: float) -> Table:
+    scores = [pilot.metadata["validation_score"] for pilot in pilots.values()]
+    good = sum(score >= quality * scores[0] for score in scores)
+    shortfall = (
+        f"Only the first {good} reach {quality:.0%} of the champion's validation score; the rest"
+        " are the next best. " * (good < len(scores))
+    )
     header = ["controller", "held-out score", "generation", *STYLE, "connections", "hidden"]
     rows = [
         [
@@ -76,6 +80,7 @@ def roster_table(pilots: dict[str, Network]) -> Table:
         "The roster",
         header,
         rows,
-        "Means over held-out games: thrust, turn (right minus left), spin (either way), share of "
+        shortfall
+        + "Means over held-out games: thrust, turn (right minus left), spin (either way), share of "
         f"steps on the trigger, distance to the rocks, and cells entered of {GRID * GRID}.",
     )

@@ -142,7 +142,7 @@ def _film(scene: Scene) -> Iterator[Image.Image]:
         0.02, 0.98, "", transform=axes.transAxes, va="top", color=color, parse_math=False
     )
     canvas.draw()
-    backdrop = canvas.copy_from_bbox(figure.bbox)
+    backdrop = np.array(canvas.buffer_rgba())
 
     def still() -> Image.Image:
         return Image.fromarray(np.asarray(canvas.buffer_rgba())).quantize(
@@ -152,7 +152,7 @@ def _film(scene: Scene) -> Iterator[Image.Image]:
     if not scene.frames:
         yield still()
     for frame in scene.frames:
-        canvas.restore_region(backdrop)
+        np.asarray(canvas.buffer_rgba())[:] = backdrop
         for shape in frame.shapes:
             artist = _draw(axes, shape)
             axes.draw_artist(artist)

@@ -87,6 +87,10 @@ class Settings(BaseModel):
                 for inner, item in dict(value).items():
                     enter(f"{key}.{inner}", item)
             else:
+                if (last := key.rpartition(".")[2]) in known or ("." in key and last == "runs"):
+                    raise InputError(
+                        f"unknown setting {typed!r}; {last!r} belongs above the first [section]"
+                    )
                 namesakes = [name for name in known if name.endswith(f".{key}")]
                 raise InputError(
                     f"unknown setting {typed!r}; did you mean {nearest(key, namesakes or known)!r}?"

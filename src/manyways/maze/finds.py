@@ -20,6 +20,7 @@ from manyways.search.spread import most_different
 
 # Bounds on the report's size: scenes on a page, and cells in them all.
 _FINAL, _SNAPSHOT = (60, 40_000), (12, 8_000)
+_ALIKE = 0.25  # what other walls count for, as a share, where the path is the same
 _CANDIDATES = 2_000, 2_000_000  # likewise for those that a roster is chosen from
 
 
@@ -63,7 +64,7 @@ class Showcase:
         )
 
     def roster(self, finds: Sequence[Find], folder: Path, size: int) -> Table:
-        """The mazes that differ most, by their solutions and their walls in equal parts."""
+        """The mazes that differ most, by their walls times their solutions."""
         side = max(find.task.side for find in finds)
         candidates = evenly(
             distinct(finds)[::-1], max(size, min(_CANDIDATES[0], _CANDIDATES[1] // side**2))
@@ -81,20 +82,20 @@ class Showcase:
         def by_walls(index: int) -> np.ndarray:
             return np.bitwise_count(walls ^ walls[index]).sum(axis=1)
 
-        scale = by_walls(0).max() or 1
-        chosen = most_different(lambda index: by_path[index] + by_walls(index) / scale, size)
+        chosen = most_different(lambda index: by_walls(index) * (_ALIKE + by_path[index]), size)
         self.save([candidates[index] for index in chosen], folder)
         rows = [
             [
                 _maze_file(find.task_id),
                 _agent_file(find.solver_id),
-                self.label(find.task),
+                find.task.side,
+                len(find.task.genes),
                 trials[index].steps,
             ]
             for index in chosen
             for find in [candidates[index]]
         ]
-        return Table("Roster", ["maze", "solved by", "size", "steps"], rows)
+        return Table("Roster", ["maze", "solved by", "side", "wall genes", "steps"], rows)
 
     def _scenes(self, finds: Sequence[Find], most: int, cells: int) -> list[Scene]:
         ranked = sorted(distinct(finds), key=lambda find: (-find.task.side, -len(find.task.genes)))

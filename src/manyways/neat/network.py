@@ -3,11 +3,12 @@
 import math
 import struct
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
+from manyways.core.arrays import generator
 from manyways.core.errors import InputError, about
 from manyways.core.files import AnyPath, read_json, write_json
 from manyways.core.scene import Scene
@@ -18,7 +19,7 @@ from manyways.neat.file import decode, encode
 from manyways.neat.genes import Layout, checked_genomes, checked_layout
 from manyways.neat.program import pack
 
-_TRACE_STEPS = 4
+_TRACE_SCALES = (1, 1, 1, 1 / 4, 1 / 8, 1 / 16)  # small inputs keep the outputs from saturating
 
 
 class Network:
@@ -80,8 +81,14 @@ class Network:
         except (struct.error, TypeError, OverflowError):
             finite = False
         if not finite:
+            given = (
+                f"the shape {np.shape(inputs)}"
+                if getattr(inputs, "ndim", 1) != 1
+                else f"{inputs!r:.100}"
+            )
             raise InputError(
-                f"this network takes {self.inputs} finite numbers, not {inputs!r:.200}"
+                f"this network takes one row of {self.inputs} finite numbers, not {given}; "
+                "for many rows, call Networks.of([network])"
             )
         update(self.program, values)
         return outputs.copy()
@@ -97,7 +104,7 @@ class Network:
     def save(self, path: AnyPath) -> None:
         """Write a controller file, with a short trace that a port can check itself against."""
         fresh = self.described()
-        inputs = (np.arange(_TRACE_STEPS * self.inputs) * 3 % 5 / 4).reshape(_TRACE_STEPS, -1)
+        inputs = _trace_inputs(self.inputs)
         trace = {"inputs": inputs, "outputs": [fresh(row) for row in inputs]}
         write_json(path, encode(self.genes, self.layout, self.metadata | {"trace": trace}))
 
@@ -130,6 +137,12 @@ class Network:
             f"<Network: {kind}, {self.inputs} inputs, {self.hidden} hidden, {self.outputs} outputs,"
             f" {self.connections} connections>"
         )
+
+
+@cache
+def _trace_inputs(count: int) -> np.ndarray:
+    scales = np.array(_TRACE_SCALES)[:, None]
+    return scales * generator(0).integers(17, size=(len(scales), count)) / 16
 
 
 def load(path: AnyPath) -> Network:

@@ -10,6 +10,7 @@ from manyways.report.statistics import mean_and_deviation
 from manyways.runs.records import Group
 
 _WIDE = (6.5, 3.9)
+_LOG_RATIO = 30  # a sweep that spans more gets a logarithmic axis
 
 
 def result_figure(groups: Sequence[Group], name: str) -> Figure:
@@ -59,27 +60,35 @@ def _bars(groups: Sequence[Group], name: str) -> Figure:
 
 
 def _sweep(groups: Sequence[Group], name: str) -> Figure:
-    """The last swept key along x, a line for each choice of the rest, named conditions flat."""
+    """The last swept number along x, a line for each choice of the rest, named conditions flat."""
     swept = [group for group in groups if group.swept]
-    *others, key = swept[0].swept
-    ticks = list(dict.fromkeys(group.swept[key] for group in swept))
+    numeric = [key for key in swept[0].swept if type(swept[0].settings[key]) in (int, float)]
+    key = (numeric or list(swept[0].swept))[-1]
+    places = {group.swept[key]: group.settings[key] for group in swept}
+    places = places if numeric else {typed: index for index, typed in enumerate(places)}
+    low, high = min(places.values()), max(places.values())
+    logarithmic = 0 < _LOG_RATIO * low <= high
     lines: dict[str, list[Group]] = {}
-    for group in swept:
-        lines.setdefault(", ".join(group.swept[other] for other in others) or "mean", []).append(
-            group
+    for group in sorted(swept, key=lambda group: places[group.swept[key]]):
+        label = ", ".join(
+            f"{other}={typed}" for other, typed in group.swept.items() if other != key
         )
+        lines.setdefault(label or "mean", []).append(group)
+
     figure, axes = new_axes(key, name.replace("_", " "), _WIDE)
     for number, (label, members) in enumerate(lines.items()):
         mean, deviation = np.array([mean_and_deviation(group.results(name)) for group in members]).T
-        places = np.array([ticks.index(group.swept[key]) for group in members]) + (
-            number - (len(lines) - 1) / 2
-        ) * 0.3 / len(lines)
+        x = np.array([places[group.swept[key]] for group in members], float)
+        nudge = (
+            0.06 * (number - (len(lines) - 1) / 2) / len(lines)
+        )  # so that the bars do not overlap
+        x = x * (high / low) ** nudge if logarithmic else x + nudge * (high - low)
         axes.errorbar(
-            places,
+            x,
             mean,
             deviation,
             label=label,
-            marker="o",
+            fmt="o-" if numeric else "o",
             markersize=4,
             capsize=2,
             linewidth=1.3,
@@ -95,6 +104,9 @@ def _sweep(groups: Sequence[Group], name: str) -> Figure:
             label=group.name,
         )
         axes.axhspan(level - spread, level + spread, color=COLORS[-1], alpha=0.07, linewidth=0)
-    axes.set_xticks(range(len(ticks)), ticks, parse_math=False)
+    if logarithmic:
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    axes.set_xticks(list(places.values()), list(places), parse_math=False)
     legend(axes)
     return figure

@@ -20,6 +20,7 @@ from manyways.runs.folder import REPORT, publishing
 from manyways.runs.metrics import write_csv
 from manyways.runs.records import Group, read_study
 
+_ORDER = ("Plot", "Gallery", "Table")
 _SUMMARY = ("condition", "runs", "mean", "deviation", "median", "Welch's t", "p", "Hedges' g")
 
 
@@ -56,7 +57,7 @@ class _Report:
         )
         if rows:
             shown = [*self.galleries(), *self.results(), *self.curves(), *self.tables()]
-            exhibits += sorted(shown, key=lambda exhibit: exhibit["kind"] == "Table")
+            exhibits += sorted(shown, key=lambda exhibit: _ORDER.index(exhibit["kind"]))
         config = f"# {study.groups[0].name}; each condition has such a file\n" + read_text(
             self.folder / f"{study.groups[0].slug}.toml"
         )
@@ -109,7 +110,7 @@ class _Report:
         )
         for name, title in (self.plan["results"] or _titled(summaries)).items():
             if name in summaries:
-                yield self.plot(name, title, result_figure(self.compared, name))
+                yield self.plot(name, "", title, result_figure(self.compared, name))
                 yield _table(name.replace("_", " "), _SUMMARY, summaries[name], note)
             else:
                 yield _table(
@@ -153,7 +154,8 @@ class _Report:
                 )
                 continue
             yield self.plot(
-                f"{name}-by-{self.study.step}",
+                name,
+                f"-by-{self.study.step}",
                 title + partly,
                 curve_figure(shown, name, self.study.step),
             )
@@ -195,7 +197,8 @@ class _Report:
                 "The curves, tested at each sample",
                 ["metric", "condition", "samples", "lower", "p < 0.001", "largest p"],
                 table,
-                f"Against {self.baseline.name}. curves.csv has every test.",
+                f"At how many sampled steps the mean is lower than that of {self.baseline.name},"
+                " and at how many the difference has p < 0.001. curves.csv has every test.",
             )
 
     def tables(self) -> Iterator[dict[str, Any]]:
@@ -222,10 +225,12 @@ class _Report:
             write_csv(self.stage / f"figures/{_file_name(name)}.csv", header, body)
             yield _table(title, header, body, "Each pair of a run's top scorers.")
 
-    def plot(self, name: str, title: str, figure: Figure) -> dict[str, Any]:
+    def plot(self, name: str, suffix: str, title: str, figure: Figure) -> dict[str, Any]:
+        if name in self.plan["labels"]:
+            figure.axes[0].set_ylabel(self.plan["labels"][name], parse_math=False)
         if self.study.caveat:
             figure.text(0.99, 0.01, self.study.caveat.partition(";")[0], ha="right", size=7)
-        self.save(name, figure)
+        self.save(name + suffix, figure)
         return {"kind": "Plot", "title": title, "image": data_uri(figure)}
 
     def save(self, name: str, figure: Figure) -> None:

@@ -28,6 +28,7 @@ class ReportPlan(Record):
     baseline: str = ""  # the condition that the others are tested against; else the first
     results: dict[str, str] = Field(default_factory=dict)
     curves: dict[str, str] = Field(default_factory=dict)
+    labels: dict[str, str] = Field(default_factory=dict)  # for the y axis, in place of the name
     plotted: list[str] = Field(default_factory=list)  # the conditions in the curves
     galleries: dict[str, str] = Field(default_factory=dict)  # by condition
     tables: dict[str, str] = Field(default_factory=dict)  # results that are square tables

@@ -9,7 +9,7 @@ from manyways.core.state import State
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.novelty import Novelty
-from manyways.search.spread import good_and_different, most_different
+from manyways.search.spread import most_different
 
 _ENTRANTS = 3  # a generation
 _FULL, _CONTENDERS, _KEPT_BEST, _KEPT_DIFFERENT = 256, 192, 32, 64
@@ -71,7 +71,7 @@ class Hall:
         bar = quality * scores[0] + (1 - quality) * (self.baseline or 0)
         return [
             entries[index]
-            for index in good_and_different(scores, bar, self._distances(entries), size)
+            for index in most_different(self._distances(entries), size, int((scores >= bar).sum()))
         ]
 
     def _distances(self, entries: list[Entry]) -> Callable[[int], np.ndarray]:
