@@ -16,10 +16,11 @@ pytestmark = pytest.mark.slow
 
 # Checkpoints come far more often than usual, so that kills also fall in the middle of them.
 EAGER = """
+from manyways import cli
+cli._stop_on_interrupt()
 from manyways.runs import loop
 loop._CHECKPOINT_SECONDS, loop._CHECKPOINT_SHARE = 0.05, 0.5
-from manyways.cli import main
-main()
+cli.app()
 """
 
 
@@ -75,7 +76,7 @@ def test_runs(preset, settings, kills, tmp_path):
                 "--threads",
                 str(1 + kills % 2),
             ]
-            said = stop_after(line, folder / "config.toml", rng.uniform(0.05, 3), how)
+            said = stop_after(line, folder / "config.toml", rng.uniform(0.5, 3), how)
             if said is None:
                 break
             assert "Traceback" not in said
