@@ -11,7 +11,7 @@ run: .venv/.base
 	$(BIN)/manyways run mcc
 
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 slow: .venv/.dev
 	$(BIN)/pytest -m slow -s

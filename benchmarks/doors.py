@@ -160,8 +160,6 @@ def commands(folder):
 
     paper, shown = run("mcc", "mcc")
     show("`run mcc`", shown)
-    seconds, shown = run("long", "mcc", batches=20_000)
-    show("the same, 20,000 batches; networks grow all along", shown, f"{seconds / paper:.1f} x")
     wide = {"agents.capacity": 2500, "agents.batch": 400, "mazes.capacity": 500, "mazes.batch": 100}
     brief, _ = run("brief", "mcc", batches=200)
     seconds, shown = run("wide", "mcc", batches=200, **wide)
@@ -182,7 +180,7 @@ def commands(folder):
             f"`run {preset}`" + "".join(f", {value} {key}" for key, value in settings.items()),
             run(preset, preset, **settings)[1],
         )
-    for name, preset in (("mcc", "mcc"), ("long", "the long mcc"), ("asteroids", "asteroids")):
+    for name, preset in (("mcc", "mcc"), ("asteroids", "asteroids")):
         controller = max((folder / name / "controllers").iterdir())
         picture = folder / ("replay.gif" if name == "asteroids" else "replay.png")
         calls = [
@@ -200,6 +198,8 @@ def commands(folder):
         "`study maze-novelty --runs 20`",
         span(command("study", "maze-novelty", "--runs", 20, "--out", folder / "study")[0]),
     )
+    seconds, shown = run("long", "mcc", batches=20_000)
+    show("the same, 20,000 batches; networks grow all along", shown, f"{seconds / paper:.1f} x")
 
 
 def run(_):

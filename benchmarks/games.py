@@ -6,12 +6,14 @@ from typing import get_args
 from unittest.mock import patch
 
 import numpy as np
+from mazes import with_hidden
 from timing import best_time, best_times, command, show, span, timed, yardstick
 
 import manyways as mw
 from manyways import asteroids
 from manyways.asteroids import games
 from manyways.asteroids.blend import Asteroids, AsteroidsSettings
+from manyways.core.state import load_state
 from manyways.neat import simulation
 
 SEEDS = range(500, 510)
@@ -56,9 +58,12 @@ def run(yardsticks):
     for _ in range(200):
         experiment.step()
     compare("generation 200", experiment.search.ask(), pace)
-    while experiment.search.ask().sizes()[1].mean() < 16 and experiment.search.generation < 1000:
-        experiment.step()
-    compare(f"generation {experiment.search.generation}", experiment.search.ask(), pace)
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, megabytes = command("run", "asteroids", "--seed", 11, "--out", folder)
+        experiment.restore(load_state(f"{folder}/checkpoint.npz")["experiment"])
+    grown = with_hidden(experiment.search.ask(), 16, np.random.default_rng(0))
+    compare("generation 1,000, grown to 16 hidden or more", mw.Networks.of(grown), pace)
+    show("`manyways run asteroids`, whole process", f"{span(seconds)}, {megabytes:.0f} MB")
 
     costs = ", ".join(f"{name} {overhead(name) * 1e3:.1f}" for name in get_args(games.Behavior))
     show("all but play in a generation", f"{costs} ms")
@@ -70,6 +75,3 @@ def run(yardsticks):
         "Table 1: four pilots on 2^20 states",
         span(best_time(lambda: asteroids.action_distances(best), 2)),
     )
-    with tempfile.TemporaryDirectory() as folder:
-        seconds, megabytes = command("run", "asteroids", "--seed", 11, "--out", folder)
-    show("`manyways run asteroids`, whole process", f"{span(seconds)}, {megabytes:.0f} MB")

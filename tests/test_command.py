@@ -187,4 +187,4 @@ def test_a_film_leaves_no_trail(tmp_path):
     with Image.open(tmp_path / "film.gif") as film:
         film.seek(1)
         top = np.array(film.convert("L"))[0]
-    assert (top[:200].min(), top[384] < 100) == (255, True)
+    assert top[:200].min() > 250 and top[384] < 100

@@ -1,5 +1,7 @@
 """The manyways command: arguments in, messages out. The work is imported only when called."""
 
+import atexit
+import gc
 import os
 import shlex
 import signal
@@ -276,6 +278,9 @@ def _stop_on_interrupt() -> None:
 
 def main() -> None:
     _stop_on_interrupt()
+    # Numba's many objects make each full collection slow, the one at exit too.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="manyways")
     except mw.InputError as error:

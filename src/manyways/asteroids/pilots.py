@@ -59,7 +59,7 @@ class Jury:
 
 def roster_table(pilots: dict[str, Network], quality: float) -> Table:
     scores = [pilot.metadata["validation_score"] for pilot in pilots.values()]
-    good = sum(score >= quality * scores[0] for score in scores)
+    good = int(sum(score >= quality * scores[0] for score in scores))
     shortfall = (
         f"Only the first {good} reach {quality:.0%} of the champion's validation score; the rest"
         " are the next best. " * (good < len(scores))
