@@ -199,7 +199,7 @@ def commands(folder):
         span(command("study", "maze-novelty", "--runs", 20, "--out", folder / "study")[0]),
     )
     seconds, shown = run("long", "mcc", batches=20_000)
-    show("the same, 20,000 batches; networks grow all along", shown, f"{seconds / paper:.1f} x")
+    show("`run mcc`, 20,000 batches; networks grow all along", shown, f"{seconds / paper:.1f} x")
 
 
 def run(_):
