@@ -139,7 +139,10 @@ def pack_all(networks: Sequence[Network], inputs: int, outputs: int) -> Packed:
     if isinstance(networks, Networks):
         _check_shapes({networks.layout}, inputs, outputs)
         return networks.packed
-    _check_shapes({network.layout for network in checked_networks(networks)}, inputs, outputs)
+    layouts = {network.layout for network in checked_networks(networks)}
+    _check_shapes(layouts, inputs, outputs)
+    if len(layouts) == 1 and "key" not in vars(networks[-1]):  # not packed yet: one call is faster
+        return Networks.of(networks).packed
     keys = [network.key for network in networks]
     return _packed(
         np.frombuffer(bytearray().join(keys), np.int32), starts_of(keys) // 4, inputs, outputs
