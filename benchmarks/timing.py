@@ -24,19 +24,20 @@ def timed(function):
     return time.perf_counter() - began
 
 
+# A child's peak memory starts at its parent's, so a small process stands between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def command(*arguments, **environment):
     """Run manyways in a new process. Returns its seconds and its peak memory in MB."""
-    began = time.perf_counter()
-    line = [sys.executable, "-m", "manyways", *map(str, arguments)]
-    process = subprocess.Popen(
-        line, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {' '.join(line)}")
-    return time.perf_counter() - began, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    line = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "manyways", *map(str, arguments)]
+    seconds, peak = map(float, subprocess.check_output(line, env=os.environ | environment).split())
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def yardstick(folder, name):

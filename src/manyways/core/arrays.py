@@ -1,6 +1,7 @@
 """Checks and small helpers for numbers and arrays on their way to a kernel."""
 
 from collections.abc import Sequence, Sized
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,12 @@ MAX_PAIRS = 50_000_000
 def finite_array(given: Any, name: str, dtype: type = np.float64) -> np.ndarray:
     """A new C array of finite numbers, or an error that names the first item at fault."""
     try:
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore") if dtype is np.float32 else nullcontext():
             array: np.ndarray = np.array(given, dtype, order="C")
     except (TypeError, ValueError, OverflowError):
         raise InputError(_fault(given, name)) from None
     finite = np.isfinite(array)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:
         index = np.argwhere(~finite)[0].tolist()
         value = np.array(given, object)[tuple(index)]
         raise InputError(

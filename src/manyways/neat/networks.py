@@ -13,7 +13,7 @@ from manyways.core.rows import rows
 from manyways.core.settings import Settings
 from manyways.core.state import State
 from manyways.neat.activation import probe_each, step_each
-from manyways.neat.genes import GENE, Layout, checked_genomes, checked_layout
+from manyways.neat.genes import Layout, checked_genomes, checked_layout, genes_from
 from manyways.neat.network import Network
 from manyways.neat.program import pack
 from manyways.neat.team import Packed
@@ -36,7 +36,7 @@ class Networks(Sequence[Network]):
         if len({network.layout for network in checked_networks(members)}) != 1:
             raise InputError("give one or more networks, alike in inputs, outputs and recurrence")
         genomes = [network.genes for network in members]
-        genes = np.frombuffer(bytearray().join(genome.tobytes() for genome in genomes), GENE)
+        genes = genes_from(b"".join([genome.tobytes() for genome in genomes]))
         together = cls(genes, starts_of(genomes), members[0].layout)
         together._members = dict(enumerate(members))
         return together
@@ -49,10 +49,11 @@ class Networks(Sequence[Network]):
         if isinstance(chosen, range):
             return [self[each] for each in chosen]
         if chosen not in self._members:
-            genes = self.genes[self.starts[chosen] : self.starts[chosen + 1]].tobytes()
-            # Through bytes, since NumPy copies records field by field.
-            self._members[chosen] = Network(np.frombuffer(bytearray(genes), GENE), self.layout)
+            self._members[chosen] = Network(genes_from(self.genome_bytes(chosen)), self.layout)
         return self._members[chosen]
+
+    def genome_bytes(self, index: int) -> bytes:
+        return self.genes[self.starts.item(index) : self.starts.item(index + 1)].tobytes()
 
     @cached_property
     def packed(self) -> Packed:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manyways.core.state import State
+from manyways.neat.genes import genes_from
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.novelty import Novelty
@@ -55,11 +56,11 @@ class Hall:
             self.baseline = float(np.median(scores[members]))
         best_leaders = sorted(leaders.tolist(), key=scores.item, reverse=True)[:_ENTRANTS]
         for index in dict.fromkeys([int(members[scores[members].argmax()]), *best_leaders]):
-            network, score = networks[index], scores.item(index)
-            key = network.genes.tobytes()
+            key, score = networks.genome_bytes(index), scores.item(index)
             if key not in self._entries or score > self._entries[key].score:
+                network = Network(genes_from(key), networks.layout)
                 behavior = None if behaviors is None else behaviors[index].copy()
-                self._entries[key] = Entry(score, generation, network.described(), behavior)
+                self._entries[key] = Entry(score, generation, network, behavior)
         if len(self._entries) >= _FULL:
             entries = self.entries()[:_CONTENDERS]
             kept = {*range(_KEPT_BEST), *most_different(self._distances(entries), _KEPT_DIFFERENT)}

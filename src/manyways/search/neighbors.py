@@ -132,10 +132,24 @@ def _candidates(
 
 @inlined
 def _distance(a: np.ndarray, b: np.ndarray, hamming: bool) -> float:
-    total = 0.0
-    for axis in range(len(a)):
-        total += a[axis] != b[axis] if hamming else (a[axis] - b[axis]) ** 2
+    # Four sums, so that each addition need not wait for the last.
+    first = second = third = fourth = 0.0
+    whole = len(a) - len(a) % 4
+    for axis in range(0, whole, 4):
+        at = np.uint64(axis)
+        first += _gap(a, b, at, hamming)
+        second += _gap(a, b, at + np.uint64(1), hamming)
+        third += _gap(a, b, at + np.uint64(2), hamming)
+        fourth += _gap(a, b, at + np.uint64(3), hamming)
+    total = first + second + third + fourth
+    for axis in range(whole, len(a)):
+        total += _gap(a, b, np.uint64(axis), hamming)
     return total if hamming else math.sqrt(total)
+
+
+@inlined
+def _gap(a: np.ndarray, b: np.ndarray, axis: int, hamming: bool) -> float:
+    return 1.0 * (a[axis] != b[axis]) if hamming else (a[axis] - b[axis]) ** 2
 
 
 @inlined

@@ -248,5 +248,6 @@ def _one_each(given: Any, name: str, count: int) -> np.ndarray:
 
 def scaled(values: np.ndarray) -> np.ndarray:
     """Min-max scaling; 0 for all when all are equal."""
-    above = values / 2 - values.min() / 2  # halves cannot overflow
-    return above / (above.max() or 1)
+    halves = values * 0.5  # their differences cannot overflow
+    halves -= halves[halves.argmin()]
+    return halves / (halves[halves.argmax()] or 1)
