@@ -41,6 +41,7 @@ class PilotSearchSettings(SearchSettings):
 class AsteroidsSettings(PilotSearchSettings, DeviceSettings, SearchRunSettings):
     generations: int = SearchRunSettings.inherit("generations", 1000)
     novelty: float = SearchSettings.inherit("novelty", 1 / 6)
+    archive: int = SearchSettings.inherit("archive", 1000)
     behavior: Behavior = setting("MTR", "What novelty is measured on.")
     behavior_size: int = setting(100, "AC's input states, and NA's actions.", 1, 10_000)
     games: int = setting(

@@ -86,9 +86,10 @@ def starts_node(genes: np.ndarray, index: int) -> bool:
 
 @inlined
 def count_hidden(genes: np.ndarray, outputs: int) -> int:
-    count = 0
-    for index in range(len(genes)):
-        count += genes[index].target >= outputs and starts_node(genes, index)
+    count, last = 0, outputs - 1
+    for index in range(len(genes)):  # targets only rise, so each new high is a hidden node
+        count += genes[index].target > last
+        last = max(last, genes[index].target)
     return count
 
 

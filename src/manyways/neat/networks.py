@@ -175,8 +175,9 @@ def saved_settings(networks: Sequence[Network], domain: str, kind: type[S]) -> S
 
 
 def _packed(programs: np.ndarray, starts: np.ndarray, inputs: int, outputs: int) -> Packed:
+    nodes = programs[starts[:-1]]
     return Packed(
-        programs, starts, inputs, outputs, int(programs[starts[:-1]].max(initial=outputs))
+        programs, starts, inputs, outputs, nodes.item(nodes.argmax()) if len(nodes) else outputs
     )
 
 

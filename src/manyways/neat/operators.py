@@ -55,12 +55,12 @@ def _remove(genes: np.ndarray, count: int, at: int) -> int:
 @inlined
 def _node(genes: np.ndarray, outputs: int, number: int) -> int:
     """A node by its number among the outputs and then the hidden nodes."""
-    left = number - outputs
-    for index in range(len(genes)):
-        if genes[index].target >= outputs and starts_node(genes, index):
-            if left == 0:
-                return genes[index].target
-            left -= 1
+    left, last = number - outputs + 1, outputs - 1
+    for index in range(len(genes) if left > 0 else 0):
+        left -= genes[index].target > last
+        last = max(last, genes[index].target)
+        if left == 0:
+            return last
     return number
 
 

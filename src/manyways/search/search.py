@@ -93,11 +93,10 @@ class Search:
         """
         scores, behaviors, members = self._checked(scores, behaviors, viable)
         if len(members):
-            fitness = self._fitness(
-                scores[members], None if behaviors is None else behaviors[members]
-            )
+            counted = scores[members]
+            fitness = self._fitness(counted, None if behaviors is None else behaviors[members])
             self._selection.rank(
-                self._networks, members, fitness, scores[members] if self._uses_scores else None
+                self._networks, members, fitness, counted if self._uses_scores else None
             )
             self.hall.consider(
                 self._networks, members, self._selection.leaders, scores, behaviors, self.generation
@@ -196,8 +195,9 @@ class Search:
         if self.settings.selection == "random":
             return self._rng.random(len(scores))
         share = self.settings.novelty
-        fitness = (1 - share) * scaled(scores)
-        return fitness + share * scaled(self.novelty(behaviors)) if share else fitness
+        if not share:
+            return scaled(scores)
+        return (1 - share) * scaled(scores) + share * scaled(self.novelty(behaviors))
 
     def _newborn(self) -> Networks:
         return self.settings.newborn(self.settings.population, self.layout, self._rng)
