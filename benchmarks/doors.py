@@ -158,8 +158,8 @@ def commands(folder):
         seconds, megabytes = command("run", preset, "--seed", 77, "--out", folder / name, *changes)
         return seconds, f"{span(seconds)}, {megabytes:.0f} MB"
 
-    paper, shown = run("mcc", "mcc")
-    show("`run mcc`", shown)
+    paper, _ = run("mcc", "mcc")
+
     wide = {"agents.capacity": 2500, "agents.batch": 400, "mazes.capacity": 500, "mazes.batch": 100}
     brief, _ = run("brief", "mcc", batches=200)
     seconds, shown = run("wide", "mcc", batches=200, **wide)

@@ -22,7 +22,7 @@ WIDTH = 32
 def rows(count: int, dtype: type = np.float32) -> np.ndarray:
     """Zeroed rows of lanes that start on a cache line; a split load would cost double."""
     buffer: np.ndarray = np.zeros(count * WIDTH + 64, dtype)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer)) % 64 // buffer.itemsize
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) % 64 // buffer.itemsize
     return buffer[start : start + count * WIDTH].reshape(count, WIDTH)
 
 
