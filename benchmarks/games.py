@@ -13,8 +13,8 @@ import manyways as mw
 from manyways import asteroids
 from manyways.asteroids import games
 from manyways.asteroids.blend import Asteroids, AsteroidsSettings
-from manyways.core.state import load_state
-from manyways.neat import simulation
+from manyways.base.state import load_state
+from manyways.worlds import simulation
 
 SEEDS = range(500, 510)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import manyways as mw
 from manyways import asteroids, maze
-from manyways.core.render import figure_bytes, sheet
+from manyways.drawing.render import figure_bytes, sheet
 
 mazes, pilots = map(Path, sys.argv[1:])
 pictures, scenes = Path(__file__).with_name("pictures"), []

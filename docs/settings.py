@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from manyways.app.planning import preset_plan
+from manyways.app.presets import PRESETS
 from manyways.asteroids import Rules
-from manyways.core.settings import allowed
+from manyways.base.settings import allowed
 from manyways.maze import Robot
-from manyways.planning import preset_plan
-from manyways.presets import PRESETS
 from manyways.runs.config import toml_line
 from manyways.search.search import SearchSettings
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import manyways as mw
-from manyways.core.state import load_state, save_state
-from manyways.search.memo import Memo
+from manyways.base.state import load_state, save_state
+from manyways.coevolution.memo import Memo
 
 
 def near(agent, task):

@@ -11,8 +11,8 @@ from conftest import SMALL, command, manyways, options
 from PIL import Image
 
 import manyways as mw
-from manyways.planning import plan_from
-from manyways.presets import PRESETS
+from manyways.app.planning import plan_from
+from manyways.app.presets import PRESETS
 from manyways.runs.config import config_text, parse_assignments
 
 CLEAN = 'preset = "asteroids"\nnovelty = 0.5\nbehavior = "GC"\n[game]\nsectors = 5\n'
@@ -20,7 +20,7 @@ CLEAN = 'preset = "asteroids"\nnovelty = 0.5\nbehavior = "GC"\n[game]\nsectors =
 
 def test_help_loads_no_heavy_library():
     check = (
-        "import sys, manyways.cli; print({'numba', 'numpy', 'matplotlib', 'pydantic'} &"
+        "import sys, manyways.app.cli; print({'numba', 'numpy', 'matplotlib', 'pydantic'} &"
         " set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
@@ -164,7 +164,7 @@ def test_input_files_are_found_from_the_file_that_names_them(tmp_path):
 
 def test_replay_finds_a_problem_that_the_controller_solves(small_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("manyways.replaying._MOST_FRAMES", 20)
+    monkeypatch.setattr("manyways.app.replaying._MOST_FRAMES", 20)
     for preset, part, verdict in (
         ("mcc", "mazes", ": solved in"),
         ("mcc-asteroids", "levels", ": cleared"),

@@ -11,10 +11,10 @@ from reference import grown
 
 import manyways as mw
 from manyways import asteroids, maze
-from manyways.core.state import load_state, save_state
+from manyways.app.planning import design_from, plan_from
+from manyways.app.presets import study_file
+from manyways.base.state import load_state, save_state
 from manyways.maze.file import OUR_MAZE
-from manyways.planning import design_from, plan_from
-from manyways.presets import study_file
 
 ODD_WORDS = [
     "",

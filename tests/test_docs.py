@@ -12,8 +12,8 @@ import pytest
 from conftest import ROOT, SMALL
 
 import manyways as mw
-from manyways import planning, presets
-from manyways.cli import app
+from manyways.app import planning, presets
+from manyways.app.cli import app
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need an install, a cluster, a GPU or a quiet machine. CI and the slow suite run their like.

@@ -16,7 +16,7 @@ from conftest import manyways
 from reference import grown
 
 from manyways import asteroids, maze
-from manyways.neat import simulation
+from manyways.worlds import simulation
 
 HAS_EXTRA = "numba_cuda" in packages_distributions()
 needs_extra = pytest.mark.skipif(not HAS_EXTRA, reason="the cuda extra is not installed")

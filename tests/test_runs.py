@@ -15,9 +15,9 @@ from own_domain import Walk, WalkSettings
 
 import manyways as mw
 from manyways import asteroids, maze
-from manyways.core.state import load_state, save_state
+from manyways.app.presets import PRESETS
+from manyways.base.state import load_state, save_state
 from manyways.maze.file import OUR_MAZE
-from manyways.presets import PRESETS
 from manyways.runs.folder import locked
 
 FIXTURES = Path(__file__).with_name("fixtures")

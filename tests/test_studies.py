@@ -8,8 +8,8 @@ from own_domain import Walk
 from scipy import stats
 
 import manyways as mw
+from manyways.app.planning import design_from
 from manyways.maze.file import OUR_MAZE
-from manyways.planning import design_from
 from manyways.report.comparisons import result_figure
 from manyways.report.statistics import difference
 from manyways.runs.records import Group

@@ -12,7 +12,7 @@ from reference import grown
 
 import manyways as mw
 from manyways import asteroids, maze
-from manyways.core import gpu
+from manyways.lanes import gpu
 from manyways.maze.file import OUR_MAZE
 from manyways.maze.finds import Showcase
 

@@ -1,4 +1,4 @@
-from manyways.cli import main
+from manyways.app.cli import main
 
 if __name__ == "__main__":
     main()

@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from conftest import SMALL, command, differences, manyways, options
 
-from manyways.core.state import load_state
+from manyways.base.state import load_state
 
 pytestmark = pytest.mark.slow
 
 # Checkpoints come far more often than usual, so that kills also fall in the middle of them.
 EAGER = """
-from manyways import cli
+from manyways.app import cli
 cli._stop_on_interrupt()
 from manyways.runs import loop
 loop._CHECKPOINT_SECONDS, loop._CHECKPOINT_SHARE = 0.05, 0.5

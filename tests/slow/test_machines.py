@@ -69,7 +69,7 @@ def test_a_change_to_an_inlined_file_is_never_served_from_the_cache(tmp_path):
     shutil.copytree(ROOT / "src", tmp_path / "src")
     line = sys.executable, "-c", "import manyways as mw; print(mw.Search(1, 1).ask()[0]([0.1]))"
     before = succeed(*line, PYTHONPATH=str(tmp_path / "src"), NUMBA_CACHE_DIR=str(tmp_path)).stdout
-    inlined = tmp_path / "src/manyways/core/lanemath.py"
+    inlined = tmp_path / "src/manyways/lanes/elementary.py"
     inlined.write_text(inlined.read_text().replace("<< 23", "<< 22"))
     assert (
         succeed(*line, PYTHONPATH=str(tmp_path / "src"), NUMBA_CACHE_DIR=str(tmp_path)).stdout

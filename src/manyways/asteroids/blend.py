@@ -11,14 +11,14 @@ from manyways.asteroids.games import Behavior, described, play
 from manyways.asteroids.measures import action_distances, states_met
 from manyways.asteroids.pilots import TRAINING_SEEDS, VALIDATION_SEEDS, Jury, roster_table
 from manyways.asteroids.rules import OUTPUTS, Rules
-from manyways.core.arrays import generator, limit_pairs, mean_between
-from manyways.core.experiment import Curves, Exhibit, Gallery, Outcome, Table
-from manyways.core.settings import setting
+from manyways.base.arrays import generator, limit_pairs, mean_between
+from manyways.base.settings import setting
+from manyways.experiments.bases import SearchExperiment, SearchRunSettings
+from manyways.experiments.protocol import Curves, Exhibit, Gallery, Outcome, Table
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
-from manyways.neat.simulation import DeviceSettings
-from manyways.search.experiments import SearchExperiment, SearchRunSettings
 from manyways.search.search import Search, SearchSettings
+from manyways.worlds.simulation import DeviceSettings
 
 _GAMES, _BEHAVIOR = range(2)  # keys of random streams
 _BEST, _ROSTER, _GAMES_MET = 4, 6, 10
@@ -28,20 +28,20 @@ _BEHAVIOR_NAMES = {"GC": ["ground"], "MAD": ["distance"], "MTR": ["thrust", "tur
 class PilotSearchSettings(SearchSettings):
     """The defaults of a search for pilots."""
 
-    recurrent: bool = SearchSettings.inherit("recurrent", True)
-    add_connection: float = SearchSettings.inherit("add_connection", 0.1)
-    add_neuron: float = SearchSettings.inherit("add_neuron", 0.005)
-    delete_connection: float = SearchSettings.inherit("delete_connection", 0.03)
-    species: int = SearchSettings.inherit("species", 3)
-    weight_share: float = SearchSettings.inherit("weight_share", 0.2)
-    weight_sigma: float = SearchSettings.inherit("weight_sigma", 0.3)
-    weight_start: float = SearchSettings.inherit("weight_start", 1.0)
+    recurrent: bool = True
+    add_connection: float = 0.1
+    add_neuron: float = 0.005
+    delete_connection: float = 0.03
+    species: int = 3
+    weight_share: float = 0.2
+    weight_sigma: float = 0.3
+    weight_start: float = 1.0
 
 
 class AsteroidsSettings(PilotSearchSettings, DeviceSettings, SearchRunSettings):
-    generations: int = SearchRunSettings.inherit("generations", 1000)
-    novelty: float = SearchSettings.inherit("novelty", 1 / 6)
-    archive: int = SearchSettings.inherit("archive", 1000)
+    generations: int = 1000
+    novelty: float = 1 / 6
+    archive: int = 1000
     behavior: Behavior = setting("MTR", "What novelty is measured on.")
     behavior_size: int = setting(100, "AC's input states, and NA's actions.", 1, 10_000)
     games: int = setting(

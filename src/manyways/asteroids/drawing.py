@@ -8,7 +8,8 @@ import numpy as np
 from manyways.asteroids.game import Game
 from manyways.asteroids.level import Level
 from manyways.asteroids.rules import Rules
-from manyways.core.scene import Frame, Scene, Shape
+from manyways.drawing.scene import Scene
+from manyways.drawing.shapes import Frame, Shape
 from manyways.neat.network import Network
 
 _SIDE = 1000

@@ -29,10 +29,10 @@ from manyways.asteroids.world import (
     Y,
     begin,
 )
-from manyways.core.arrays import finite_array
-from manyways.core.errors import InputError
-from manyways.core.jit import lean_kernel
-from manyways.core.rows import bitmask, item, rows
+from manyways.base.arrays import finite_array
+from manyways.base.errors import InputError
+from manyways.lanes.jit import lean_kernel
+from manyways.lanes.rows import bitmask, item, rows
 
 
 class Game:

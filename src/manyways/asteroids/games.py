@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from manyways.asteroids.fly import DISTANCE, GAMES, GROUND, STYLE, THRUST, TURN, Results, Watch
 from manyways.asteroids.level import Level, openings_of
 from manyways.asteroids.rules import OUTPUTS, Rules, physics_of
-from manyways.core.arrays import all_pairs, checked_pairs, generator
-from manyways.core.errors import InputError
+from manyways.base.arrays import all_pairs, checked_pairs, generator
+from manyways.base.errors import InputError
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks, pack_all, saved_settings
-from manyways.neat.simulation import Batch, Device, simulate
+from manyways.worlds.simulation import Batch, Device, simulate
 
 Behavior = Literal["AC", "GC", "MAD", "MTR", "NA"]
 NO_ACTION = 16  # pads the actions of a game that ended early

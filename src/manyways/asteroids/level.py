@@ -10,10 +10,10 @@ from pydantic import Field, field_validator
 
 from manyways.asteroids.rules import FIELD, SIZES, Rules
 from manyways.asteroids.world import Openings
-from manyways.core.arrays import finite_array, starts_of, whole
-from manyways.core.errors import InputError, about
-from manyways.core.files import AnyPath, TypedRecord, check_version, checked, read_json, write_json
-from manyways.core.state import State
+from manyways.base.arrays import checked_int, finite_array, starts_of
+from manyways.base.errors import InputError, about
+from manyways.base.files import AnyPath, TypedRecord, check_version, checked, read_json, write_json
+from manyways.base.state import State
 
 FORMAT = 1
 MAX_ROCKS = 1_000
@@ -25,7 +25,7 @@ class Level:
     """Rocks are rows of size (0 small to 2 large), x, y, vx, vy. The ship starts at (0.5, 0.5)."""
 
     def __init__(self, rocks: ArrayLike, seed: int = 0) -> None:
-        self.rocks, self.seed = finite_array(rocks, "rocks"), whole(seed, "seed", 0, MAX_SEED)
+        self.rocks, self.seed = finite_array(rocks, "rocks"), checked_int(seed, "seed", 0, MAX_SEED)
         if self.rocks.shape[1:] != (5,) or not 0 < len(self.rocks) <= MAX_ROCKS:
             raise InputError(
                 f"rocks must be 1 to {MAX_ROCKS:,} rows of size, x, y, vx, vy, not the shape"
@@ -111,7 +111,7 @@ def openings_of(games: Sequence[int | Level], rules: Rules) -> Openings:
         raise InputError(f"expected a list of seeds or levels, not {games!r:.60}")
     none = np.zeros((0, 5), np.int64)
     seeds = [
-        game.seed if isinstance(game, Level) else whole(game, f"seeds[{index}]", 0, MAX_SEED)
+        game.seed if isinstance(game, Level) else checked_int(game, f"seeds[{index}]", 0, MAX_SEED)
         for index, game in enumerate(games)
     ]
     tables = [game.table if isinstance(game, Level) else none for game in games]

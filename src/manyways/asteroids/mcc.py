@@ -13,18 +13,15 @@ from manyways.asteroids.evolution import LevelMutation, random_level
 from manyways.asteroids.games import clears, described, play
 from manyways.asteroids.level import Level
 from manyways.asteroids.rules import OUTPUTS, Rules
-from manyways.core.arrays import generator, limit_pairs
-from manyways.core.errors import InputError
-from manyways.core.experiment import MAX_STEPS, Curves, Exhibit, Gallery, Outcome, Table
-from manyways.core.settings import setting
-from manyways.neat.mutation import Mutation
-from manyways.neat.network import Network
-from manyways.neat.networks import Networks
-from manyways.neat.simulation import DeviceSettings
-from manyways.search.bootstrap import bootstrap
-from manyways.search.coevolution import Coevolution
-from manyways.search.criterion import Batched
-from manyways.search.experiments import (
+from manyways.base.arrays import generator, limit_pairs
+from manyways.base.errors import InputError
+from manyways.base.settings import setting
+from manyways.coevolution.algorithm import Coevolution
+from manyways.coevolution.bootstrap import bootstrap
+from manyways.coevolution.criterion import Batched
+from manyways.coevolution.niches import ResourceLimit
+from manyways.coevolution.population import MAX_CAPACITY, Population, QueueSettings
+from manyways.experiments.bases import (
     CoevolutionExperiment,
     CoevolutionSettings,
     Find,
@@ -32,9 +29,12 @@ from manyways.search.experiments import (
     evenly,
     spread,
 )
-from manyways.search.niches import ResourceLimit
-from manyways.search.population import MAX_CAPACITY, Population, QueueSettings
-from manyways.search.spread import most_different
+from manyways.experiments.protocol import MAX_STEPS, Curves, Exhibit, Gallery, Outcome, Table
+from manyways.neat.mutation import Mutation
+from manyways.neat.network import Network
+from manyways.neat.networks import Networks
+from manyways.search.variety import most_different
+from manyways.worlds.simulation import DeviceSettings
 
 _SHOWN, _FILMED = 12, 3
 
@@ -48,16 +48,16 @@ class BootstrapSettings(PilotSearchSettings):
 
 
 class PilotSettings(Mutation, QueueSettings):
-    weight_sigma: float = Mutation.inherit("weight_sigma", 0.2)
+    weight_sigma: float = 0.2
 
 
 class LevelSettings(LevelMutation, QueueSettings):
-    capacity: int = QueueSettings.inherit("capacity", 50)
-    batch: int = QueueSettings.inherit("batch", 10)
+    capacity: int = 50
+    batch: int = 10
 
 
 class MccAsteroidsSettings(DeviceSettings, CoevolutionSettings):
-    batches: int = CoevolutionSettings.inherit("batches", 1000)
+    batches: int = 1000
     uses: int = setting(5, "How many pilots a level may admit in its life.", 1, 10**9)
     measure_every: int = setting(
         50, "Batches between runs of every pilot on every level.", 1, MAX_STEPS

@@ -6,7 +6,7 @@ import numpy as np
 
 from manyways.asteroids.games import NO_ACTION, trace
 from manyways.asteroids.rules import Rules
-from manyways.core.arrays import generator
+from manyways.base.arrays import generator
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 

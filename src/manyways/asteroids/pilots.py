@@ -8,10 +8,10 @@ import numpy as np
 from manyways.asteroids.fly import DISTANCE, GRID, GROUND, STYLE
 from manyways.asteroids.games import described, styles
 from manyways.asteroids.rules import Rules
-from manyways.core.experiment import Table
+from manyways.experiments.protocol import Table
 from manyways.neat.network import Network
 from manyways.search.hall import Entry
-from manyways.search.spread import most_different
+from manyways.search.variety import most_different
 
 # Held-out games have the seeds from 0, in every run; the others start here.
 VALIDATION_SEEDS, TRAINING_SEEDS = 2**31, 2**32

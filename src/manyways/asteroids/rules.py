@@ -4,8 +4,8 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-from manyways.core.errors import InputError
-from manyways.core.settings import Settings, setting
+from manyways.base.errors import InputError
+from manyways.base.settings import Settings, setting
 
 FIELD = 2**32  # positions are int32, so the field wraps as they overflow
 COARSE = 2**16  # distances are measured on their top halves

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manyways.asteroids.rules import FIELD, Physics
-from manyways.core.jit import inlined
-from manyways.core.lanes import Lanes
-from manyways.core.rows import rows
-from manyways.core.streams import between, in_disc, scramble
+from manyways.lanes.jit import inlined
+from manyways.lanes.operations import Lanes
+from manyways.lanes.rows import rows
+from manyways.lanes.streams import between, in_disc, scramble
 
 # Rows of `motion`, of `counts`, and of each rock and shot. The ship's X and Y are counts.
 HEADING, COS, SIN, SHIP_VX, SHIP_VY = range(5)

@@ -1,11 +1,12 @@
 """Gymnasium, both ways. Importing this registers manyways/Maze-v0 and manyways/Asteroids-v0."""
 
-from manyways.core.errors import extra
+from manyways.base.errors import extra
 
 with extra("gym", "gymnasium"):
     import gymnasium
 
-from manyways.gym.evolve import GymSearch, GymSettings, Policy
+from manyways.gym.evolve import GymSearch, GymSettings
+from manyways.gym.policy import Policy
 
 gymnasium.register("manyways/Maze-v0", "manyways.gym.envs:MazeEnv")
 gymnasium.register("manyways/Asteroids-v0", "manyways.gym.envs:AsteroidsEnv")

@@ -12,9 +12,10 @@ from manyways.asteroids.game import Game
 from manyways.asteroids.level import MAX_SEED, Level, load_level
 from manyways.asteroids.rules import OUTPUTS as PILOT_OUTPUTS
 from manyways.asteroids.rules import Rules
-from manyways.core.errors import InputError
-from manyways.core.files import AnyPath
-from manyways.core.scene import BLUE, PAPER, Scene, Shape
+from manyways.base.errors import InputError
+from manyways.base.files import AnyPath
+from manyways.drawing.scene import Scene
+from manyways.drawing.shapes import BLUE, PAPER, Shape
 from manyways.maze.drawing import draw
 from manyways.maze.file import OUR_MAZE, load
 from manyways.maze.maze import Maze
@@ -33,7 +34,7 @@ class _Drawn(gymnasium.Env):
         self.render_mode, self.action_space = render_mode, Box(0, 1, (outputs,))
 
     def render(self) -> Any:
-        from manyways.core.render import scene_pixels
+        from manyways.drawing.render import scene_pixels
 
         return scene_pixels(self._scene()) if self.render_mode else None
 

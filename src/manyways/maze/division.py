@@ -5,7 +5,7 @@ A gene is a row (wall position, passage position, horizontal). A room is (x, y, 
 
 import numpy as np
 
-from manyways.core.jit import inlined, kernel
+from manyways.lanes.jit import inlined, kernel
 
 
 @kernel

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from manyways.core.scene import BLUE, GREEN, INK, ORANGE, RED, Frame, Scene, Shape
+from manyways.drawing.scene import Scene
+from manyways.drawing.shapes import BLUE, GREEN, INK, ORANGE, RED, Frame, Shape
 from manyways.maze.grid import CELL, wall_segments
 from manyways.maze.maze import DividedMaze, GridMaze, Maze
 from manyways.maze.trials import Trial

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from manyways.core.jit import inlined, lean_kernel
-from manyways.core.lanes import fma, to_float, to_int
-from manyways.core.rows import bitmask, load, lowest_lane, rows, store, width
-from manyways.core.threads import take
+from manyways.lanes.jit import inlined, lean_kernel
+from manyways.lanes.operations import fma, to_float, to_int
+from manyways.lanes.rows import bitmask, load, lowest_lane, rows, store, width
+from manyways.lanes.threads import take
 from manyways.maze.grid import CELL, WORDS
 from manyways.maze.robot import (
     COS,
@@ -23,8 +23,9 @@ from manyways.maze.robot import (
     move,
     sense,
 )
-from manyways.neat.simulation import Simulator
-from manyways.neat.team import Packed, Team, regroup, seat, think
+from manyways.neat.networks import Packed
+from manyways.worlds.simulation import Simulator
+from manyways.worlds.team import Team, activate_team, put_in_lane, regroup
 
 # The rows of a lane's counters.
 AGE, BUDGET, SIDE, TABLE, PLACE, JOB = range(6)
@@ -135,7 +136,7 @@ def drive(
             busy, free = busy | free & -free, free & free - 1
             counters[JOB, lane] = job
             place(robots, courses, on_grid, lane, jobs[job, 1])
-            changed |= seat(team, packed, lane, jobs[job, 0])
+            changed |= put_in_lane(team, packed, lane, jobs[job, 0])
         if not busy:
             return
         if changed:
@@ -148,7 +149,7 @@ def drive(
             if on_grid:
                 look_up_cells(robots, courses, busy)
             sense(state, robots.walls, on_grid, body, age > 0, team.values)
-            think(team, packed)
+            activate_team(team, packed)
             turn, speed = load(team.values, _TURN), load(team.values, _SPEED)
             move(state, robots.walls, on_grid, body, turn, speed)
             store(counters, AGE, age + 1)

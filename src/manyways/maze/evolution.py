@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from manyways.core.arrays import spin
-from manyways.core.errors import InputError
-from manyways.core.jit import inlined, lean_kernel
-from manyways.core.settings import Settings, setting
+from manyways.base.arrays import weighted_choice
+from manyways.base.errors import InputError
+from manyways.base.settings import Settings, setting
+from manyways.lanes.jit import inlined, lean_kernel
 from manyways.maze.maze import DividedMaze, GridMaze
 
 
@@ -52,7 +52,7 @@ class MazeMutation(GeneMoves):
 
     def __call__(self, maze: DividedMaze, rng: np.random.Generator) -> DividedMaze:
         genes, movable = maze.genes, len(maze.genes) > 0
-        choice = spin(
+        choice = weighted_choice(
             [
                 self.move_wall * movable,
                 self.move_passage * movable,

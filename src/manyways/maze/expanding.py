@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from manyways.core.experiment import Curves, Exhibit
-from manyways.core.settings import setting
+from manyways.base.settings import setting
+from manyways.experiments.bases import evenly, spread
+from manyways.experiments.protocol import Curves, Exhibit
 from manyways.maze.growth import (
     ExpandingMaze,
     ExpandingMutation,
@@ -15,7 +16,6 @@ from manyways.maze.growth import (
     waypoint_distance,
 )
 from manyways.maze.mcc import AgentSettings, MazeCoevolutionSettings, MazeQueue, Mcc
-from manyways.search.experiments import evenly, spread
 
 
 class ExpandingMazeSettings(ExpandingMutation, MazeQueue):
@@ -23,15 +23,11 @@ class ExpandingMazeSettings(ExpandingMutation, MazeQueue):
 
 
 class ExpandingSettings(MazeCoevolutionSettings):
-    niches: Literal["species", "queue", "limit"] = MazeCoevolutionSettings.inherit(
-        "niches", "limit"
-    )
-    seed_walls: int = MazeCoevolutionSettings.inherit("seed_walls", 2)
+    niches: Literal["species", "queue", "limit"] = "limit"
+    seed_walls: int = 2
     seed_waypoints: int = setting(2, "Waypoints in a random seed maze.", 1, 100)
-    agents: AgentSettings = MazeCoevolutionSettings.inherit(
-        "agents", AgentSettings(weights=0.6, delete_connection=0.005)
-    )
-    mazes: ExpandingMazeSettings = MazeCoevolutionSettings.inherit("mazes", ExpandingMazeSettings())
+    agents: AgentSettings = AgentSettings(weights=0.6, delete_connection=0.005)
+    mazes: ExpandingMazeSettings = ExpandingMazeSettings()
 
 
 class MccExpanding(Mcc):

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from manyways.core.errors import InputError, about
-from manyways.core.files import (
+from manyways.base.errors import InputError, about
+from manyways.base.files import (
     AnyPath,
     TypedRecord,
     check_version,

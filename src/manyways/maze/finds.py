@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from manyways.core.experiment import Gallery, Table
-from manyways.core.scene import Scene
+from manyways.drawing.scene import Scene
+from manyways.experiments.bases import Find, distinct, evenly
+from manyways.experiments.protocol import Gallery, Table
 from manyways.maze.drawing import HUGE_SIDE, draw
 from manyways.maze.file import save
 from manyways.maze.maze import GridMaze
@@ -15,8 +16,7 @@ from manyways.maze.measures import path_distances
 from manyways.maze.robot import Robot
 from manyways.maze.trials import Trial, described, navigate_each
 from manyways.neat.network import Network
-from manyways.search.experiments import Find, distinct, evenly
-from manyways.search.spread import most_different
+from manyways.search.variety import most_different
 
 # Bounds on the report's size: scenes on a page, and cells in them all.
 _FINAL, _SNAPSHOT = (60, 40_000), (12, 8_000)

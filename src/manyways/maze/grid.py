@@ -5,9 +5,18 @@ A cell's entry holds all that a robot in it can see or touch. Lengths here are i
 
 import numpy as np
 
-from manyways.core.jit import inlined, kernel
-from manyways.core.lanes import Lanes, floor, fma, maximum, minimum, rotate_left, to_int, where
-from manyways.core.rows import load
+from manyways.lanes.jit import inlined, kernel
+from manyways.lanes.operations import (
+    Lanes,
+    floor,
+    fma,
+    maximum,
+    minimum,
+    rotate_left,
+    to_int,
+    where,
+)
+from manyways.lanes.rows import load
 
 CELL = 32  # units
 MAX_RANGE = 100  # units: a ray then crosses at most four grid lines an axis

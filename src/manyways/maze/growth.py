@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.core.arrays import finite_array, mean_between, spin, whole
-from manyways.core.errors import InputError
-from manyways.core.settings import setting
-from manyways.core.state import State
+from manyways.base.arrays import checked_int, finite_array, mean_between, weighted_choice
+from manyways.base.errors import InputError
+from manyways.base.settings import setting
+from manyways.base.state import State
 from manyways.maze.evolution import GeneMoves, random_genes
 from manyways.maze.maze import MAX_SIDE, MAX_STEPS, GridMaze, checked_genes
 from manyways.maze.route import build_walls, trace_route
@@ -28,7 +28,7 @@ class ExpandingMaze(GridMaze):
         self, genes: ArrayLike, side: int, waypoints: ArrayLike, steps: int | None = None
     ) -> None:
         genes = checked_genes(genes)
-        side = whole(side, "side", 2, MAX_SIDE)
+        side = checked_int(side, "side", 2, MAX_SIDE)
         points = finite_array(waypoints, "waypoints")
         if (
             not len(genes)
@@ -49,7 +49,7 @@ class ExpandingMaze(GridMaze):
         walls, self.reads = build_walls(self.route, genes, side)
         usual = _STEPS_FOR_TWO_CELLS * (len(self.route) // 2)
         super().__init__(
-            walls, genes, usual if steps is None else whole(steps, "steps", 1, MAX_STEPS)
+            walls, genes, usual if steps is None else checked_int(steps, "steps", 1, MAX_STEPS)
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -90,7 +90,7 @@ class ExpandingMutation(GeneMoves):
     def __call__(self, maze: ExpandingMaze, rng: np.random.Generator) -> ExpandingMaze:
         names = [*_GENE_MOVES, "add_wall", "delete_wall", "expand", "move_waypoint", "add_waypoint"]
         odds = [getattr(self, name) for name in names]
-        while (choice := spin(odds, rng)) >= 0:
+        while (choice := weighted_choice(odds, rng)) >= 0:
             change = self._change(names[choice], maze, rng)
             if change and all(value is not None for value in change.values()):
                 return ExpandingMaze(**maze.state() | change)

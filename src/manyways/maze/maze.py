@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.core.arrays import finite_array, whole
-from manyways.core.errors import InputError
-from manyways.core.state import State
+from manyways.base.arrays import checked_int, finite_array
+from manyways.base.errors import InputError
+from manyways.base.state import State
 from manyways.maze.division import decode
 from manyways.maze.grid import CELL, wall_segments
 from manyways.maze.grid import wall_table as grid_table
@@ -43,15 +43,15 @@ class Maze:
             )
         self.start, self.goal = _point(start, "start"), _point(goal, "goal")
         self.heading = (float(finite_array(heading, "heading")) + 180) % 360 - 180
-        self.steps = whole(steps, "steps", 1, MAX_STEPS)
+        self.steps = checked_int(steps, "steps", 1, MAX_STEPS)
 
     @staticmethod
     def from_genes(genes: ArrayLike, side: int = 10, steps: int = 600) -> "DividedMaze":
         """From rows of (wall position, passage position, horizontal). Spare genes are cut."""
         return DividedMaze(
             checked_genes(genes),
-            whole(side, "side", 2, MAX_SIDE),
-            whole(steps, "steps", 1, MAX_STEPS),
+            checked_int(side, "side", 2, MAX_SIDE),
+            checked_int(steps, "steps", 1, MAX_STEPS),
         )
 
     def check(self, robot: Robot) -> None:

@@ -7,11 +7,18 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from manyways.core.arrays import generator, limit_pairs
-from manyways.core.errors import InputError
-from manyways.core.experiment import MAX_STEPS, Curves, Exhibit, Gallery, Outcome, Table
-from manyways.core.settings import file_setting, setting
-from manyways.core.state import State
+from manyways.base.arrays import generator, limit_pairs
+from manyways.base.errors import InputError
+from manyways.base.settings import file_setting, setting
+from manyways.base.state import State
+from manyways.coevolution.algorithm import Coevolution
+from manyways.coevolution.bootstrap import bootstrap
+from manyways.coevolution.criterion import Batched
+from manyways.coevolution.memo import Memo
+from manyways.coevolution.niches import Niches, Queue, ResourceLimit, Species
+from manyways.coevolution.population import MAX_CAPACITY, Population, QueueSettings
+from manyways.experiments.bases import CoevolutionExperiment, CoevolutionSettings, Find, spread
+from manyways.experiments.protocol import MAX_STEPS, Curves, Exhibit, Gallery, Outcome, Table
 from manyways.maze.drawing import draw_construction
 from manyways.maze.evolution import MazeMutation, maze_distance, random_maze
 from manyways.maze.file import load
@@ -24,14 +31,7 @@ from manyways.maze.trials import solve_all, solve_pairs
 from manyways.neat.distance import compatibility_distance, weight_distance
 from manyways.neat.mutation import Mutation
 from manyways.neat.network import Network
-from manyways.neat.simulation import DeviceSettings
-from manyways.search.bootstrap import bootstrap
-from manyways.search.coevolution import Coevolution
-from manyways.search.criterion import Batched
-from manyways.search.experiments import CoevolutionExperiment, CoevolutionSettings, Find, spread
-from manyways.search.memo import Memo
-from manyways.search.niches import Niches, Queue, ResourceLimit, Species
-from manyways.search.population import MAX_CAPACITY, Population, QueueSettings
+from manyways.worlds.simulation import DeviceSettings
 
 Pool = list[tuple[float, Any]]  # random keys, and stored finds
 _SEED_MAZES, _SAMPLES = range(2)  # keys of random streams
@@ -39,10 +39,10 @@ _SEED_MAZES, _SAMPLES = range(2)  # keys of random streams
 
 class BootstrapSettings(MazeSearchSettings):
     # Seeds are born over the whole range of weights, which keeps their species apart.
-    weight_start: float = MazeSearchSettings.inherit("weight_start", 5.0)
-    weight_sigma: float = MazeSearchSettings.inherit("weight_sigma", 0.7)
-    weight_share: float = MazeSearchSettings.inherit("weight_share", 0.2)
-    weight_replace: float = MazeSearchSettings.inherit("weight_replace", 0.05)
+    weight_start: float = 5.0
+    weight_sigma: float = 0.7
+    weight_share: float = 0.2
+    weight_replace: float = 0.05
     agents: int = setting(20, "Seed agents, each from a search of its own.", 1, MAX_CAPACITY)
     mazes: int = setting(10, "Random seed mazes, if no files are given.", 1, MAX_CAPACITY)
     budget: int = setting(
@@ -57,8 +57,8 @@ class AgentSettings(Mutation, QueueSettings):
 
 
 class MazeQueue(QueueSettings):
-    capacity: int = QueueSettings.inherit("capacity", 50)
-    batch: int = QueueSettings.inherit("batch", 10)
+    capacity: int = 50
+    batch: int = 10
 
 
 class MazeSettings(MazeMutation, MazeQueue):
@@ -107,7 +107,7 @@ class MazeCoevolutionSettings(DeviceSettings, CoevolutionSettings):
 
 
 class MccSettings(MazeCoevolutionSettings):
-    mazes: MazeSettings = MazeCoevolutionSettings.inherit("mazes", MazeSettings())
+    mazes: MazeSettings = MazeSettings()
     steps: int = setting(600, "Steps in a trial.", 1, 1_000_000)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from manyways.core.arrays import mean_between
-from manyways.core.jit import kernel
+from manyways.base.arrays import mean_between
+from manyways.lanes.jit import kernel
 
 
 def path_distances(paths: Sequence[np.ndarray]) -> np.ndarray:

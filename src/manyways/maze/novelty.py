@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from manyways.core.experiment import Curves, Gallery, Outcome, Table
-from manyways.core.scene import BLUE, Shape
-from manyways.core.settings import file_setting, setting
-from manyways.core.state import State
+from manyways.base.settings import file_setting, setting
+from manyways.base.state import State
+from manyways.drawing.shapes import BLUE, Shape
+from manyways.experiments.bases import SearchExperiment, SearchRunSettings
+from manyways.experiments.protocol import Curves, Gallery, Outcome, Table
 from manyways.maze.drawing import draw, draw_trial
 from manyways.maze.file import OUR_MAZE, load, save
 from manyways.maze.maze import MAX_STEPS, Maze
@@ -16,9 +17,8 @@ from manyways.maze.robot import INPUTS, OUTPUTS, Robot
 from manyways.maze.trials import described, explore, navigate, navigate_each
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
-from manyways.neat.simulation import Device, DeviceSettings
-from manyways.search.experiments import SearchExperiment, SearchRunSettings
 from manyways.search.search import Search, SearchSettings
+from manyways.worlds.simulation import Device, DeviceSettings
 
 _MOST_POINTS = 20_000
 
@@ -26,23 +26,23 @@ _MOST_POINTS = 20_000
 class MazeSearchSettings(SearchSettings):
     """The defaults of a search in a maze."""
 
-    novelty: float = SearchSettings.inherit("novelty", 1.0)
-    population: int = SearchSettings.inherit("population", 250)
-    weight_coefficient: float = SearchSettings.inherit("weight_coefficient", 3.0)
-    add_connection: float = SearchSettings.inherit("add_connection", 0.1)
-    add_neuron: float = SearchSettings.inherit("add_neuron", 0.005)
-    species: int = SearchSettings.inherit("species", 6)
-    survival: float = SearchSettings.inherit("survival", 0.12)
-    elitism: int = SearchSettings.inherit("elitism", 2)
-    crossover: float = SearchSettings.inherit("crossover", 0.3)
-    weight_share: float = SearchSettings.inherit("weight_share", 0.3)
-    weight_replace: float = SearchSettings.inherit("weight_replace", 0.1)
-    weight_start: float = SearchSettings.inherit("weight_start", 0.9)
+    novelty: float = 1.0
+    population: int = 250
+    weight_coefficient: float = 3.0
+    add_connection: float = 0.1
+    add_neuron: float = 0.005
+    species: int = 6
+    survival: float = 0.12
+    elitism: int = 2
+    crossover: float = 0.3
+    weight_share: float = 0.3
+    weight_replace: float = 0.1
+    weight_start: float = 0.9
 
 
 class MazeNoveltySettings(MazeSearchSettings, DeviceSettings, SearchRunSettings):
-    generations: int = SearchRunSettings.inherit("generations", 1000)
-    recurrent: bool = SearchSettings.inherit("recurrent", True)
+    generations: int = 1000
+    recurrent: bool = True
     maze: str = file_setting("", "A maze file, text or JSON; empty for our own deceptive maze.")
     steps: int = setting(
         0, "Steps in a trial; 0 for the file's own count, or else 400.", 0, MAX_STEPS

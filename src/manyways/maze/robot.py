@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manyways.core.errors import InputError
-from manyways.core.jit import inlined
-from manyways.core.lanemath import clamp, direction, turned
-from manyways.core.lanes import Lanes, fma, minimum, where
-from manyways.core.rows import load, store
-from manyways.core.settings import Settings, setting
+from manyways.base.errors import InputError
+from manyways.base.settings import Settings, setting
+from manyways.lanes.elementary import clamp, direction, turned
+from manyways.lanes.jit import inlined
+from manyways.lanes.operations import Lanes, fma, minimum, where
+from manyways.lanes.rows import load, store
 from manyways.maze.grid import CELL, MAX_RANGE
 from manyways.maze.grid import clearance as grid_clearance
 from manyways.maze.grid import ranges as grid_ranges

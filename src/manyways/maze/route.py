@@ -6,7 +6,7 @@ the route or on a room that does, so the maze is a tree and the route its only w
 
 import numpy as np
 
-from manyways.core.jit import inlined, kernel
+from manyways.lanes.jit import inlined, kernel
 from manyways.maze.division import divide
 
 ROOM_SIDE = 5

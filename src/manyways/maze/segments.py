@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from manyways.core.jit import inlined
-from manyways.core.lanes import Lanes, bits_as_float, fma, maximum, minimum, where
-from manyways.core.rows import load
+from manyways.lanes.jit import inlined
+from manyways.lanes.operations import Lanes, bits_as_float, fma, maximum, minimum, where
+from manyways.lanes.rows import load
 from manyways.maze.grid import WORDS
 
 _FAR = 1e9

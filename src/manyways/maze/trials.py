@@ -7,14 +7,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.core.arrays import all_pairs, checked_pairs, starts_of
-from manyways.core.errors import InputError
+from manyways.base.arrays import all_pairs, checked_pairs, starts_of
+from manyways.base.errors import InputError
 from manyways.maze.drive import TRIALS, Courses, Results
 from manyways.maze.maze import Maze
 from manyways.maze.robot import INPUTS, OUTPUTS, Robot
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all, saved_settings
-from manyways.neat.simulation import Batch, Device, simulate
+from manyways.worlds.simulation import Batch, Device, simulate
 
 
 @dataclass

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from manyways.core.arrays import finite_array
-from manyways.core.errors import InputError
-from manyways.core.jit import lean_kernel
-from manyways.core.rows import bitmask, load, rows, store
+from manyways.base.arrays import finite_array
+from manyways.base.errors import InputError
+from manyways.lanes.jit import lean_kernel
+from manyways.lanes.rows import bitmask, load, rows, store
 from manyways.maze.drive import AGE, Courses, Robots, look_up_cells, place
 from manyways.maze.grid import CELL
 from manyways.maze.maze import Maze

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from manyways.core.jit import inlined, lean_kernel
-from manyways.core.rows import WIDTH, store
+from manyways.lanes.jit import inlined, lean_kernel
+from manyways.lanes.rows import WIDTH, store
 from manyways.neat.program import activate, node_slot
 
 

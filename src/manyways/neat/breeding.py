@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from manyways.core.jit import inlined, kernel
-from manyways.core.settings import Settings, setting
-from manyways.core.streams import below, chance, new_stream, normal
+from manyways.base.settings import Settings, setting
+from manyways.lanes.jit import inlined, kernel
+from manyways.lanes.streams import below, chance, new_stream, normal
 from manyways.neat.genes import ACTIVATIONS, GENE, Layout, marking_at
 from manyways.neat.networks import Networks
 from manyways.neat.operators import ROOM, add_connection, add_neuron, copy_genes, delete_connection

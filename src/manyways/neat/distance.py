@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from manyways.core.jit import inlined, lean_kernel
+from manyways.lanes.jit import inlined, lean_kernel
 from manyways.neat.genes import marking_at
 from manyways.neat.network import Network
 

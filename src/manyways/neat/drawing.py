@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from manyways.core.scene import BLUE, FAINT, INK, ORANGE, Scene, Shape
+from manyways.drawing.scene import Scene
+from manyways.drawing.shapes import BLUE, FAINT, INK, ORANGE, Shape
 from manyways.neat.genes import Layout
 
 _WIDTH, _MARGIN, _ROW, _RADIUS = 400, 75, 26, 6

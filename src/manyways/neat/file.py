@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from manyways.core.errors import InputError
-from manyways.core.files import Record, check_version, checked
+from manyways.base.errors import InputError
+from manyways.base.files import Record, check_version, checked
 from manyways.neat.genes import (
     ACTIVATIONS,
     GENE,

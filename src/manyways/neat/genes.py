@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from manyways.core.arrays import whole
-from manyways.core.jit import inlined, lean_kernel
-from manyways.core.state import require
+from manyways.base.arrays import checked_int
+from manyways.base.state import require
+from manyways.lanes.jit import inlined, lean_kernel
 
 GENE = np.dtype([("target", "i4"), ("source", "i4"), ("weight", "f4"), ("activation", "i4")])
 ACTIVATIONS = ("sigmoid", "tanh", "relu", "identity")  # a gene holds its target's, by index
@@ -101,8 +101,8 @@ def genes_from(data: bytes) -> np.ndarray:
 def checked_layout(stored: Any) -> Layout:
     inputs, outputs, recurrent = stored
     return Layout(
-        whole(inputs, "inputs", 1, MAX_INPUTS),
-        whole(outputs, "outputs", 1, MAX_OUTPUTS),
+        checked_int(inputs, "inputs", 1, MAX_INPUTS),
+        checked_int(outputs, "outputs", 1, MAX_OUTPUTS),
         bool(recurrent),
     )
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from manyways.core.errors import InputError
-from manyways.core.jit import inlined, kernel
-from manyways.core.settings import Settings, setting
-from manyways.core.streams import below, between, chance, new_stream, normal, roulette
+from manyways.base.errors import InputError
+from manyways.base.settings import Settings, setting
+from manyways.lanes.jit import inlined, kernel
+from manyways.lanes.streams import below, between, chance, new_stream, normal, roulette
 from manyways.neat.genes import Layout
 from manyways.neat.network import Network
 from manyways.neat.operators import ROOM, add_connection, add_neuron, copy_genes, delete_connection

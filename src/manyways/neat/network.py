@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from manyways.core.arrays import generator
-from manyways.core.errors import InputError, about
-from manyways.core.files import AnyPath, read_json, write_json
-from manyways.core.scene import Scene
-from manyways.core.state import State
+from manyways.base.arrays import generator
+from manyways.base.errors import InputError, about
+from manyways.base.files import AnyPath, read_json, write_json
+from manyways.base.state import State
+from manyways.drawing.scene import Scene
 from manyways.neat.activation import update
 from manyways.neat.drawing import draw_network
 from manyways.neat.file import decode, encode

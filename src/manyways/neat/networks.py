@@ -2,23 +2,42 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.core.arrays import finite_array, starts_of, whole
-from manyways.core.errors import InputError, about
-from manyways.core.rows import rows
-from manyways.core.settings import Settings
-from manyways.core.state import State
+from manyways.base.arrays import checked_int, finite_array, starts_of
+from manyways.base.errors import InputError, about
+from manyways.base.settings import Settings
+from manyways.base.state import State
+from manyways.lanes.rows import rows
 from manyways.neat.activation import probe_each, step_each
 from manyways.neat.genes import Layout, checked_genomes, checked_layout, genes_from
 from manyways.neat.network import Network
 from manyways.neat.program import pack
-from manyways.neat.team import Packed
 
 S = TypeVar("S", bound=Settings)
+
+
+class Packed(NamedTuple):
+    """The programs of many networks, end to end."""
+
+    programs: np.ndarray
+    starts: np.ndarray
+    inputs: int
+    outputs: int
+    nodes: int  # of the largest
+
+    @property
+    def slots(self) -> int:
+        return self.inputs + 2 * self.nodes
+
+    def order(self, jobs: np.ndarray) -> np.ndarray:
+        """An order for (network, problem) jobs in which like networks share the lanes."""
+        firsts = self.starts[:-1]
+        size = (self.programs[firsts].astype(np.int64) << 32) + self.starts[1:] - firsts
+        return np.argsort(-size[jobs[:, 0]], kind="stable")
 
 
 class Networks(Sequence[Network]):
@@ -78,7 +97,7 @@ class Networks(Sequence[Network]):
             packed.starts,
             rows(packed.slots),
             table,
-            whole(updates, "updates", 1, 10**6),
+            checked_int(updates, "updates", 1, 10**6),
             outputs,
         )
         return outputs

@@ -4,8 +4,8 @@ to spare, and returns the new count, which is the old one if the change cannot b
 
 import numpy as np
 
-from manyways.core.jit import inlined
-from manyways.core.streams import below, between, scramble
+from manyways.lanes.jit import inlined
+from manyways.lanes.streams import below, between, scramble
 from manyways.neat.genes import (
     MAX_GENES,
     MAX_HIDDEN,

@@ -12,10 +12,10 @@ import math
 
 import numpy as np
 
-from manyways.core.jit import inlined, kernel
-from manyways.core.lanemath import clamp, exp2
-from manyways.core.lanes import Lanes, bits_as_float, float_bits, fma, maximum, where
-from manyways.core.rows import bitmask, load, store
+from manyways.lanes.elementary import clamp, exp2
+from manyways.lanes.jit import inlined, kernel
+from manyways.lanes.operations import Lanes, bits_as_float, float_bits, fma, maximum, where
+from manyways.lanes.rows import bitmask, load, store
 from manyways.neat.genes import IDENTITY, RELU, SIGMOID, TANH, end_of_node, first_into, leads_into
 
 HEADER, NODE, LINK = 2, 3, 2  # sizes, in words

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from manyways.core.render import figure_bytes
-from manyways.core.scene import BLUE, FAINT, GREEN, INK, ORANGE, RED
+from manyways.drawing.render import figure_bytes
+from manyways.drawing.shapes import BLUE, FAINT, GREEN, INK, ORANGE, RED
 
 COLORS = (BLUE, ORANGE, GREEN, "#7c3aed", RED, "#0891b2", "#a16207", "#db2777", INK)
 _MOST_POINTS = 500

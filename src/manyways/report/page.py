@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from manyways.core.experiment import readable
-from manyways.core.files import check_version, read_text, write_text
-from manyways.core.state import expecting_state
+from manyways.base.files import check_version, read_text, write_text
+from manyways.base.state import expecting_state
+from manyways.experiments.protocol import readable
 from manyways.report.figures import curves, data_uri
 from manyways.runs.folder import CONFIG, EXHIBITS, FORMAT, METRICS, REPORT, SUMMARY
 

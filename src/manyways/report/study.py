@@ -9,9 +9,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from manyways.core.files import read_text
-from manyways.core.render import figure_bytes, sheet
-from manyways.core.scene import Scene
+from manyways.base.files import read_text
+from manyways.drawing.render import figure_bytes, sheet
+from manyways.drawing.scene import Scene
 from manyways.report.comparisons import curve_figure, result_figure
 from manyways.report.figures import COLORS, data_uri
 from manyways.report.page import write_page

@@ -8,9 +8,9 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import ConvertError
 
-from manyways.core.errors import InputError, about
-from manyways.core.files import AnyPath, read_text
-from manyways.core.settings import Settings, allowed
+from manyways.base.errors import InputError, about
+from manyways.base.files import AnyPath, read_text
+from manyways.base.settings import Settings, allowed
 
 # A bare fraction is not TOML, but people type it. Strings and comments are matched to be skipped.
 _FRACTION = re.compile(r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|(?<![\w.])(\d+ */ *\d+)""")

@@ -11,8 +11,8 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from manyways.core.errors import InputError, about, nearest
-from manyways.core.files import Record, checked
+from manyways.base.errors import InputError, about, nearest
+from manyways.base.files import Record, checked
 from manyways.runs.loop import Plan
 
 MAX_RUNS = 100_000

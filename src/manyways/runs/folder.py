@@ -9,9 +9,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from manyways.core.errors import InputError, about
-from manyways.core.experiment import RunSettings
-from manyways.core.files import PARTIAL, AnyPath, Record, checked, read_json, replacing, write_json
+from manyways.base.errors import InputError, about
+from manyways.base.files import PARTIAL, AnyPath, Record, checked, read_json, replacing, write_json
+from manyways.experiments.protocol import RunSettings
 
 CONFIG = "config.toml"
 METRICS = "metrics.csv"

@@ -8,10 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from manyways.core.errors import InputError
-from manyways.core.experiment import Exhibit, Experiment, Gallery, Outcome, RunSettings
-from manyways.core.files import check_version, to_json, write_json, write_text
-from manyways.core.state import expecting_state, load_state, save_state
+from manyways.base.errors import InputError
+from manyways.base.files import check_version, to_json, write_json, write_text
+from manyways.base.state import expecting_state, load_state, save_state
+from manyways.experiments.protocol import Exhibit, Experiment, Gallery, Outcome, RunSettings
 from manyways.runs.config import config_text
 from manyways.runs.folder import (
     CHECKPOINT,

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from manyways.core.errors import InputError
-from manyways.core.files import AnyPath, replacing
-from manyways.core.state import State
+from manyways.base.errors import InputError
+from manyways.base.files import AnyPath, replacing
+from manyways.base.state import State
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

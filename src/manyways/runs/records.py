@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from manyways.core.experiment import duration
-from manyways.core.files import check_version
-from manyways.core.state import expecting_state
+from manyways.base.files import check_version
+from manyways.base.state import expecting_state
+from manyways.experiments.protocol import duration
 from manyways.runs.folder import FORMAT, STUDY, record_path
 
 

@@ -8,10 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from manyways.core.errors import InputError, extra
-from manyways.core.experiment import duration
-from manyways.core.files import to_json, write_json, write_text
-from manyways.core.processes import Processes, portable
+from manyways.base.errors import InputError, extra
+from manyways.base.files import to_json, write_json, write_text
+from manyways.base.processes import Processes, portable
+from manyways.experiments.protocol import duration
 from manyways.runs.config import config_text, read_toml
 from manyways.runs.design import Condition, Design
 from manyways.runs.folder import FORMAT, STUDY, gather_inputs, record_path, write_files

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from manyways.core.errors import InputError
-from manyways.core.experiment import Gallery
-from manyways.core.files import to_json
+from manyways.base.errors import InputError
+from manyways.base.files import to_json
+from manyways.experiments.protocol import Gallery
 from manyways.runs.folder import FORMAT, write_files
 from manyways.runs.loop import Plan, Run, Watcher
 

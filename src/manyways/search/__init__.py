@@ -1,1 +1,1 @@
-"""Search and Coevolution, which know no domain."""
+"""NEAT, novelty search and their blend, for any problem."""

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manyways.core.state import State
+from manyways.base.state import State
 from manyways.neat.genes import genes_from
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.novelty import Novelty
-from manyways.search.spread import most_different
+from manyways.search.variety import most_different
 
 _ENTRANTS = 3  # a generation
 _FULL, _CONTENDERS, _KEPT_BEST, _KEPT_DIFFERENT = 256, 192, 32, 64

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from manyways.core.jit import inlined, kernel
-from manyways.core.lanes import Lanes, fma, where
-from manyways.core.rows import WIDTH, bitmask, load, lowest_lane, rows
+from manyways.lanes.jit import inlined, kernel
+from manyways.lanes.operations import Lanes, fma, where
+from manyways.lanes.rows import WIDTH, bitmask, load, lowest_lane, rows
 
 _BLOCK = 4  # points that share one pass over the queries
 _EPSILON = 2.0**-23

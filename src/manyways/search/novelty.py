@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.core.arrays import finite_array
-from manyways.core.errors import InputError
-from manyways.core.settings import Settings, setting
-from manyways.core.state import State, require
+from manyways.base.arrays import finite_array
+from manyways.base.errors import InputError
+from manyways.base.settings import Settings, setting
+from manyways.base.state import State, require
 from manyways.search.neighbors import nearest_distances
 
 Distance = Literal["euclidean", "hamming"] | Callable[[np.ndarray, np.ndarray], float]

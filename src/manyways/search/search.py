@@ -5,11 +5,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.core.arrays import finite_array, generator, whole
-from manyways.core.errors import InputError
-from manyways.core.files import AnyPath
-from manyways.core.settings import Settings, setting
-from manyways.core.state import State, expecting_state, load_state, require, save_state
+from manyways.base.arrays import checked_int, finite_array, generator
+from manyways.base.errors import InputError
+from manyways.base.files import AnyPath
+from manyways.base.settings import Settings, setting
+from manyways.base.state import State, expecting_state, load_state, require, save_state
 from manyways.neat.breeding import Breeding
 from manyways.neat.genes import MAX_GENES, checked_layout
 from manyways.neat.network import Network
@@ -135,7 +135,8 @@ class Search:
         if not 0 <= quality <= 1:
             raise InputError(f"quality must be from 0 to 1, not {quality!r}")
         return [
-            entry.network for entry in self._hall().roster(whole(size, "size", 1, 10**6), quality)
+            entry.network
+            for entry in self._hall().roster(checked_int(size, "size", 1, 10**6), quality)
         ]
 
     def save(self, path: AnyPath) -> None:

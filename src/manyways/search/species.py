@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from manyways.core.jit import inlined, kernel, lean_kernel
-from manyways.core.settings import Settings, setting
-from manyways.core.state import State, require
-from manyways.core.streams import below, chance, new_stream
+from manyways.base.settings import Settings, setting
+from manyways.base.state import State, require
+from manyways.lanes.jit import inlined, kernel, lean_kernel
+from manyways.lanes.streams import below, chance, new_stream
 from manyways.neat.breeding import CLONE
 from manyways.neat.distance import compatibility
 from manyways.neat.networks import Networks

@@ -1,0 +1,190 @@
+"""All that the command does with a run, from Python."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from manyways.app.console import watching
+from manyways.app.planning import Own, Source, device_of, plan_from, preset_plan
+from manyways.base.arrays import checked_int
+from manyways.base.errors import InputError, about
+from manyways.base.files import AnyPath
+from manyways.experiments.protocol import Table
+from manyways.lanes.threads import thread_count
+from manyways.runs.config import config_text, read_toml
+from manyways.runs.folder import (
+    CHECKPOINT,
+    CONFIG,
+    REPORT,
+    STUDY,
+    SUMMARY,
+    gather_inputs,
+    is_vacant,
+    locked,
+    publishing,
+    vacant_folder,
+    write_files,
+)
+from manyways.runs.loop import Plan, Run, Watcher
+from manyways.runs.metrics import write_csv
+from manyways.worlds.simulation import check_device
+
+
+@dataclass
+class Finished:
+    """Where a run or study is, and what it found."""
+
+    folder: Path
+    result: dict[str, Any]
+    message: str
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT
+
+
+def run(
+    source: Source,
+    /,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    out: AnyPath | None = None,
+    threads: int | None = None,
+    experiment: Own = None,
+    progress: bool | Watcher = True,
+    **more: Any,
+) -> Finished:
+    """Run a preset, a TOML file or an Experiment class. Further keywords are settings, as `seed`.
+
+    `experiment` is the class for a TOML file whose preset is not built in.
+    """
+    plan = plan_from(source, {**(settings or {}), **more}, experiment)
+    threads, name = thread_count(threads), f"{short_name(plan.preset)}-seed{plan.settings.seed}"
+    folder = vacant_folder(name) if out is None else Path(out)
+    _require_vacant(folder)
+    check_device(device_of(plan))
+    with watching(progress) as watcher:
+        plan.check()  # bad input files must leave no folder
+        local, files = gather_inputs(plan.settings)
+        plan, config = replace(plan, settings=local), config_text(plan.preset, local)
+        with locked(folder):
+            _require_vacant(folder)
+            write_files(files | {CONFIG: config.encode()}, folder)
+            watcher.started(folder)
+            with closing(Run(plan, folder, threads, watcher)) as fresh:
+                return _finish(fresh)
+
+
+def resume(
+    folder: AnyPath,
+    /,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    threads: int | None = None,
+    experiment: Own = None,
+    progress: bool | Watcher = True,
+    **more: Any,
+) -> Finished:
+    """Go on from the last checkpoint. Only the length, `batches` or `generations`, can change."""
+    with watching(progress) as watcher, _opened(folder, experiment, threads, watcher) as opened:
+        before = opened.plan.settings
+        after, key = before.changed({**(settings or {}), **more}), before.length_key()
+        if after.changed({key: before.length}) != before:
+            raise InputError(
+                f"only {key} can change on resume; for other settings, start a new run"
+            )
+        if after.length < len(opened.metrics):
+            raise InputError(
+                f"{key} cannot be {after.length}: this run has done {len(opened.metrics):,}"
+            )
+        if after != before:
+            opened.lengthen(after.length)
+        watcher.started(opened.folder)
+        return _finish(opened)
+
+
+def write_report(folder: AnyPath, *, experiment: Own = None) -> Path:
+    """Write report.html anew. A stopped run first hands out what its checkpoint holds."""
+    from manyways.report.page import write_run_report
+
+    if Path(folder, STUDY).exists():
+        from manyways.report.study import write_study_report
+
+        with locked(Path(folder)):
+            return write_study_report(Path(folder))
+    folder = _run_folder(folder)
+    if not (folder / SUMMARY).exists():
+        with _opened(folder, experiment, None, Watcher(), begun=True) as opened:
+            opened.publish()
+    with locked(folder):
+        return write_run_report(folder)
+
+
+def roster(
+    folder: AnyPath,
+    size: int = 5,
+    *,
+    threads: int | None = None,
+    experiment: Own = None,
+    progress: bool | Watcher = True,
+) -> Table:
+    """Write the run's `size` good finds that differ most to its roster/ folder, and list them."""
+    size = checked_int(size, "size", 1, 10_000)
+    with (
+        watching(progress) as watcher,
+        _opened(folder, experiment, threads, watcher, begun=True) as opened,
+        publishing(opened.folder / "roster") as stage,
+    ):
+        table = opened.experiment.roster(stage, size)
+        write_csv(stage / "roster.csv", table.header, table.rows)
+    return table
+
+
+def short_name(preset: str) -> str:
+    return re.sub(r"[^\w-]", "", preset.rpartition(":")[2].lower())
+
+
+def _require_vacant(folder: Path) -> None:
+    if (folder / CONFIG).exists():
+        raise InputError(
+            f"{folder} already holds a run; go on with it by `manyways resume`, or choose another"
+            " folder"
+        )
+    if not is_vacant(folder):
+        raise InputError(f"{folder} already holds other data; choose a new or empty folder")
+
+
+def _run_folder(folder: AnyPath) -> Path:
+    if Path(folder, STUDY).exists():
+        raise InputError(f"{folder} holds a study, not a run; `manyways study` goes on with it")
+    if not Path(folder, CONFIG).is_file():
+        raise InputError(f"{folder} is not a run folder: it has no {CONFIG}")
+    return Path(folder)
+
+
+@contextmanager
+def _opened(
+    folder: AnyPath, own: Own, threads: int | None, watcher: Watcher, begun: bool = False
+) -> Iterator[Run]:
+    folder = _run_folder(folder)
+    with locked(folder):
+        if begun and not (folder / CHECKPOINT).exists():
+            raise InputError(f"{folder} has no checkpoint yet; resume the run first")
+        values = read_toml(folder / CONFIG)
+        with about(folder / CONFIG):
+            base = preset_plan(values.pop("preset", None), own)
+            plan = Plan(base.preset, base.experiment, base.settings.changed(values))
+        with closing(Run(plan, folder, thread_count(threads), watcher)) as opened:
+            yield opened
+
+
+def _finish(ongoing: Run) -> Finished:
+    from manyways.report.page import write_run_report  # Matplotlib is slow to import
+
+    ongoing.advance()
+    outcome = ongoing.publish()
+    write_run_report(ongoing.folder)
+    return Finished(ongoing.folder, outcome.result, outcome.message)

@@ -1,0 +1,292 @@
+"""The manyways command: arguments in, messages out. The work is imported only when called."""
+
+import atexit
+import gc
+import os
+import shlex
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import manyways as mw
+
+app = typer.Typer(
+    help=(
+        "Evolve many different working controllers, and the problems that they solve.\n\nStart"
+        " with: manyways run mcc"
+    ),
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="PRESET|FILE.toml",
+        help="A preset, a settings file, or module:name of your own experiment.",
+    ),
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="A new or empty folder; by default, one under runs/."),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated."),
+]
+Threads = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="By default, all cores. Results do not depend on it."),
+]
+Own = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MODULE:NAME", help="Your own experiment, which a file may not import by itself."
+    ),
+]
+
+Device = Annotated[
+    str | None, typer.Option(metavar="cpu|cuda", help="Where the trials run; by default the CPU.")
+]
+
+_ON_STOP: list[Callable[[], str]] = []  # says how to go on after Ctrl-C
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"manyways {mw.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    source: Source,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Fixes the run; by default 0.")
+    ] = None,
+    out: Out = None,
+    threads: Threads = None,
+    device: Device = None,
+    changes: Set = None,
+    experiment: Own = None,
+) -> None:
+    """Run an experiment, and write its folder and report."""
+    began, settings = time.monotonic(), _settings(changes, seed=seed, device=device)
+    watcher = _watch(_own(experiment, source))
+    finished = mw.run(
+        source, settings, out=out, threads=threads, experiment=experiment, progress=watcher
+    )
+    _summarize(began, finished)
+
+
+@app.command()
+def resume(
+    folder: Folder, threads: Threads = None, changes: Set = None, experiment: Own = None
+) -> None:
+    """Go on with a stopped run, or extend one: --set batches=N."""
+    began, settings, watcher = time.monotonic(), _settings(changes), _watch(_own(experiment))
+    finished = mw.resume(folder, settings, threads=threads, experiment=experiment, progress=watcher)
+    _summarize(began, finished)
+
+
+@app.command()
+def study(
+    source: Source,
+    runs: Annotated[int | None, typer.Option(metavar="N", help="Seeds for each condition.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, runs/NAME.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Local processes; by default, one a core.")
+    ] = None,
+    device: Device = None,
+    changes: Set = None,
+    experiment: Own = None,
+) -> None:
+    """Run many seeds and conditions, and compare them. Again, it does only what is missing."""
+    began, settings = time.monotonic(), _settings(changes, runs=runs, device=device)
+    _own(experiment, source)
+    _ON_STOP[:] = [lambda: "Finished runs are kept; to go on, give the same command."]
+    finished = mw.study(
+        source, settings, out=out, scheduler=scheduler, workers=workers, experiment=experiment
+    )
+    _summarize(began, finished)
+    raise typer.Exit(1 if finished.result["failed"] else 0)
+
+
+@app.command()
+def config(
+    preset: Annotated[str | None, typer.Argument(metavar="[PRESET]")] = None, changes: Set = None
+) -> None:
+    """List the presets, or print one as commented TOML to edit."""
+    from manyways.app.planning import plan_from
+    from manyways.app.presets import PRESETS, STUDIES, study_file
+    from manyways.runs.config import config_text
+
+    if preset is None:
+        _print_table(
+            [[name, known.about] for name, known in PRESETS.items()]
+            + list(map(list, STUDIES.items()))
+        )
+    elif preset.lower() in STUDIES and not changes:
+        print(study_file(preset).read_text(encoding="utf-8"), end="")
+    else:
+        _own(None, preset)
+        plan = plan_from(preset, _settings(changes))
+        print(config_text(plan.preset, plan.settings), end="")
+
+
+@app.command()
+def report(folder: Folder, experiment: Own = None) -> None:
+    """Write a folder's report.html anew."""
+    print(mw.write_report(folder, experiment=_own(experiment)))
+
+
+@app.command()
+def replay(
+    controller: Annotated[
+        Path,
+        typer.Argument(metavar="CONTROLLER.json", help="Or a maze or level that names its solver."),
+    ],
+    problem: Annotated[
+        Path | None,
+        typer.Argument(metavar="[MAZE|LEVEL]", help="By default, one from the controller's run."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .png, .svg, .pdf or .gif.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Which game of Asteroids; by default 0.")
+    ] = None,
+    dartboard: Annotated[
+        bool, typer.Option("--dartboard", help="Show what the pilot senses.")
+    ] = False,
+) -> None:
+    """Draw a saved controller at work."""
+    from manyways.app.console import watching
+
+    with watching(True):
+        shown = mw.replay(controller, problem, seed=seed, out=out, dartboard=dartboard)
+    print(f"{shown.message}\nPicture: {shown.picture}")
+
+
+@app.command()
+def roster(
+    folder: Folder,
+    size: Annotated[int, typer.Option(metavar="N", help="How many.")] = 5,
+    threads: Threads = None,
+    experiment: Own = None,
+) -> None:
+    """Write the good controllers, or solved mazes, that differ most to DIR/roster."""
+    from manyways.experiments.protocol import readable
+
+    table = mw.roster(folder, size, threads=threads, experiment=_own(experiment))
+    _print_table([list(table.header), *([readable(cell) for cell in row] for row in table.rows)])
+    if len(table.rows) < size:
+        print(f"The run holds only {len(table.rows)} that differ.")
+    print(f"{table.note} Written to {folder / 'roster'}".lstrip())
+
+
+def _settings(changes: list[str] | None, **options: Any) -> dict[str, Any]:
+    from manyways.runs.config import parse_assignments
+
+    return parse_assignments(changes or []) | {
+        key: value for key, value in options.items() if value is not None
+    }
+
+
+def _own(experiment: str | None, source: str = "") -> str | None:
+    """The user's experiment, if one is named; it may then lie in the working folder."""
+    from manyways.app.planning import names_code
+
+    own = source if names_code(source) else experiment
+    if own:
+        sys.path.insert(0, os.getcwd())
+    return own
+
+
+def _watch(own: str | None) -> Any:
+    from manyways.app.console import ConsoleWatcher
+
+    def hint() -> str:
+        line = ["manyways", "resume", str(watcher.folder), *(["--experiment", own] if own else [])]
+        reached = f"It had reached step {watcher.done:,}. " * (watcher.done > 0)
+        return f"{reached}To go on: {shlex.join(line)}" if watcher.folder else ""
+
+    watcher = ConsoleWatcher()
+    _ON_STOP[:] = [hint]
+    return watcher
+
+
+def _summarize(began: float, finished: Any) -> None:
+    if finished.message:
+        print(finished.message)
+    print(f"Done in {time.monotonic() - began:.1f} s. Files: {finished.folder}")
+    print(f"Report: {finished.report}")
+
+
+def _print_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _stop_on_interrupt() -> None:
+    """Leave at once on Ctrl-C, since every file is safe against a kill.
+
+    A thread waits for it, because a handler would wait for the running kernel to end.
+    """
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.set_wakeup_fd(told.detach())
+    sys.warnoptions.append("ignore:resource_tracker")  # the worker pool's cleaner inherits this
+
+    def wait() -> None:
+        while heard.recv(1)[0] != signal.SIGINT:
+            pass
+        message = " ".join(["Stopped.", *(hint() for hint in _ON_STOP)]).strip()
+        show_cursor = "\x1b[?25h" * os.isatty(2)
+        with suppress(OSError):
+            os.write(2, os.fsencode(f"{show_cursor}\n{message}\n"))
+        os._exit(130)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def main() -> None:
+    _stop_on_interrupt()
+    # Numba's many objects make each full collection slow, the one at exit too.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    try:
+        app(prog_name="manyways")
+    except mw.InputError as error:
+        print(f"manyways: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        sys.exit(f"manyways: {error.filename or 'cannot write'}: {error.strerror or error}")
+    except MemoryError:
+        sys.exit("manyways: out of memory; lower the population or the sizes")

@@ -1,0 +1,156 @@
+"""From a preset, a file or an experiment to the plan of a run or the design of a study."""
+
+import pkgutil
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from manyways.app.presets import PRESETS, STUDIES, study_file
+from manyways.base.errors import InputError, about, nearest
+from manyways.base.files import AnyPath
+from manyways.experiments.protocol import Experiment
+from manyways.runs.config import read_toml
+from manyways.runs.design import STUDY_KEYS, Design, design_of
+from manyways.runs.loop import Plan
+
+Source = AnyPath | type[Experiment]
+Own = str | type[Experiment] | None
+
+
+def plan_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Plan:
+    """A plan from a preset, a TOML file, or the user's experiment as a class or module:name."""
+    if _is_in(source, STUDIES):
+        raise InputError(f"{source} is a study; use `manyways study {source}`")
+    if _is_in(source, PRESETS):
+        if own:
+            raise InputError(f"give either the preset {source} or your own experiment, not both")
+        plan = preset_plan(source)
+    elif isinstance(source, type) or (isinstance(source, str) and names_code(source)):
+        plan = preset_plan(None, source)
+    else:
+        path = settings_file(source, PRESETS)
+        values = read_toml(path)
+        if any(key in values for key in STUDY_KEYS):
+            raise InputError(f"{path} describes a study; use `manyways study`")
+        with about(path):
+            plan = preset_plan(values.pop("preset", None), own).changed(values, path.parent)
+    return plan.changed(changes, Path())
+
+
+def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Design:
+    """A study from its preset or file; from a run's preset or experiment, it has one condition."""
+    changes = {key.lower(): value for key, value in changes.items()}
+    settings = {key: value for key, value in changes.items() if key.split(".")[0] not in STUDY_KEYS}
+    title, path, stated, values = _read_study(source, own)
+    stated_runs = values.get("runs", 0)
+    for key in changes.keys() - settings.keys():
+        section, _, inner = key.partition(".")
+        values[section] = (
+            {**values.get(section, {}), inner: changes[key]} if inner else changes[key]
+        )
+    base = stated.changed(settings, Path())
+    with about(title if _is_in(source, STUDIES) else path):
+        design = design_of(title, base, values, path.parent)
+    for key in base.settings.flatten(settings):
+        if any(key in condition.varied for condition in design.conditions):
+            raise InputError(
+                f"{key} differs between this study's conditions, so it cannot be set for all"
+            )
+    if _is_in(source, STUDIES):
+        design.caveat = _caveat(design, stated_runs, stated.settings.length, set(changes))
+    return design
+
+
+def _read_study(source: Source, own: Own) -> tuple[str, Path, Plan, dict[str, Any]]:
+    """Its title and file, the plan that its conditions share, and its STUDY_KEYS."""
+    if isinstance(source, type) or _is_in(source, PRESETS) or names_code(str(source)):
+        plan = plan_from(source, {}, own)
+        return plan.preset, Path("study"), plan, {}
+    path = (
+        study_file(str(source))
+        if _is_in(source, STUDIES)
+        else settings_file(source, STUDIES | PRESETS)
+    )
+    content = read_toml(path)
+    values = {key: content.pop(key) for key in STUDY_KEYS if key in content}
+    with about(path):
+        return (
+            path.stem,
+            path,
+            preset_plan(content.pop("preset", None), own).changed(content, path.parent),
+            values,
+        )
+
+
+def _caveat(design: Design, full_runs: int, full_length: int, changed: set[str]) -> str:
+    """How a design falls short of the paper's, or differs from it."""
+    settings, caveats = design.conditions[0].plan.settings, []
+    runs = max(condition.runs for condition in design.conditions)
+    if runs < full_runs or settings.length < full_length:
+        caveats.append(f"reduced: {runs} runs of {settings.length:,} {settings.length_key()}")
+        caveats.append(f"the paper has {full_runs} of {full_length:,}")
+    if others := changed - {"runs", "seed", "device", settings.length_key()}:
+        caveats.append(f"changed: {', '.join(sorted(others))}")
+    return "; ".join(caveats)
+
+
+def _is_in(source: Source, names: Mapping[str, Any]) -> bool:
+    return isinstance(source, str) and source.lower() in names
+
+
+def preset_plan(preset: Any, own: Own = None) -> Plan:
+    """A file's `preset` may only name a built-in one, so that opening a file never imports code."""
+    if own:
+        experiment = _import_experiment(own)
+        return Plan(
+            f"{experiment.__module__}:{experiment.__qualname__}",
+            experiment,
+            experiment.settings_type(),
+        )
+    if not isinstance(preset, str):
+        raise InputError(
+            'it needs a line such as preset = "mcc"; `manyways config` lists the presets'
+        )
+    if names_code(preset):
+        raise InputError(
+            f"its preset {preset!r} is not built in, and a file may not import code; if you trust"
+            f" it, add --experiment {preset}"
+        )
+    name = preset.strip().lower()
+    if name not in PRESETS:
+        raise InputError(f"unknown preset {preset!r}; did you mean {nearest(name, PRESETS)!r}?")
+    experiment = pkgutil.resolve_name(PRESETS[name].experiment)
+    return Plan(name, experiment, experiment.settings_type(**PRESETS[name].settings))
+
+
+def device_of(plan: Plan) -> str:
+    return getattr(plan.settings, "device", "cpu")
+
+
+def names_code(source: str) -> bool:
+    return bool(re.fullmatch(r"[\w.]+:[\w.]+", source)) and not source.endswith(".toml")
+
+
+def settings_file(source: AnyPath, presets: Mapping[str, Any]) -> Path:
+    path = Path(source)
+    if not path.suffix and not path.is_file():
+        raise InputError(
+            f"{str(source)!r} is no preset or file; did you mean {nearest(str(source), presets)!r}?"
+        )
+    return path
+
+
+def _import_experiment(own: str | type) -> type[Experiment]:
+    try:
+        found = pkgutil.resolve_name(own) if isinstance(own, str) else own
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import {own}: {error}") from None
+    if not isinstance(found, type) or not issubclass(found, Experiment):
+        raise InputError(f"{own} is not a subclass of manyways.Experiment")
+    if missing := [
+        *found.__abstractmethods__,
+        *["settings_type"] * (not hasattr(found, "settings_type")),
+    ]:
+        raise InputError(f"{found.__name__} must define {', '.join(sorted(missing))}")
+    return found

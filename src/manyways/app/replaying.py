@@ -1,0 +1,113 @@
+"""Show a saved controller at work, in the domain that its file names."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from manyways.base.errors import InputError, about
+from manyways.base.files import AnyPath, read_json
+from manyways.drawing.scene import Scene
+from manyways.neat.network import Network, load
+from manyways.neat.networks import saved_settings
+
+_MOST_FRAMES = 1000
+
+
+@dataclass
+class Replay:
+    picture: Path
+    message: str
+
+
+def replay(
+    controller: AnyPath,
+    problem: AnyPath | None = None,
+    *,
+    seed: int | None = None,
+    out: AnyPath | None = None,
+    dartboard: bool = False,
+) -> Replay:
+    """Draw a controller's way through a maze, or film its game of Asteroids.
+
+    With no maze, level or seed, it takes one from its run that it solves, or else game 0. A maze or
+    level that names its solver may stand in for the controller.
+    """
+    file = Path(controller)
+    if problem is None and (solver := _solver_of(file)):
+        file, problem = solver, file
+    network = load(file)
+    domain = network.metadata.get("domain") or {2: "maze", 4: "asteroids"}.get(network.outputs)
+    if domain not in ("maze", "asteroids"):
+        raise InputError(f"{file}: only maze agents and Asteroids pilots can be replayed")
+    if (seed is not None or dartboard) and domain == "maze":
+        raise InputError(f"{file} is a maze agent; a seed and the dartboard belong to Asteroids")
+    if seed is not None and problem:
+        raise InputError("give a level or a seed, not both")
+    picture = (
+        _new_name(file.stem, ".png" if domain == "maze" else ".gif") if out is None else Path(out)
+    )
+    beside = file.absolute().parent.parent.glob(
+        "mazes/*.json" if domain == "maze" else "levels/*.json"
+    )
+    unsolved = file.absolute().parent.parent.glob("maze.json") if domain == "maze" else ()
+    problems = [Path(problem)] if problem else [*sorted(beside), *unsolved] if seed is None else []
+    if not problem:
+        problems.sort(key=lambda path: _solver_of(path) != file.absolute())
+    if domain == "maze":
+        scene = _trial(network, file, problems, moving=picture.suffix.lower() == ".gif")
+    else:
+        scene = _game(network, file, problems, seed or 0, dartboard)
+    scene.save(picture)
+    return Replay(picture, scene.caption)
+
+
+def _solver_of(problem: Path) -> Path | None:
+    content = read_json(problem)
+    name = content.get("solved_by") if isinstance(content, dict) else None
+    return problem.absolute().parent.parent / name if isinstance(name, str) else None
+
+
+def _trial(network: Network, file: Path, problems: list[Path], moving: bool) -> Scene:
+    from manyways import maze
+    from manyways.maze.drawing import draw_trial
+
+    with about(file):
+        robot = saved_settings([network], "maze", maze.Robot)
+        maze.solve_all([network], [])
+    if not problems:
+        raise InputError(f"{file} has no run's mazes/ beside it; name a maze file after it")
+    mazes = [maze.load(path, robot=robot) for path in problems]
+    chosen = int((maze.solve_all([network], mazes)[0] > 0).argmax())
+    scene = draw_trial(mazes[chosen], maze.navigate(network, mazes[chosen]), robot.radius, moving)
+    scene.caption = f"{problems[chosen].name}: {scene.caption}"
+    return scene
+
+
+def _game(network: Network, file: Path, problems: list[Path], seed: int, dartboard: bool) -> Scene:
+    from manyways import asteroids
+    from manyways.asteroids.drawing import REAL_TIME
+
+    starts: list[int | asteroids.Level] = [asteroids.load_level(path) for path in problems] or [
+        seed
+    ]
+    with about(file):
+        rules = saved_settings([network], "asteroids", asteroids.Rules)
+        games = asteroids.play([network], starts)
+    chosen = int(games.cleared[0].argmax())
+    score, steps = games.scores[0, chosen], int(games.steps[0, chosen])
+    stride = max(REAL_TIME, -(-steps // _MOST_FRAMES))  # a long game is shown faster, but whole
+    scene = asteroids.film(network, starts[chosen], rules, stride, _MOST_FRAMES + 1, dartboard)
+    name = (
+        f"{problems[chosen].name}: {'cleared' if games.cleared[0, chosen] else 'not cleared'},"
+        if problems
+        else f"game {seed}:"
+    )
+    scene.caption = f"{name} {score:,} points in {steps:,} steps"
+    return scene
+
+
+def _new_name(stem: str, suffix: str) -> Path:
+    names = (
+        Path(f"{stem}-{number}{suffix}" if number > 1 else stem + suffix)
+        for number in range(1, 10**6)
+    )
+    return next(name for name in names if not name.exists())

@@ -1,0 +1,1 @@
+"""What every other room stands on: errors, checks, settings, files and stored state."""

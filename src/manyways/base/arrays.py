@@ -1,0 +1,108 @@
+"""Checks and small helpers for numbers and arrays on their way to a kernel."""
+
+from collections.abc import Sequence, Sized
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from manyways.base.errors import InputError
+
+MAX_PAIRS = 50_000_000
+
+
+def finite_array(given: Any, name: str, dtype: type = np.float64) -> np.ndarray:
+    """A new C array of finite numbers, or an error that names the first item at fault."""
+    try:
+        with np.errstate(over="ignore") if dtype is np.float32 else nullcontext():
+            array: np.ndarray = np.array(given, dtype, order="C")
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(_fault(given, name)) from None
+    finite = np.isfinite(array)
+    if np.count_nonzero(finite) < finite.size:
+        index = np.argwhere(~finite)[0].tolist()
+        value = np.array(given, object)[tuple(index)]
+        raise InputError(
+            f"{name}{index or ''} is {value}; it must be a finite {array.dtype} number"
+        )
+    return array
+
+
+def _fault(given: Any, name: str) -> str:
+    shapes = []
+    for index, item in enumerate(given if isinstance(given, list | tuple | np.ndarray) else []):
+        try:
+            shapes.append(np.array(item, float).shape)
+        except (TypeError, ValueError, OverflowError):
+            return f"{name}[{index}] is {item!r:.60}; it must be numeric"
+        if shapes[index] != shapes[0]:
+            return (
+                f"{name}[{index}] is {item!r:.60}, of shape {shapes[index]}, but {name}[0] has the"
+                f" shape {shapes[0]}"
+            )
+    return f"{name} must be a list or array of numbers, not {given!r:.60}"
+
+
+def checked_int(value: Any, name: str, low: int, high: int) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | np.integer)
+        or not low <= value <= high
+    ):
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+    return int(value)
+
+
+def generator(seed: int, *keys: int) -> np.random.Generator:
+    """The random stream for a seed; each choice of keys gives an independent one."""
+    return np.random.default_rng(
+        np.random.SeedSequence(checked_int(seed, "seed", 0, 2**64 - 1), spawn_key=keys)
+    )
+
+
+def weighted_choice(weights: list[float], rng: np.random.Generator) -> int:
+    """An index drawn in proportion to its weight; -1 if all are zero."""
+    left = rng.random() * sum(weights)
+    for index, weight in enumerate(weights):
+        left -= weight
+        if left < 0:
+            return index
+    return -1
+
+
+def starts_of(parts: Sequence[Sized]) -> np.ndarray:
+    """Where each part starts when they are laid end to end, and where the last ends."""
+    return np.fromiter([0, *map(len, parts)], np.int64).cumsum()
+
+
+def mean_between(distances: np.ndarray) -> float:
+    """The mean of a square table off its diagonal, which must be zero."""
+    return float(distances.sum() / max(len(distances) * (len(distances) - 1), 1))
+
+
+def limit_pairs(rows: int, columns: int) -> None:
+    if rows * columns > MAX_PAIRS:
+        raise InputError(
+            f"{rows:,} x {columns:,} trials are over the limit of {MAX_PAIRS:,} at once"
+        )
+
+
+def all_pairs(rows: int, columns: int) -> np.ndarray:
+    limit_pairs(rows, columns)
+    return np.ascontiguousarray(np.indices((rows, columns)).reshape(2, -1).T)
+
+
+def checked_pairs(pairs: Any, rows: int, columns: int) -> np.ndarray:
+    table = np.asarray(pairs) if len(pairs) else np.zeros((0, 2), np.int64)
+    if table.shape[1:] != (2,) or table.dtype.kind not in "iu":
+        raise InputError(
+            f"pairs must be rows of two indices, not {table.dtype} of the shape {table.shape}"
+        )
+    if len(table) and (
+        table.min() < 0 or table[:, 0].max() >= rows or table[:, 1].max() >= columns
+    ):
+        index = ((table < 0) | (table >= (rows, columns))).any(axis=1).argmax()
+        raise InputError(
+            f"pairs[{index}] is {table[index].tolist()}, outside lists of {rows} and {columns}"
+        )
+    return np.ascontiguousarray(table, np.int64)

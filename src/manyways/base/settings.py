@@ -1,0 +1,199 @@
+"""Settings are declared once, with a default, a range and help, and checked on arrival."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from fractions import Fraction
+from functools import cache
+from os import PathLike
+from typing import Any, Literal, Self, get_args, get_origin
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
+
+from manyways.base.errors import InputError, nearest
+
+
+def setting(default: Any, help: str, low: float | None = None, high: float | None = None) -> Any:
+    """Declare a setting. `low` and `high` are allowed values."""
+    return Field(default, description=help, ge=low, le=high)
+
+
+def file_setting(default: Any, help: str) -> Any:
+    """Declare a top-level setting that names input files. A run keeps copies of them."""
+    return Field(default, description=help, json_schema_extra={"files": True})
+
+
+class Settings(BaseModel):
+    """Subclass this, with a `setting` for each attribute. A nested Settings is a section."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    def __init__(self, /, **values: Any) -> None:
+        fields = type(self).model_fields
+        given: dict[str, Any] = {}
+        for key, value in self.flatten(values).items():
+            name, _, rest = key.partition(".")
+            if rest:
+                given.setdefault(name, dict(fields[name].default))[rest] = value
+            else:
+                given[name] = _as_typed(value, fields[name], name)
+        for name, value in given.items():
+            if isinstance(fields[name].default, Settings):
+                try:
+                    given[name] = type(fields[name].default)(**value)
+                except InputError as error:
+                    raise InputError(f"{name}.{error}") from None
+        try:
+            super().__init__(**given)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+        self.check()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A subclass that gives a setting a plain default keeps the rest of its declaration."""
+        super().__init_subclass__(**options)
+        for base in cls.__bases__:
+            for name in vars(cls).keys() & getattr(base, "model_fields", {}).keys():
+                if not isinstance(default := vars(cls)[name], FieldInfo):
+                    setattr(cls, name, base.inherit(name, default))  # type: ignore[attr-defined]
+
+    def check(self) -> None:
+        """Override to raise InputError where settings contradict each other."""
+
+    @classmethod
+    def inherit(cls, name: str, default: Any) -> Any:
+        """A declaration from this class, with another default."""
+        field = cls.model_fields[name]
+        return Field(
+            default,
+            description=field.description,
+            json_schema_extra=field.json_schema_extra,
+            **_limits(field),
+        )
+
+    @classmethod
+    def declared(cls) -> Iterator[tuple[str, FieldInfo]]:
+        """Every setting by its dotted key."""
+        for name, field in cls.model_fields.items():
+            if isinstance(field.default, Settings):
+                yield from ((f"{name}.{key}", inner) for key, inner in field.default.declared())
+            else:
+                yield name, field
+
+    @classmethod
+    @cache
+    def _keys(cls) -> dict[str, str]:
+        return {key.lower(): key for key, _ in cls.declared()}
+
+    @classmethod
+    def flatten(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Nested or dotted values by dotted key, in order, refusing unknown keys."""
+        known = cls._keys()
+        flat: dict[str, Any] = {}
+
+        def enter(typed: str, value: Any) -> None:
+            key = typed.strip().lower().replace("-", "_")
+            if key in known:
+                flat[known[key]] = value
+            elif isinstance(value, Mapping | Settings):
+                for inner, item in dict(value).items():
+                    enter(f"{key}.{inner}", item)
+            else:
+                if (last := key.rpartition(".")[2]) in known or ("." in key and last == "runs"):
+                    raise InputError(
+                        f"unknown setting {typed!r}; {last!r} belongs above the first [section]"
+                    )
+                namesakes = [name for name in known if name.endswith(f".{key}")]
+                raise InputError(
+                    f"unknown setting {typed!r}; did you mean {nearest(key, namesakes or known)!r}?"
+                )
+
+        for key, value in values.items():
+            enter(key, value)
+        return flat
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        return type(self)(**self.flatten(dict(self)) | self.flatten(changes))
+
+    def with_files(self, move: Callable[[str], str]) -> Self:
+        """These settings with `move` applied to the name of each input file."""
+        files = {
+            name: getattr(self, name)
+            for name, field in type(self).model_fields.items()
+            if field.json_schema_extra
+        }
+        return self.changed(
+            {
+                key: move(names) if isinstance(names, str) else list(map(move, names))
+                for key, names in files.items()
+                if names
+            }
+        )
+
+
+def _limits(field: FieldInfo) -> dict[str, Any]:
+    return {
+        name: getattr(limit, name)
+        for limit in field.metadata
+        for name in ("ge", "le")
+        if hasattr(limit, name)
+    }
+
+
+def allowed(field: FieldInfo) -> str:
+    """A setting's range or choices, in words."""
+    if get_origin(field.annotation) is Literal:
+        return " | ".join(map(str, get_args(field.annotation)))
+    limits = _limits(field)
+    if len(limits) == 2:
+        return f"{limits['ge']:,} to {limits['le']:,}"
+    return (
+        f"at least {limits['ge']:,}"
+        if "ge" in limits
+        else f"at most {limits['le']:,}"
+        if limits
+        else ""
+    )
+
+
+def _as_typed(value: Any, field: FieldInfo, name: str) -> Any:
+    """Read a value as people type it: 1/6, gc for GC, one file for a list of them."""
+    kind = field.annotation
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bool) and kind in (int, float):
+        raise InputError(f"{name} should be a number, not {value!r}")
+    if isinstance(value, PathLike):
+        value = str(value)
+    if get_origin(kind) is tuple:
+        items = [value] if isinstance(value, str) else value
+        return (
+            [str(i) if isinstance(i, PathLike) else i for i in items]
+            if isinstance(items, list | tuple)
+            else value
+        )
+    if isinstance(value, str) and kind is float and "/" in value:
+        with suppress(ValueError, ZeroDivisionError, OverflowError):
+            return float(Fraction(value.replace(" ", "")))
+    if isinstance(value, str) and get_origin(kind) is Literal:
+        return {str(choice).lower(): choice for choice in get_args(kind)}.get(
+            value.strip().lower(), value
+        )
+    return value
+
+
+def explain(error: ValidationError) -> str:
+    """The first thing that pydantic found wrong, as one line."""
+    first = error.errors()[0]
+    place = "".join(
+        f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]
+    ).lstrip(".")
+    if first["type"] == "value_error":
+        return f"{place}: {first['ctx']['error']}".removeprefix(": ")
+    if first["type"] == "missing":
+        return f"{place} is missing"
+    if first["type"] == "extra_forbidden":
+        return f"{place} is not a known key"
+    cause = "should be an object" if first["type"] == "model_type" else first["msg"]
+    return f"{place or 'the content'} {cause.removeprefix('Input ')}, not {first['input']!r:.60}"

@@ -1,0 +1,1 @@
+"""Minimal criterion coevolution, for any two kinds of genome."""

@@ -1,0 +1,54 @@
+"""Ways to keep a coevolving population diverse: three implementations of one small protocol."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from manyways.base.arrays import checked_int
+
+
+class Niches(Protocol):
+    """Each niche is a queue of its own, with an equal share of the capacity and the batch."""
+
+    @property
+    def uses(self) -> int | None:
+        """How many children of the other population a member may admit in its life, or None."""
+
+    def count(self, seeds: Sequence[Any]) -> int:
+        """How many niches there are."""
+
+    def assign(self, genome: Any, seeds: Sequence[Any]) -> int:
+        """The niche that a genome joins, from 0."""
+
+
+class Queue:
+    """One queue for the whole population: the paper's control."""
+
+    uses: int | None = None
+
+    def count(self, seeds: Sequence[Any]) -> int:
+        return 1
+
+    def assign(self, genome: Any, seeds: Sequence[Any]) -> int:
+        return 0
+
+
+@dataclass
+class Species(Queue):
+    """Each seed is the fixed centroid of a species, and a genome joins the nearest."""
+
+    distance: Callable[[Any, Any], float]
+
+    def count(self, seeds: Sequence[Any]) -> int:
+        return len(seeds)
+
+    def assign(self, genome: Any, seeds: Sequence[Any]) -> int:
+        distances = [self.distance(genome, seed) for seed in seeds]
+        return distances.index(min(distances))
+
+
+class ResourceLimit(Queue):
+    """One queue whose members can each admit only so many children of the other population."""
+
+    def __init__(self, uses: int = 5) -> None:
+        self.uses = checked_int(uses, "uses", 1, 10**9)

@@ -1,1 +1,0 @@
-"""What every other package stands on: compilation, lanes, settings, files and pictures."""

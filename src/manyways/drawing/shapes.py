@@ -1,0 +1,44 @@
+"""A picture as plain data, so that one drawing serves the report, image files and notebooks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+INK, PAPER, FAINT = "#1f2937", "#ffffff", "#cbd5e1"
+BLUE, ORANGE, GREEN, RED = "#2563eb", "#ea580c", "#16a34a", "#dc2626"
+
+Kind = Literal["lines", "path", "area", "discs", "rings", "text"]
+
+
+@dataclass
+class Shape:
+    """Rows of numbers, in the scene's units, drawn in one color.
+
+    lines: x1, y1, x2, y2. path: x, y; the report can play it. area: the corners' x, y.
+    discs and rings: x, y, radius. text: one x, y, the middle of `text`, whose height is `width`.
+    """
+
+    kind: Kind
+    rows: ArrayLike
+    color: str = INK
+    width: float = 1.0
+    text: str = ""
+
+
+@dataclass
+class Frame:
+    shapes: Sequence[Shape]
+    caption: str = ""
+
+
+@dataclass
+class Picture:
+    """`bounds` are left, top, right and bottom; y grows downward. `frames` play over `shapes`."""
+
+    bounds: tuple[float, float, float, float]
+    shapes: Sequence[Shape]
+    caption: str = ""
+    frames: Sequence[Frame] = field(default_factory=list)
+    background: str = PAPER

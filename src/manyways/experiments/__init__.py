@@ -1,0 +1,1 @@
+"""Domains, the Experiment protocol, the two experiments and their history."""

@@ -1,0 +1,125 @@
+"""What the run loop asks of an experiment, and what it can show in a report."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from manyways.base.errors import InputError
+from manyways.base.settings import Settings, setting
+from manyways.base.state import State
+from manyways.drawing.scene import Scene
+
+MAX_STEPS = 10_000_000
+
+
+class RunSettings(Settings):
+    """The base of an experiment's settings. Add `generations` or `batches` for its length."""
+
+    seed: int = setting(0, "Fixes the whole run.", 0, 2**63 - 1)
+
+    @classmethod
+    def length_key(cls) -> str:
+        for key in ("generations", "batches"):
+            if key in cls.model_fields:
+                return key
+        raise InputError(
+            f"{cls.__name__} must declare `generations` or `batches`, the length of a run"
+        )
+
+    @property
+    def length(self) -> int:
+        return getattr(self, self.length_key())
+
+
+@dataclass
+class Curves:
+    """Columns of metrics.csv, plotted against the step."""
+
+    title: str
+    columns: Sequence[str]
+
+
+@dataclass
+class Gallery:
+    """Scenes side by side. With several pages, a slider steps through them by label."""
+
+    title: str
+    pages: Mapping[str, Sequence[Scene]]
+    note: str = ""
+
+
+@dataclass
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    note: str = ""
+
+
+def readable(value: Any) -> str:
+    """A cell or figure as people read it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}" if value == value else ""
+    return "" if value is None else str(value)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+Exhibit = Curves | Gallery | Table
+
+
+@dataclass
+class Outcome:
+    """`result` goes to summary.json, `message` to the user, and `exhibits` to the report."""
+
+    result: dict[str, Any]
+    message: str = ""
+    exhibits: Iterable[Exhibit] = ()  # a generator saves the work where no report is made
+
+
+class Experiment(ABC):
+    """Subclass this to get run folders, resuming, reports and studies for any domain.
+
+    The course of a run must follow from the settings and the state alone, never from its length.
+    """
+
+    settings_type: ClassVar[type[RunSettings]]
+    live: ClassVar[Sequence[str]] = ()  # the metrics that the progress bar shows; else the first
+    finished = False  # becomes true to end a run early
+
+    def __init__(self, settings: Any, threads: int = 1, log: Callable[[str], None] = print) -> None:
+        self.settings, self.threads, self.log = settings, threads, log
+        self.setup()
+
+    def setup(self) -> None:  # noqa: B027
+        """Build the starting state. Keep it quick: it also runs before `restore`."""
+
+    @abstractmethod
+    def step(self) -> Mapping[str, float]:
+        """Advance by one generation or batch, and return a row of metrics."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """All that `restore` needs, as arrays and JSON values, nested at will."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None: ...
+
+    @abstractmethod
+    def hand_out(self, folder: Path) -> Outcome:
+        """Write what was found into an empty folder, leaving the state as it is."""
+
+    def roster(self, folder: Path, size: int) -> Table:
+        """Write the `size` good finds that differ most into an empty folder, and list them."""
+        raise InputError("this kind of run has no roster")
+
+    def close(self) -> None:  # noqa: B027
+        """Release what the experiment holds, such as worker processes."""

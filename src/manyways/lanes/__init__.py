@@ -1,0 +1,1 @@
+"""The compiler: lanes and their operations, random streams, the cache, threads and the GPU."""

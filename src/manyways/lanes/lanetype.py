@@ -1,0 +1,92 @@
+"""The Numba type behind lanes, and how an operation on it is defined."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate
+from numba.extending import models
+
+Operation = Callable[..., Any]
+
+_DEFINITIONS: list[tuple[Any, type, Operation]] = []
+_ELEMENTS = {
+    types.float32: ir.FloatType(),
+    types.int32: ir.IntType(32),
+    types.boolean: ir.IntType(1),
+}
+
+
+class LanesType(types.Type):
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype} x {width})")
+
+
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        super().__init__(manager, lanes, _vector(_ELEMENTS[lanes.dtype], lanes.width))
+
+
+def _vector(element: Any, width: int) -> Any:
+    return element if width == 1 else ir.VectorType(element, width)
+
+
+def like(value: Any, element: Any) -> Any:
+    return _vector(element, getattr(value.type, "count", 1))
+
+
+def broadcast(context: Any, builder: Any, value: Any, given: Any, wanted: LanesType) -> Any:
+    """Copy a number or a single lane into every lane."""
+    if not isinstance(given, LanesType):
+        value = context.cast(builder, value, given, wanted.dtype)
+    if wanted.width == 1 or isinstance(value.type, ir.VectorType):
+        return value
+    empty = ir.Constant(ir.VectorType(value.type, wanted.width), ir.Undefined)
+    first = builder.insert_element(empty, value, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(like(empty, cgutils.int32_t), None))
+
+
+def define(key: Any, emit: Operation, gives: Any = None, masks: int = 0) -> Operation:
+    """Define `key` on lanes. The first `masks` arguments are truth values, the rest alike."""
+
+    def operand_type(arguments: Sequence[Any]) -> LanesType | None:
+        lanes = [argument for argument in arguments if isinstance(argument, LanesType)]
+        if not lanes or not all(
+            isinstance(a, LanesType | types.Number | types.Boolean) for a in arguments
+        ):
+            return None
+        dtypes = {a.dtype for a in arguments[masks:] if isinstance(a, LanesType)}
+        if not dtypes:
+            dtypes = {types.float32 if isinstance(arguments[-1], types.Float) else types.int32}
+        width = max(argument.width for argument in lanes)
+        return LanesType(dtypes.pop(), width) if len(dtypes) == 1 else None
+
+    class Typing(AbstractTemplate):
+        def generic(self, arguments: Sequence[Any], _: Any) -> Any:
+            lanes = operand_type(arguments)
+            return lanes and LanesType(gives or lanes.dtype, lanes.width)(*arguments)
+
+    Typing.key = key
+
+    def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        lanes: Any = operand_type(signature.args)
+        given = zip(values, signature.args, strict=True)
+        return emit(builder, *(broadcast(context, builder, *pair, lanes) for pair in given))
+
+    _DEFINITIONS.append((key, Typing, lower))
+    return key
+
+
+def teach(declare: Operation, implement: Operation, model: Operation) -> None:
+    """Register lanes and their operations with a compiler: Numba's, or numba-cuda's."""
+    model(LanesType)(_Model)
+    patterns: list[tuple[Any, ...]] = [(LanesType,), (LanesType, LanesType), (types.Any,) * 3]
+    for plain in (types.Number, types.Boolean):
+        patterns += [(LanesType, plain), (plain, LanesType)]
+    for key, typing, lower in _DEFINITIONS:
+        declare(key, types.Function(typing))
+        for pattern in patterns:
+            implement(key, *pattern)(lower)

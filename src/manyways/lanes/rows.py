@@ -1,0 +1,136 @@
+"""Lanes in memory, and the way from lanes to plain numbers.
+
+`load` from a (rows, WIDTH) array gives WIDTH lanes. From a flat array or a column it gives one, and
+the same rule then serves a single network or a GPU thread.
+"""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from manyways.lanes.lanetype import LanesType, broadcast
+
+WIDTH = 32
+
+
+def rows(count: int, dtype: type = np.float32) -> np.ndarray:
+    """Zeroed rows of lanes that start on a cache line; a split load would cost double."""
+    buffer: np.ndarray = np.zeros(count * WIDTH + 64, dtype)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) % 64 // buffer.itemsize
+    return buffer[start : start + count * WIDTH].reshape(count, WIDTH)
+
+
+def _lanes_of(array: Any) -> LanesType:
+    return LanesType(array.dtype, WIDTH if array.ndim == 2 and array.layout == "C" else 1)
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, values[0])
+    row = context.cast(builder, values[1], signature.args[1], types.intp)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, row, builder.extract_value(array.shape, 0))
+    lanes = _lanes_of(kind)
+    if lanes.width == 1:
+        return cgutils.get_item_pointer(
+            context, builder, kind, array, [row, row.type(0)][: kind.ndim]
+        )
+    return builder.gep(
+        builder.bitcast(array.data, context.get_value_type(lanes).as_pointer()), [row]
+    )
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any) -> Any:
+    """Row `row` of an array from `rows`, or one item of a flat array or of a column."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        return builder.load(_row_pointer(context, builder, signature, values), align=4)
+
+    return _lanes_of(array)(array, row), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
+        lanes = broadcast(context, builder, values[2], value, _lanes_of(array))
+        builder.store(lanes, _row_pointer(context, builder, signature, values), align=4)
+
+    return types.void(array, row, value), emit
+
+
+@intrinsic
+def width(_: Any, array: Any) -> Any:
+    """How many lanes `load` gives from this array. The compiler knows it as a constant."""
+    return types.int64(array), lambda context, *_: context.get_constant(
+        types.int64, _lanes_of(array).width
+    )
+
+
+@intrinsic
+def bitmask(_: Any, condition: Any) -> Any:
+    """An integer whose bit i says whether the condition holds in lane i."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        packed = builder.bitcast(values[0], ir.IntType(condition.width))
+        return builder.zext(packed, ir.IntType(64))
+
+    return types.int64(condition), emit
+
+
+@intrinsic
+def lowest_lane(_: Any, mask: Any) -> Any:
+    """The position of the lowest set bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.uint64(types.int64), emit
+
+
+@intrinsic
+def item(_: Any, lanes: Any, lane: Any) -> Any:
+    """One lane's value, as a plain number."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        return values[0] if lanes.width == 1 else builder.extract_element(*values)
+
+    return lanes.dtype(lanes, lane), emit
+
+
+@intrinsic
+def columns(_: Any, scratch: Any, lane: Any) -> Any:
+    """The same nested tuples, with each table in them replaced by `table[:, lane : lane + 1]`."""
+
+    def narrowed(kind: Any) -> Any:
+        if isinstance(kind, types.BaseTuple):
+            return types.BaseTuple.from_types(
+                list(map(narrowed, kind)), getattr(kind, "instance_class", None)
+            )
+        return kind.copy(layout="A") if kind.ndim == 2 else kind
+
+    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        def narrow(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.BaseTuple):
+                return context.make_tuple(
+                    builder,
+                    narrowed(kind),
+                    list(map(narrow, kind, cgutils.unpack_tuple(builder, value))),
+                )
+            array = context.make_array(kind)(context, builder, value)
+            if kind.ndim == 2:
+                array.data = builder.gep(array.data, [values[1]])
+                array.shape = builder.insert_value(
+                    array.shape, context.get_constant(types.intp, 1), 1
+                )
+            return array._getvalue()
+
+        return narrow(scratch, values[0])
+
+    return narrowed(scratch)(scratch, types.intp), emit

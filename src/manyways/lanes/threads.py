@@ -1,0 +1,62 @@
+"""Share a list of jobs between threads that each run the same kernel."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from manyways.base.arrays import checked_int
+from manyways.lanes.jit import inlined
+from manyways.lanes.rows import WIDTH
+
+MAX_THREADS = 1024
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count(threads: int | None) -> int:
+    return all_cores() if threads is None else checked_int(threads, "threads", 1, MAX_THREADS)
+
+
+def job_queue(jobs: np.ndarray) -> np.ndarray:
+    return np.concatenate([[1], jobs])  # the first item says where the next job is
+
+
+def share(work: Callable[[np.ndarray], None], jobs: np.ndarray, threads: int | None) -> None:
+    """Call `work(queue)` on each thread; it draws these job numbers with `take(queue)`."""
+    queue = job_queue(jobs)
+    helpers = min(thread_count(threads), len(jobs) // WIDTH) - 1
+    running = [_pool(os.getpid()).submit(work, queue) for _ in range(helpers)]
+    work(queue)
+    for helper in running:
+        if not helper.cancel():
+            helper.result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool a process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(MAX_THREADS, "manyways")
+
+
+@inlined
+def take(queue: np.ndarray) -> int:
+    """The next job number, which no other thread gets; -1 when none is left."""
+    at = _advance(queue)
+    return queue[at] if at < len(queue) else -1
+
+
+@intrinsic
+def _advance(_: Any, queue: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        pointer = context.make_array(queue)(context, builder, values[0]).data
+        return builder.atomic_rmw("add", pointer, context.get_constant(types.int64, 1), "monotonic")
+
+    return types.int64(queue), emit

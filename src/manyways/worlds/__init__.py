@@ -1,0 +1,1 @@
+"""Running a compiled simulator on many networks side by side."""
