@@ -1,6 +1,6 @@
 """Checks and small helpers for numbers and arrays on their way to a kernel."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Iterator, Mapping, Sequence, Set, Sized
 from contextlib import nullcontext
 from typing import Any
 
@@ -11,13 +11,31 @@ from manyways.base.errors import InputError
 MAX_PAIRS = 50_000_000
 
 
-def finite_array(given: Any, name: str, dtype: type = np.float64) -> np.ndarray:
-    """A new C array of finite numbers, or an error that names the first item at fault."""
+def in_order(given: Any, name: str) -> Any:
+    """What can be read twice and has an order: an iterator becomes a list, and a set is refused."""
+    if type(given) in (np.ndarray, list):
+        return given
+    if isinstance(given, Mapping | Set):
+        raise InputError(f"{name} must be a list or array, in order, not {given!r:.60}")
+    if isinstance(given, np.ndarray) and hasattr(given, "mask"):
+        return given.astype(float).filled(np.nan)  # type: ignore[attr-defined]
+    return list(given) if isinstance(given, Iterator) else given
+
+
+def number_array(given: Any, name: str, dtype: type = np.float64) -> np.ndarray:
+    """A new C array, in which None is NaN, or an error that names the first item at fault."""
+    given = in_order(given, name)
     try:
         with np.errstate(over="ignore") if dtype is np.float32 else nullcontext():
-            array: np.ndarray = np.array(given, dtype, order="C")
+            return np.array(given, dtype, order="C")
     except (TypeError, ValueError, OverflowError):
         raise InputError(_fault(given, name)) from None
+
+
+def finite_array(given: Any, name: str, dtype: type = np.float64) -> np.ndarray:
+    """Like `number_array`, for numbers that must be finite."""
+    given = in_order(given, name)
+    array = number_array(given, name, dtype)
     finite = np.isfinite(array)
     if np.count_nonzero(finite) < finite.size:
         index = np.argwhere(~finite)[0].tolist()
@@ -93,7 +111,11 @@ def all_pairs(rows: int, columns: int) -> np.ndarray:
 
 
 def checked_pairs(pairs: Any, rows: int, columns: int) -> np.ndarray:
-    table = np.asarray(pairs) if len(pairs) else np.zeros((0, 2), np.int64)
+    try:
+        table = np.asarray(in_order(pairs, "pairs"))
+    except ValueError as error:
+        raise InputError(f"pairs must be rows of two indices: {error}") from None
+    table = np.zeros((0, 2), np.int64) if table.shape[:1] == (0,) else table
     if table.shape[1:] != (2,) or table.dtype.kind not in "iu":
         raise InputError(
             f"pairs must be rows of two indices, not {table.dtype} of the shape {table.shape}"

@@ -114,7 +114,16 @@ class Settings(BaseModel):
         return flat
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with other values, by plain or dotted keys."""
         return type(self)(**self.flatten(dict(self)) | self.flatten(changes))
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Checked, unlike pydantic's own: kernels rely on the ranges."""
+        return self.changed(update or {})
+
+    @classmethod
+    def model_construct(cls, _fields_set: Any = None, **values: Any) -> Self:
+        return cls(**values)
 
     def with_files(self, move: Callable[[str], str]) -> Self:
         """These settings with `move` applied to the name of each input file."""

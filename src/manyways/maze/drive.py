@@ -23,7 +23,7 @@ from manyways.maze.robot import (
     move,
     sense,
 )
-from manyways.neat.networks import Packed
+from manyways.neat.packed import Packed
 from manyways.worlds.simulation import Simulator
 from manyways.worlds.team import Team, activate_team, put_in_lane, regroup
 

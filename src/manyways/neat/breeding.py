@@ -38,7 +38,7 @@ class Breeding(Settings):
             self.weight_start, self.weight_limit
         )
         genes["activation"] = ACTIVATIONS.index(self.activation)
-        return Networks(genes.ravel(), np.arange(count + 1) * genes[0].size, layout)
+        return Networks._of_sound(genes.ravel(), np.arange(count + 1) * genes[0].size, layout)
 
     def breed(self, parents: Networks, couples: np.ndarray, rng: np.random.Generator) -> Networks:
         """A child for each (fitter parent, mate) row. One that is its own mate only mutates."""
@@ -46,7 +46,7 @@ class Breeding(Settings):
         genes, starts = _breed(
             parents.genes, parents.starts, couples, parents.layout, rates, new_stream(rng)
         )
-        return Networks(genes, starts, parents.layout)
+        return parents._offspring(genes, starts, couples[:, 0])
 
 
 class _Rates(NamedTuple):
@@ -62,6 +62,19 @@ class _Rates(NamedTuple):
 
 
 @kernel
+def room_for_children(
+    genes: np.ndarray, starts: np.ndarray, parents: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Empty genes and starts for a child of each parent, and scratch for the operators."""
+    total = longest = 0
+    for parent in parents:
+        size = starts[parent + 1] - starts[parent] + ROOM
+        total, longest = total + size, max(longest, size)
+    children, child_starts = np.empty(total, genes.dtype), np.zeros(len(parents) + 1, np.int64)
+    return children, child_starts, np.empty((2, longest), np.int64)
+
+
+@kernel
 def _breed(
     genes: np.ndarray,
     starts: np.ndarray,
@@ -70,12 +83,7 @@ def _breed(
     rates: _Rates,
     stream: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    total = longest = 0
-    for parent in couples[:, 0]:
-        size = starts[parent + 1] - starts[parent] + ROOM
-        total, longest = total + size, max(longest, size)
-    children, child_starts = np.empty(total, genes.dtype), np.zeros(len(couples) + 1, np.int64)
-    scratch = np.empty((2, longest), np.int64)
+    children, child_starts, scratch = room_for_children(genes, starts, couples[:, 0].copy())
     for index in range(len(couples)):
         parent, mate = couples[index, 0], couples[index, 1]
         child = children[child_starts[index] :]

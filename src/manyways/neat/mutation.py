@@ -1,14 +1,19 @@
 """The mutation that MCC uses: exactly one small change a child, chosen by roulette."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from manyways.base.errors import InputError
+from manyways.base.frozen import read_only
 from manyways.base.settings import Settings, setting
 from manyways.lanes.jit import inlined, kernel
-from manyways.lanes.streams import below, between, chance, new_stream, normal, roulette
+from manyways.lanes.streams import below, between, chance, normal, roulette
+from manyways.neat.breeding import room_for_children
 from manyways.neat.genes import Layout
-from manyways.neat.network import Network
-from manyways.neat.operators import ROOM, add_connection, add_neuron, copy_genes, delete_connection
+from manyways.neat.network import Network, inherited
+from manyways.neat.networks import Networks
+from manyways.neat.operators import add_connection, add_neuron, copy_genes, delete_connection
+from manyways.neat.packed import Parts
 
 _WEIGHTS, _CONNECTION, _NEURON, _DELETION = range(4)
 # Noise on 1, 2 or 3 connections, then new weights on 1, 2 or 3.
@@ -30,31 +35,71 @@ class Mutation(Settings):
             raise InputError("weights and the three other roulette weights are all 0")
 
     def __call__(self, network: Network, rng: np.random.Generator) -> Network:
-        odds = self.weights, self.add_connection, self.add_neuron, self.delete_connection
-        genes = _mutate(
-            network.genes,
-            network.layout,
-            np.array(odds),
-            self.weight_sigma,
-            self.weight_limit,
-            new_stream(rng),
+        starts = read_only(np.array([0, len(network.genes)]))
+        genes, _ = self._mutated(network.genes, starts, np.zeros(1, np.int64), network.layout, rng)
+        return Network._of_sound(read_only(genes), network.layout, inherited(network))
+
+    def children(
+        self, networks: Networks, parents: ArrayLike, rng: np.random.Generator
+    ) -> Networks:
+        """A child of the network at each index: the same as one call after another, but faster."""
+        parents = np.arange(len(networks))[np.asarray(parents)]
+        genomes = self._mutated(networks.genes, networks.starts, parents, networks.layout, rng)
+        return networks._offspring(*genomes, parents)
+
+    def _mutated(
+        self,
+        genes: np.ndarray,
+        starts: np.ndarray,
+        parents: np.ndarray,
+        layout: Layout,
+        rng: np.random.Generator,
+    ) -> Parts:
+        odds = np.array(
+            [self.weights, self.add_connection, self.add_neuron, self.delete_connection]
         )
-        return Network(genes, network.layout)
+        streams = rng.bit_generator.random_raw(len(parents))
+        return _mutate_all(
+            genes, starts, parents, layout, odds, self.weight_sigma, self.weight_limit, streams
+        )
 
 
 @kernel
+def _mutate_all(
+    genes: np.ndarray,
+    starts: np.ndarray,
+    parents: np.ndarray,
+    layout: Layout,
+    odds: np.ndarray,
+    sigma: float,
+    limit: float,
+    streams: np.ndarray,
+) -> Parts:
+    children, child_starts, scratch = room_for_children(genes, starts, parents)
+    left = np.empty(len(odds))
+    for index, parent in enumerate(parents):
+        for operator in range(len(odds)):
+            left[operator] = odds[operator]
+        child, stream = children[child_starts[index] :], streams[index:]
+        count = copy_genes(genes[starts[parent] : starts[parent + 1]], child)
+        count = _mutate(child, count, layout, left, sigma, limit, stream, scratch)
+        child_starts[index + 1] = child_starts[index] + count
+    return children[: child_starts[len(parents)]], child_starts
+
+
+@inlined
 def _mutate(
-    parent: np.ndarray,
+    genes: np.ndarray,
+    count: int,
     layout: Layout,
     odds: np.ndarray,
     sigma: float,
     limit: float,
     stream: np.ndarray,
-) -> np.ndarray:
-    genes = np.empty(len(parent) + ROOM, parent.dtype)
-    scratch = np.empty((2, len(genes)), np.int64)
-    count = copy_genes(parent, genes)
-    while count == len(parent):
+    scratch: np.ndarray,
+) -> int:
+    before = count
+    while count == before:
         operator = roulette(stream, odds)
         if operator == _CONNECTION:
             count = add_connection(genes, count, layout, limit, stream, scratch)
@@ -67,7 +112,7 @@ def _mutate(
                 _change_weights(genes[:count], sigma, limit, stream)
             break
         odds[operator] = 0  # if it could not apply, another is drawn
-    return genes[:count]
+    return count
 
 
 @inlined

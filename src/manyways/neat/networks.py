@@ -2,62 +2,61 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from manyways.base.arrays import checked_int, finite_array, starts_of
 from manyways.base.errors import InputError, about
+from manyways.base.frozen import Frozen, read_only
 from manyways.base.settings import Settings
 from manyways.base.state import State
 from manyways.lanes.rows import rows
 from manyways.neat.activation import probe_each, step_each
-from manyways.neat.genes import Layout, checked_genomes, checked_layout, genes_from
-from manyways.neat.network import Network
+from manyways.neat.genes import GENE, Layout, checked_genomes, checked_layout
+from manyways.neat.network import Network, inherited
+from manyways.neat.packed import Packed, join_parts, take_parts
 from manyways.neat.program import pack
 
 S = TypeVar("S", bound=Settings)
 
 
-class Packed(NamedTuple):
-    """The programs of many networks, end to end."""
+class Networks(Frozen, Sequence[Network]):
+    """Many networks of one shape, as `Search.ask` returns them. `Networks.of` makes one.
 
-    programs: np.ndarray
+    The genomes lie end to end in `genes`, and network i has those from `starts[i]`. A `Network` is
+    made only when it is asked for.
+    """
+
+    genes: np.ndarray
     starts: np.ndarray
-    inputs: int
-    outputs: int
-    nodes: int  # of the largest
-
-    @property
-    def slots(self) -> int:
-        return self.inputs + 2 * self.nodes
-
-    def order(self, jobs: np.ndarray) -> np.ndarray:
-        """An order for (network, problem) jobs in which like networks share the lanes."""
-        firsts = self.starts[:-1]
-        size = (self.programs[firsts].astype(np.int64) << 32) + self.starts[1:] - firsts
-        return np.argsort(-size[jobs[:, 0]], kind="stable")
-
-
-class Networks(Sequence[Network]):
-    """What `Search.ask` returns. `Networks.of` makes one from any networks of one layout."""
+    layout: Layout
 
     def __init__(self, genes: np.ndarray, starts: np.ndarray, layout: Layout) -> None:
-        self.genes, self.starts, self.layout = genes, starts, layout
-        self._members: dict[int, Network] = {}
+        genes, starts = read_only(np.array(genes)), read_only(np.array(starts))
+        layout = checked_layout(layout)
+        self._fix(genes=checked_genomes(genes, starts, layout), starts=starts, layout=layout)
+
+    @classmethod
+    def _of_sound(cls, genes: np.ndarray, starts: np.ndarray, layout: Layout) -> Self:
+        """From new arrays that our own operators made, which need no check."""
+        networks = cls.__new__(cls)
+        networks._fix(genes=read_only(genes), starts=read_only(starts), layout=layout)
+        return networks
 
     @classmethod
     def of(cls, networks: Iterable[Network]) -> "Networks":
-        if isinstance(networks, Networks):
-            return networks
-        members = list(networks)
-        if len({network.layout for network in checked_networks(members)}) != 1:
+        """From any networks that are alike in inputs, outputs and recurrence."""
+        members = checked_networks(networks)
+        if isinstance(members, Networks):
+            return members
+        if len({network.layout for network in members}) != 1:
             raise InputError("give one or more networks, alike in inputs, outputs and recurrence")
         genomes = [network.genes for network in members]
-        genes = genes_from(b"".join([genome.tobytes() for genome in genomes]))
-        together = cls(genes, starts_of(genomes), members[0].layout)
-        together._members = dict(enumerate(members))
+        genes = np.frombuffer(b"".join([genome.tobytes() for genome in genomes]), GENE)
+        together = cls._of_sound(genes, starts_of(genomes), members[0].layout)
+        together._fix(_members=np.fromiter(members, object))
         return together
 
     def __len__(self) -> int:
@@ -67,17 +66,56 @@ class Networks(Sequence[Network]):
         chosen = range(len(self))[index]
         if isinstance(chosen, range):
             return [self[each] for each in chosen]
-        if chosen not in self._members:
-            self._members[chosen] = Network(genes_from(self.genome_bytes(chosen)), self.layout)
+        if self._members[chosen] is None:
+            genes = np.frombuffer(self.genome_bytes(chosen), GENE)
+            self._members[chosen] = Network._of_sound(genes, self.layout)
         return self._members[chosen]
 
     def genome_bytes(self, index: int) -> bytes:
         return self.genes[self.starts.item(index) : self.starts.item(index + 1)].tobytes()
 
+    def take(self, indices: ArrayLike) -> "Networks":
+        """The networks at these indices, or under this mask. None is packed again."""
+        chosen = np.arange(len(self))[np.asarray(indices)].ravel()
+        taken = self._of_sound(*take_parts((self.genes, self.starts), chosen), self.layout)
+        taken._fix(_members=self._members[chosen])
+        if "packed" in vars(self):
+            taken._fix(packed=Packed.of(*take_parts(self.packed[:2], chosen), *self.layout[:2]))
+        return taken
+
+    def joined(self, others: "Networks") -> "Networks":
+        """These networks and then the others, which have the same layout. None is packed again."""
+        if others.layout != self.layout:
+            raise InputError("give networks that are alike in inputs, outputs and recurrence")
+        genomes = join_parts((self.genes, self.starts), (others.genes, others.starts))
+        both = self._of_sound(*genomes, self.layout)
+        both._fix(
+            _members=np.concatenate([self._members, others._members]),
+            packed=Packed.of(*join_parts(self.packed[:2], others.packed[:2]), *self.layout[:2]),
+        )
+        return both
+
+    def _offspring(self, genes: np.ndarray, starts: np.ndarray, parents: np.ndarray) -> "Networks":
+        """Children of the networks at `parents`, each with its parent's robot or rules."""
+        children = self._of_sound(genes, starts, self.layout)
+        if self._has_metadata():
+            for child, parent in zip(children, parents.tolist(), strict=True):
+                child._fix(metadata=child.described(**inherited(self[parent])).metadata)
+        return children
+
+    def _has_metadata(self) -> bool:
+        made = vars(self).get("_members")
+        return made is not None and any(network.metadata for network in made[made.nonzero()])
+
+    @cached_property
+    def _members(self) -> np.ndarray:
+        """Each Network that has been asked for, or None."""
+        return np.empty(len(self), object)
+
     @cached_property
     def packed(self) -> Packed:
         programs, starts = pack(self.genes, self.starts, *self.layout)
-        return _packed(programs, starts, self.layout.inputs, self.layout.outputs)
+        return Packed.of(programs, starts, *self.layout[:2])
 
     def __call__(self, cases: ArrayLike) -> np.ndarray:
         """(cases, inputs) to (networks, cases, outputs).
@@ -124,13 +162,25 @@ class Networks(Sequence[Network]):
         return np.diff(self.starts), np.diff(hidden[self.starts])
 
     def state(self) -> State:
-        return {"genes": self.genes, "starts": self.starts, "layout": list(self.layout)}
+        state = {"genes": self.genes, "starts": self.starts, "layout": list(self.layout)}
+        return state | {"metadata": list(map(inherited, self))} if self._has_metadata() else state
 
     @classmethod
     def from_state(cls, state: State) -> "Networks":
+        # Sharing the memory of a state that was just read saves a copy of the largest array.
+        genes, starts = read_only(state["genes"]), read_only(state["starts"])
         layout = checked_layout(state["layout"])
-        return cls(
-            checked_genomes(state["genes"], state["starts"], layout), state["starts"], layout
+        networks = cls._of_sound(checked_genomes(genes, starts, layout), starts, layout)
+        for index, metadata in enumerate(state.get("metadata", ())):
+            networks[index].metadata.update(metadata)
+        return networks
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_state, (self.state(),)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Networks: {len(self)}, {self.layout.inputs} inputs, {self.layout.outputs} outputs>"
         )
 
     @cached_property
@@ -164,9 +214,7 @@ def pack_all(networks: Sequence[Network], inputs: int, outputs: int) -> Packed:
     if len(layouts) == 1 and "key" not in vars(networks[-1]):  # not packed yet: one call is faster
         return Networks.of(networks).packed
     keys = [network.key for network in networks]
-    return _packed(
-        np.frombuffer(bytearray().join(keys), np.int32), starts_of(keys) // 4, inputs, outputs
-    )
+    return Packed.of(np.frombuffer(b"".join(keys), np.int32), starts_of(keys) // 4, inputs, outputs)
 
 
 def _check_shapes(layouts: set[Layout], inputs: int, outputs: int) -> None:
@@ -178,33 +226,43 @@ def _check_shapes(layouts: set[Layout], inputs: int, outputs: int) -> None:
             )
 
 
+def by_saved_settings(
+    networks: Sequence[Network], domain: str, kind: type[S]
+) -> list[tuple[S, np.ndarray]]:
+    """Each robot or set of rules that the networks' files name, and the indices of its networks.
+
+    A network that names none for this domain has the defaults.
+    """
+    if isinstance(networks, Networks) and not networks._has_metadata():
+        return [(kind(), np.arange(len(networks)))]
+    read: dict[str, S] = {}
+    groups: dict[S, list[int]] = {}
+    for index, network in enumerate(checked_networks(networks)):
+        saved = network.metadata.get("settings", {})
+        saved = saved if network.metadata.get("domain") == domain else {}
+        if (text := repr(saved)) not in read:
+            with about("the controller's settings"):
+                if not isinstance(saved, dict):
+                    raise InputError(f"expected an object, not {saved!r:.60}")
+                read[text] = kind(**saved)
+        groups.setdefault(read[text], []).append(index)
+    return [(each, np.array(indices, int)) for each, indices in (groups or {kind(): []}).items()]
+
+
 def saved_settings(networks: Sequence[Network], domain: str, kind: type[S]) -> S:
-    """The settings of a domain that the networks' files agree on, or else the defaults."""
-    members = (
-        networks._members.values() if isinstance(networks, Networks) else checked_networks(networks)
-    )
-    files = [network.metadata for network in members if network.metadata]
-    found = [file.get("settings", {}) for file in files if file.get("domain") == domain]
-    if any(settings != found[0] or not isinstance(settings, dict) for settings in found):
+    """The robot or rules that all these networks have."""
+    (settings, _), *others = by_saved_settings(networks, domain, kind)
+    if others:
         raise InputError(
             f"these networks do not name one set of {domain} settings; pass the one to use"
         )
-    with about("the controller's settings"):
-        return kind(**found[0]) if found else kind()
+    return settings
 
 
-def _packed(programs: np.ndarray, starts: np.ndarray, inputs: int, outputs: int) -> Packed:
-    nodes = programs[starts[:-1]]
-    return Packed(
-        programs, starts, inputs, outputs, nodes.item(nodes.argmax()) if len(nodes) else outputs
-    )
-
-
-def checked_networks(networks: Sequence[Network]) -> Sequence[Network]:
+def checked_networks(networks: Iterable[Network]) -> Sequence[Network]:
     if isinstance(networks, Networks):
         return networks
-    if not isinstance(networks, Sequence) or not all(
-        issubclass(kind, Network) for kind in set(map(type, networks))
-    ):
+    members: list[Any] = list(networks) if isinstance(networks, Iterable) else [None]
+    if not all(issubclass(kind, Network) for kind in set(map(type, members))):
         raise InputError(f"expected a list of networks, not {networks!r:.100}")
-    return networks
+    return members

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from manyways.base.state import State
-from manyways.neat.genes import genes_from
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.novelty import Novelty
@@ -58,7 +57,7 @@ class Hall:
         for index in dict.fromkeys([int(members[scores[members].argmax()]), *best_leaders]):
             key, score = networks.genome_bytes(index), scores.item(index)
             if key not in self._entries or score > self._entries[key].score:
-                network = Network(genes_from(key), networks.layout)
+                network = networks[index].copy()
                 behavior = None if behaviors is None else behaviors[index].copy()
                 self._entries[key] = Entry(score, generation, network, behavior)
         if len(self._entries) >= _FULL:

@@ -16,7 +16,7 @@ from manyways.base.settings import Settings, setting
 from manyways.lanes.jit import Compiled, uncached
 from manyways.lanes.rows import columns, rows
 from manyways.lanes.threads import job_queue, share
-from manyways.neat.networks import Packed
+from manyways.neat.packed import Packed
 from manyways.worlds.team import Team
 
 Device = Literal["cpu", "cuda"]

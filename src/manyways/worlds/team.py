@@ -10,7 +10,7 @@ import numpy as np
 
 from manyways.lanes.jit import inlined
 from manyways.lanes.rows import rows, width
-from manyways.neat.networks import Packed
+from manyways.neat.packed import Packed
 from manyways.neat.program import HEADER, LINK, NODE, activate, in_order, node_slot
 
 _SEATED, _LAPSED = range(2)
