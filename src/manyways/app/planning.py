@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from manyways.app.presets import PRESETS, STUDIES, study_file
-from manyways.base.errors import InputError, about, nearest
+from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath
+from manyways.base.hints import hint
 from manyways.experiments.protocol import Experiment
 from manyways.runs.config import read_toml
 from manyways.runs.design import STUDY_KEYS, Design, design_of
@@ -119,7 +120,7 @@ def preset_plan(preset: Any, own: Own = None) -> Plan:
         )
     name = preset.strip().lower()
     if name not in PRESETS:
-        raise InputError(f"unknown preset {preset!r}; did you mean {nearest(name, PRESETS)!r}?")
+        raise InputError(f"unknown preset {preset!r}{hint(name, PRESETS)}")
     experiment = pkgutil.resolve_name(PRESETS[name].experiment)
     return Plan(name, experiment, experiment.settings_type(**PRESETS[name].settings))
 
@@ -135,9 +136,7 @@ def names_code(source: str) -> bool:
 def settings_file(source: AnyPath, presets: Mapping[str, Any]) -> Path:
     path = Path(source)
     if not path.suffix and not path.is_file():
-        raise InputError(
-            f"{str(source)!r} is no preset or file; did you mean {nearest(str(source), presets)!r}?"
-        )
+        raise InputError(f"{str(source)!r} is no preset or file{hint(str(source), presets)}")
     return path
 
 

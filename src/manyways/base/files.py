@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from manyways.base.errors import InputError, about, nearest
+from manyways.base.errors import InputError, about
+from manyways.base.hints import hint
 from manyways.base.settings import explain
 
 AnyPath = str | os.PathLike[str]
@@ -35,8 +36,8 @@ class TypedRecord(Record):
         folded = {key.lower(): value for key, value in content.items()}
         for key in folded.keys() - cls.model_fields.keys():
             raise InputError(
-                f"unknown key {key!r}; did you mean {nearest(key, cls.model_fields)!r}? Your own"
-                " data can go under 'metadata'"
+                f"unknown key {key!r}{hint(key, cls.model_fields)} (your own data can go under"
+                " 'metadata')"
             )
         if len(folded) < len(content):
             raise InputError("a key is given twice")

@@ -11,7 +11,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
-from manyways.base.errors import InputError, nearest
+from manyways.base.errors import InputError
+from manyways.base.hints import setting_hint
 
 
 def setting(default: Any, help: str, low: float | None = None, high: float | None = None) -> Any:
@@ -104,10 +105,7 @@ class Settings(BaseModel):
                     raise InputError(
                         f"unknown setting {typed!r}; {last!r} belongs above the first [section]"
                     )
-                namesakes = [name for name in known if name.endswith(f".{key}")]
-                raise InputError(
-                    f"unknown setting {typed!r}; did you mean {nearest(key, namesakes or known)!r}?"
-                )
+                raise InputError(f"unknown setting {typed!r}{setting_hint(key, known)}")
 
         for key, value in values.items():
             enter(key, value)

@@ -11,8 +11,9 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from manyways.base.errors import InputError, about, nearest
+from manyways.base.errors import InputError, about
 from manyways.base.files import Record, checked
+from manyways.base.hints import hint
 from manyways.runs.loop import Plan
 
 MAX_RUNS = 100_000
@@ -121,6 +122,4 @@ def _check_names(conditions: list[Condition], report: ReportPlan) -> None:
         )
     for name in filter(None, [report.baseline, *report.galleries, *report.plotted]):
         if name not in names:
-            raise InputError(
-                f"report: there is no condition {name!r}; did you mean {nearest(name, names)!r}?"
-            )
+            raise InputError(f"report: there is no condition {name!r}{hint(name, names)}")
