@@ -13,7 +13,7 @@ from PIL import Image
 import manyways as mw
 from manyways.app.planning import plan_from
 from manyways.app.presets import PRESETS
-from manyways.runs.config import config_text, parse_assignments
+from manyways.runs.config import config_text, parse_assignments, parse_toml
 
 CLEAN = 'preset = "asteroids"\nnovelty = 0.5\nbehavior = "GC"\n[game]\nsectors = 5\n'
 
@@ -132,6 +132,7 @@ def test_a_settings_file_as_people_save_it(text, tmp_path):
         (b"novelty = 0.5", "preset ="),
         (b'preset = "antigravity:fly"', "may not import code"),
         (b'preset = "mcc"\nruns = 3', "manyways study"),
+        (b'preset = "mcc"\nkeep = true', "manyways study"),
     ],
 )
 def test_a_bad_settings_file_names_the_cause(content, message, tmp_path):
@@ -139,6 +140,28 @@ def test_a_bad_settings_file_names_the_cause(content, message, tmp_path):
     with pytest.raises(mw.InputError, match=rf"mine\.toml.*{message}"):
         plan_from(tmp_path / "mine.toml", {})
     assert "antigravity" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'a = """\nuse 1/2\n"""',
+        "a = '''\nit's 1/2\n'''",
+        'a = """say "1/2" \\""" 1/3""""\nb = "1/4"',
+        "a = '1/2' # it's 1/3",
+    ],
+)
+def test_text_in_toml_is_never_altered(text):
+    assert parse_toml(text) == tomllib.loads(text)
+    assert parse_toml(f"{text}\nz = [0, 1/2]") == tomllib.loads(text) | {"z": [0, "1/2"]}
+
+
+@pytest.mark.parametrize("call", [mw.run, mw.study])
+@pytest.mark.parametrize("line", ["fitness_criterion = mean", "pop_size = 9"])
+def test_a_neat_python_config_is_named_as_one(call, line, tmp_path):
+    (tmp_path / "config-xor").write_text(f"# XOR\n[NEAT]\n{line}\n")
+    with pytest.raises(mw.InputError, match=r"config-xor: .*neat-python config.*neat-python\.md"):
+        call(tmp_path / "config-xor")
 
 
 def test_set_values_are_read_by_the_settings_type():

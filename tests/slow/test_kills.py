@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 # Checkpoints come far more often than usual, so that kills also fall in the middle of them.
 EAGER = """
 from manyways.app import cli
-cli._stop_on_interrupt()
+cli.stop_on_interrupt()
 from manyways.runs import loop
 loop._CHECKPOINT_SECONDS, loop._CHECKPOINT_SHARE = 0.05, 0.5
 cli.app()

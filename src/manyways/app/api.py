@@ -24,12 +24,12 @@ from manyways.runs.folder import (
     gather_inputs,
     is_vacant,
     locked,
-    publishing,
     vacant_folder,
     write_files,
 )
 from manyways.runs.loop import Plan, Run, Watcher
 from manyways.runs.metrics import write_csv
+from manyways.runs.publishing import publishing
 from manyways.worlds.simulation import check_device
 
 
@@ -72,7 +72,8 @@ def run(
         plan, config = replace(plan, settings=local), config_text(plan.preset, local)
         with locked(folder):
             _require_vacant(folder)
-            write_files(files | {CONFIG: config.encode()}, folder)
+            with publishing(folder, watcher.log, drop=()) as stage:
+                write_files(files | {CONFIG: config.encode()}, stage)
             watcher.started(folder)
             with closing(Run(plan, folder, threads, watcher)) as fresh:
                 return _finish(fresh)
@@ -100,27 +101,31 @@ def resume(
             raise InputError(
                 f"{key} cannot be {after.length}: this run has done {len(opened.metrics):,}"
             )
+        opened.adopt()
         if after != before:
             opened.lengthen(after.length)
         watcher.started(opened.folder)
         return _finish(opened)
 
 
-def write_report(folder: AnyPath, *, experiment: Own = None) -> Path:
+def write_report(
+    folder: AnyPath, *, experiment: Own = None, progress: bool | Watcher = True
+) -> Path:
     """Write report.html anew. A stopped run first hands out what its checkpoint holds."""
     from manyways.report.page import write_run_report
 
-    if Path(folder, STUDY).exists():
-        from manyways.report.study import write_study_report
+    with watching(progress) as watcher:
+        if Path(folder, STUDY).exists():
+            from manyways.report.study import write_study_report
 
-        with locked(Path(folder)):
-            return write_study_report(Path(folder))
-    folder = _run_folder(folder)
-    if not (folder / SUMMARY).exists():
-        with _opened(folder, experiment, None, Watcher(), begun=True) as opened:
-            opened.publish()
-    with locked(folder):
-        return write_run_report(folder)
+            with locked(Path(folder)):
+                return write_study_report(Path(folder), watcher.log)
+        folder = _run_folder(folder)
+        if not (folder / SUMMARY).exists():
+            with _opened(folder, experiment, None, watcher, begun=True) as opened:
+                opened.publish()
+        with locked(folder):
+            return write_run_report(folder, watcher.log)
 
 
 def roster(
@@ -136,7 +141,7 @@ def roster(
     with (
         watching(progress) as watcher,
         _opened(folder, experiment, threads, watcher, begun=True) as opened,
-        publishing(opened.folder / "roster") as stage,
+        publishing(opened.folder / "roster", watcher.log) as stage,
     ):
         table = opened.experiment.roster(stage, size)
         write_csv(stage / "roster.csv", table.header, table.rows)
@@ -148,13 +153,14 @@ def short_name(preset: str) -> str:
 
 
 def _require_vacant(folder: Path) -> None:
-    if (folder / CONFIG).exists():
+    if is_vacant(folder):
+        return
+    if (folder / CHECKPOINT).exists():
         raise InputError(
             f"{folder} already holds a run; go on with it by `manyways resume`, or choose another"
             " folder"
         )
-    if not is_vacant(folder):
-        raise InputError(f"{folder} already holds other data; choose a new or empty folder")
+    raise InputError(f"{folder} already holds other data; choose a new or empty folder")
 
 
 def _run_folder(folder: AnyPath) -> Path:
@@ -186,5 +192,5 @@ def _finish(ongoing: Run) -> Finished:
 
     ongoing.advance()
     outcome = ongoing.publish()
-    write_run_report(ongoing.folder)
+    write_run_report(ongoing.folder, ongoing.watcher.log)
     return Finished(ongoing.folder, outcome.result, outcome.message)

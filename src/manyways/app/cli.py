@@ -4,19 +4,16 @@ import atexit
 import gc
 import os
 import shlex
-import signal
-import socket
+import subprocess
 import sys
-import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import manyways as mw
+from manyways.app.stopping import HINTS, stop_on_interrupt
 
 app = typer.Typer(
     help=(
@@ -60,8 +57,6 @@ Own = Annotated[
 Device = Annotated[
     str | None, typer.Option(metavar="cpu|cuda", help="Where the trials run; by default the CPU.")
 ]
-
-_ON_STOP: list[Callable[[], str]] = []  # says how to go on after Ctrl-C
 
 
 def _version(asked: bool) -> None:
@@ -121,14 +116,18 @@ def study(
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Local processes; by default, one a core.")
     ] = None,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Keep each run's finds, under DIR/finds.")
+    ] = False,
     device: Device = None,
     changes: Set = None,
     experiment: Own = None,
 ) -> None:
     """Run many seeds and conditions, and compare them. Again, it does only what is missing."""
-    began, settings = time.monotonic(), _settings(changes, runs=runs, device=device)
+    began = time.monotonic()
+    settings = _settings(changes, runs=runs, device=device, keep_finds=keep or None)
     _own(experiment, source)
-    _ON_STOP[:] = [lambda: "Finished runs are kept; to go on, give the same command."]
+    HINTS[:] = [lambda: "Finished runs are kept; to go on, give the same command."]
     finished = mw.study(
         source, settings, out=out, scheduler=scheduler, workers=workers, experiment=experiment
     )
@@ -232,11 +231,12 @@ def _watch(own: str | None) -> Any:
 
     def hint() -> str:
         line = ["manyways", "resume", str(watcher.folder), *(["--experiment", own] if own else [])]
-        reached = f"It had reached step {watcher.done:,}. " * (watcher.done > 0)
-        return f"{reached}To go on: {shlex.join(line)}" if watcher.folder else ""
+        reached = f"It had reached step {watcher.done:,}. " if watcher.done else ""
+        typed = subprocess.list2cmdline(line) if sys.platform == "win32" else shlex.join(line)
+        return f"{reached}To go on: {typed}" if watcher.folder else ""
 
     watcher = ConsoleWatcher()
-    _ON_STOP[:] = [hint]
+    HINTS[:] = [hint]
     return watcher
 
 
@@ -253,31 +253,8 @@ def _print_table(rows: list[list[str]]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def _stop_on_interrupt() -> None:
-    """Leave at once on Ctrl-C, since every file is safe against a kill.
-
-    A thread waits for it, because a handler would wait for the running kernel to end.
-    """
-    heard, told = socket.socketpair()
-    told.setblocking(False)
-    signal.signal(signal.SIGINT, lambda *_: None)
-    signal.set_wakeup_fd(told.detach())
-    sys.warnoptions.append("ignore:resource_tracker")  # the worker pool's cleaner inherits this
-
-    def wait() -> None:
-        while heard.recv(1)[0] != signal.SIGINT:
-            pass
-        message = " ".join(["Stopped.", *(hint() for hint in _ON_STOP)]).strip()
-        show_cursor = "\x1b[?25h" * os.isatty(2)
-        with suppress(OSError):
-            os.write(2, os.fsencode(f"{show_cursor}\n{message}\n"))
-        os._exit(130)
-
-    threading.Thread(target=wait, daemon=True).start()
-
-
 def main() -> None:
-    _stop_on_interrupt()
+    stop_on_interrupt()
     # Numba's many objects make each full collection slow, the one at exit too.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Column
 
+from manyways.base.errors import InputError
 from manyways.experiments.protocol import duration
 from manyways.runs.loop import Watcher
 
@@ -104,6 +105,11 @@ class _CompileNotice(event.Listener):
 
 @contextmanager
 def watching(progress: bool | Watcher) -> Iterator[Watcher]:
+    if callable(progress):
+        raise InputError(
+            "progress is True or False, not a function; a run calls on_step=function after each"
+            " step"
+        )
     watcher = (
         progress if isinstance(progress, Watcher) else ConsoleWatcher() if progress else Watcher()
     )

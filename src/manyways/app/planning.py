@@ -12,7 +12,7 @@ from manyways.base.files import AnyPath
 from manyways.base.hints import hint
 from manyways.experiments.protocol import Experiment
 from manyways.runs.config import read_toml
-from manyways.runs.design import STUDY_KEYS, Design, design_of
+from manyways.runs.design import Design, design_of, study_keys
 from manyways.runs.loop import Plan
 
 Source = AnyPath | type[Experiment]
@@ -32,22 +32,25 @@ def plan_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Pl
     else:
         path = settings_file(source, PRESETS)
         values = read_toml(path)
-        if any(key in values for key in STUDY_KEYS):
+        with about(path):
+            plan = preset_plan(values.pop("preset", None), own)
+        if values.keys() & study_keys(plan):
             raise InputError(f"{path} describes a study; use `manyways study`")
         with about(path):
-            plan = preset_plan(values.pop("preset", None), own).changed(values, path.parent)
+            plan = plan.changed(values, path.parent)
     return plan.changed(changes, Path())
 
 
 def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Design:
     """A study from its preset or file; from a run's preset or experiment, it has one condition."""
     changes = {key.lower(): value for key, value in changes.items()}
-    settings = {key: value for key, value in changes.items() if key.split(".")[0] not in STUDY_KEYS}
     title, path, stated, values = _read_study(source, own)
+    keys = study_keys(stated)
+    settings = {key: value for key, value in changes.items() if key.split(".")[0] not in keys}
     stated_runs = values.get("runs", 0)
     for key in changes.keys() - settings.keys():
         section, _, inner = key.partition(".")
-        values[section] = (
+        values[keys[section]] = (
             {**values.get(section, {}), inner: changes[key]} if inner else changes[key]
         )
     base = stated.changed(settings, Path())
@@ -64,7 +67,7 @@ def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> 
 
 
 def _read_study(source: Source, own: Own) -> tuple[str, Path, Plan, dict[str, Any]]:
-    """Its title and file, the plan that its conditions share, and its STUDY_KEYS."""
+    """Its title and file, the plan that its conditions share, and the study's own keys."""
     if isinstance(source, type) or _is_in(source, PRESETS) or names_code(str(source)):
         plan = plan_from(source, {}, own)
         return plan.preset, Path("study"), plan, {}
@@ -74,14 +77,12 @@ def _read_study(source: Source, own: Own) -> tuple[str, Path, Plan, dict[str, An
         else settings_file(source, STUDIES | PRESETS)
     )
     content = read_toml(path)
-    values = {key: content.pop(key) for key in STUDY_KEYS if key in content}
     with about(path):
-        return (
-            path.stem,
-            path,
-            preset_plan(content.pop("preset", None), own).changed(content, path.parent),
-            values,
-        )
+        plan = preset_plan(content.pop("preset", None), own)
+        values = {
+            name: content.pop(key) for key, name in study_keys(plan).items() if key in content
+        }
+        return path.stem, path, plan.changed(content, path.parent), values
 
 
 def _caveat(design: Design, full_runs: int, full_length: int, changed: set[str]) -> str:
@@ -91,7 +92,7 @@ def _caveat(design: Design, full_runs: int, full_length: int, changed: set[str])
     if runs < full_runs or settings.length < full_length:
         caveats.append(f"reduced: {runs} runs of {settings.length:,} {settings.length_key()}")
         caveats.append(f"the paper has {full_runs} of {full_length:,}")
-    if others := changed - {"runs", "seed", "device", settings.length_key()}:
+    if others := changed - {"runs", "seed", "device", "keep", "keep_finds", settings.length_key()}:
         caveats.append(f"changed: {', '.join(sorted(others))}")
     return "; ".join(caveats)
 
@@ -147,9 +148,7 @@ def _import_experiment(own: str | type) -> type[Experiment]:
         raise InputError(f"cannot import {own}: {error}") from None
     if not isinstance(found, type) or not issubclass(found, Experiment):
         raise InputError(f"{own} is not a subclass of manyways.Experiment")
-    if missing := [
-        *found.__abstractmethods__,
-        *["settings_type"] * (not hasattr(found, "settings_type")),
-    ]:
+    undeclared = [] if hasattr(found, "settings_type") else ["settings_type"]
+    if missing := [*found.__abstractmethods__, *undeclared]:
         raise InputError(f"{found.__name__} must define {', '.join(sorted(missing))}")
     return found

@@ -67,6 +67,6 @@ def study(
     ):
         missing = lay_out(design, folder)
         failed = complete(missing, folder, executor, slots, watcher) if missing else 0
-        write_study_report(folder)
+        write_study_report(folder, watcher.log)
     done = read_study(folder)
     return Finished(folder, {"runs": done.rows(), "failed": failed}, done.message)

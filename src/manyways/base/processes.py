@@ -4,9 +4,10 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from multiprocessing import Pipe, resource_tracker
 from typing import Any
 
 import cloudpickle
@@ -21,6 +22,7 @@ class Processes(Executor):
     def __init__(self, count: int) -> None:
         self._threads, self._own = ThreadPoolExecutor(count), threading.local()
         self._pools: list[Any] = []
+        self._lifeline, self._held = Pipe(duplex=False)  # it closes when this process ends
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
         return self._threads.submit(self._call, function, *args, **kwargs)
@@ -33,8 +35,9 @@ class Processes(Executor):
 
     def _call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if not getattr(self._own, "pool", None):
-            self._own.pool = ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),))
+            self._own.pool = ProcessPoolExecutor(1, initializer=_serve, initargs=(self._lifeline,))
             self._pools.append(self._own.pool)
+            _hold_interrupts()
         try:
             return self._own.pool.submit(function, *args, **kwargs).result()
         except BrokenProcessPool:
@@ -42,17 +45,23 @@ class Processes(Executor):
             raise
 
 
-def _serve(parent: int) -> None:
+def _hold_interrupts() -> None:
+    """Block Ctrl-C in this thread, so that a worker that it starts is deaf to it while loading."""
+    if sys.platform != "win32":
+        resource_tracker.ensure_running()  # its start would unblock the signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+
+
+def _serve(lifeline: Any) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
 
     def follow() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        threading.Thread(target=follow, daemon=True).start()
+    threading.Thread(target=follow, daemon=True).start()
 
 
 def portable(value: Any, module_name: str) -> bytes:

@@ -1,17 +1,26 @@
-"""Store nested arrays and JSON values in one .npz file, exactly and without pickle."""
+"""Store nested arrays and JSON values in one .npz file, exactly and without pickle.
+
+Arrays of one type lie end to end in one member, a pool, because thousands of small members would
+be slow. The member `tree` holds the rest as JSON. Pools are streamed, never held whole.
+"""
 
 import hashlib
 import json
 import math
 import os
+import sys
 import tokenize
+import traceback
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath, check_version, replacing, to_json
@@ -19,6 +28,7 @@ from manyways.base.files import AnyPath, check_version, replacing, to_json
 State = dict[str, Any]
 FORMAT = 1
 _MOST_COMPRESSION = 50
+_CHUNK = 2**20
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -31,20 +41,39 @@ _DAMAGE = (
     RuntimeError,
     AttributeError,
     SyntaxError,
-    MemoryError,
 )
+_READERS = {"manyways", "numpy", "numba", "pydantic", *sys.stdlib_module_names}
+
+
+@dataclass
+class _Pool:
+    name: str
+    dtype: np.dtype
+    size: int = 0
+    parts: list[Any] = field(default_factory=list)
+
+    def chunks(self) -> Iterator[bytes]:
+        step = _CHUNK // self.dtype.itemsize + 1
+        for part in self.parts:
+            if part.size <= step:
+                yield part.tobytes()
+            else:
+                items = part.reshape(-1) if part.flags.c_contiguous else part.flat
+                yield from (items[at : at + step].tobytes() for at in range(0, part.size, step))
 
 
 def save_state(path: AnyPath, state: State) -> None:
-    # Arrays of one type share one member, because thousands of small ones would be slow.
-    pools: dict[np.dtype, tuple[int, bytearray]] = {}
+    """Replace `path` atomically. Saving takes little memory beyond the state's own."""
+    pools: dict[np.dtype, tuple[int, _Pool]] = {}
 
     def encode(value: Any) -> Any:
         if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
-            number, pool = pools.setdefault(value.dtype, (len(pools), bytearray()))
-            start = len(pool) // value.itemsize
-            pool += value.tobytes()
-            return {"$array": [number, start, value.shape]}
+            if value.dtype not in pools:
+                pools[value.dtype] = len(pools), _Pool(f"pool{len(pools)}", value.dtype)
+            number, pool = pools[value.dtype]
+            pool.parts.append(np.asarray(value))
+            pool.size += value.size
+            return {"$array": [number, pool.size - value.size, value.shape]}
         if isinstance(value, dict):
             if all(isinstance(key, str) and not key.startswith("$") for key in value):
                 return {key: encode(item) for key, item in value.items()}
@@ -54,33 +83,71 @@ def save_state(path: AnyPath, state: State) -> None:
             return items if isinstance(value, list) else {"$tuple": items}
         return value
 
-    tree = to_json(encode(state)).encode()
-    arrays: dict[str, Any] = {
-        f"pool{n}": np.frombuffer(pool, dtype) for dtype, (n, pool) in pools.items()
-    }
-    arrays["tree"] = np.frombuffer(tree, np.uint8)
-    with replacing(path, durable=True) as file:
-        np.savez(file, format=FORMAT, digest=_digest(arrays), **arrays)
+    tree = np.frombuffer(to_json(encode(state)).encode(), np.uint8)
+    members = [*(pool for _, pool in pools.values()), _Pool("tree", tree.dtype, len(tree), [tree])]
+    digest = _digest((pool, pool.chunks()) for pool in members)
+    with replacing(path, durable=True) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, value in (("format", FORMAT), ("digest", digest)):
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, value)
+        for pool in members:
+            with archive.open(f"{pool.name}.npy", "w", force_zip64=True) as member:
+                header = {"descr": npy.dtype_to_descr(pool.dtype), "shape": (pool.size,)}
+                npy.write_array_header_1_0(member, header | {"fortran_order": False})
+                member.writelines(pool.chunks())
 
 
 def load_state(path: AnyPath) -> State:
-    with expecting_state(path), open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+    """The state as it was saved, or an InputError if the file is damaged or of another kind."""
+    with expecting_state(path), zipfile.ZipFile(path) as archive, ExitStack() as members:
+        unpacked = sum(member.file_size for member in archive.infolist())
         require(unpacked <= _MOST_COMPRESSION * os.path.getsize(path), "size")
-        check_version(int(archive["format"]), FORMAT)
-        pools = {name: archive[name] for name in archive if name not in ("format", "digest")}
-        require(_digest(pools) == str(archive["digest"]), "digest")
+
+        def opened(name: str) -> tuple[_Pool, IO[bytes]]:
+            member = members.enter_context(archive.open(f"{name}.npy"))
+            npy.read_magic(member)
+            shape, _, dtype = npy.read_array_header_1_0(member)
+            size = math.prod(shape)
+            require(not dtype.hasobject and size * dtype.itemsize <= unpacked, "kind of array")
+            return _Pool(name, dtype, size), member
+
+        check_version(int(_take(*opened("format"), ())), FORMAT)
+        names = {name.removesuffix(".npy") for name in archive.namelist()} - {"format", "digest"}
+        found = _digest(
+            (pool, iter(partial(member.read, _CHUNK), b"")) for pool, member in map(opened, names)
+        )
+        require(found == str(_take(*opened("digest"), ())), "digest")
+        pools = {name: opened(name) for name in names}
 
         def decode(item: dict[str, Any]) -> Any:
-            if "$array" in item:
-                number, start, shape = item["$array"]
-                array = pools[f"pool{number}"][start : start + math.prod(shape)].reshape(shape)
-                return array.copy() if shape else array[()]
+            if "$array" in item:  # they come in the order in which they lie
+                number, _, shape = item["$array"]
+                array = _take(*pools[f"pool{number}"], shape)
+                return array if shape else array[()]
             if "$pairs" in item:
                 return dict(item["$pairs"])
             return tuple(item["$tuple"]) if "$tuple" in item else item
 
-        return json.loads(pools["tree"].tobytes(), object_hook=decode)
+        return json.loads(pools["tree"][1].read(), object_hook=decode)
+
+
+def _take(pool: _Pool, member: IO[bytes], shape: Any) -> np.ndarray:
+    """Read a pool's next array."""
+    require(math.prod(shape) <= pool.size, "size")
+    array = np.empty(shape, pool.dtype)
+    memory = array.reshape(-1).view(np.uint8).data
+    for at in range(0, len(memory), _CHUNK):
+        memory[at : at + _CHUNK] = member.read(min(_CHUNK, len(memory) - at))
+    return array
+
+
+def _digest(pools: Iterable[tuple[_Pool, Iterator[bytes]]]) -> str:
+    digest = hashlib.sha256()
+    for pool, chunks in sorted(pools, key=lambda pair: pair[0].name):
+        digest.update(f"{pool.name}{pool.dtype.str}{(pool.size,)}".encode())
+        for chunk in chunks:
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 def require(holds: Any, what: str) -> None:
@@ -89,24 +156,23 @@ def require(holds: Any, what: str) -> None:
         raise InputError(f"the stored state is damaged: its {what} is wrong")
 
 
-def _digest(arrays: dict[str, np.ndarray]) -> str:
-    digest = hashlib.sha256()
-    for name, array in sorted(arrays.items()):
-        digest.update(f"{name}{array.dtype.str}{array.shape}".encode() + array.tobytes())
-    return digest.hexdigest()
-
-
 @contextmanager
 def expecting_state(path: AnyPath) -> Iterator[None]:
-    """Turn whatever a damaged or foreign file causes into an error that names it."""
+    """Turn whatever a damaged or foreign file causes into an error that names it.
+
+    An error that passed through a user's code, such as their `restore`, is left as it is.
+    """
     with about(path):
         try:
             yield
         except InputError:
             raise
-        except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-            raise InputError(error.strerror) from None
         except _DAMAGE as error:
+            frames = traceback.walk_tb(error.__traceback__)
+            if {f.f_globals.get("__name__", "").partition(".")[0] for f, _ in frames} - _READERS:
+                raise
+            if isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError):
+                raise InputError(error.strerror) from None
             raise InputError(
                 f"the file is damaged or of another kind ({type(error).__name__}: {error})"
             ) from error

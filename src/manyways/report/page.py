@@ -14,6 +14,7 @@ from manyways.base.state import expecting_state
 from manyways.experiments.protocol import readable
 from manyways.report.figures import curves, data_uri
 from manyways.runs.folder import CONFIG, EXHIBITS, FORMAT, METRICS, REPORT, SUMMARY
+from manyways.runs.publishing import Log, current, publishing
 
 
 def write_page(
@@ -40,22 +41,19 @@ def write_page(
     write_text(path, page)
 
 
-def write_run_report(folder: Path) -> Path:
+def write_run_report(folder: Path, log: Log) -> Path:
     with expecting_state(folder / SUMMARY):
         summary = json.loads((folder / SUMMARY).read_bytes())
         check_version(summary["format_version"], FORMAT)
-        title = f"{summary['preset']}, seed {summary['seed']}" + " (unfinished)" * (
-            not summary["complete"]
-        )
+        title, message = f"{summary['preset']}, seed {summary['seed']}", summary["message"]
+        title += "" if summary["complete"] else " (unfinished)"
         facts = {
             name: value
             for name, value in summary["result"].items()
             if isinstance(value, int | float | str)
         }
-    with (
-        expecting_state(folder / METRICS),
-        open(folder / METRICS, encoding="utf-8-sig", newline="") as file,
-    ):
+    metrics = current(folder, METRICS)
+    with expecting_state(metrics), open(metrics, encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
         table = np.array([[float(cell or "nan") for cell in row] for row in rows])
         step_name, *names = (name.removeprefix("'") for name in header)
@@ -75,7 +73,6 @@ def write_run_report(folder: Path) -> Path:
                     "kind": "Plot",
                     "image": data_uri(curves(step_name, table[:, 0], shown)),
                 }
-        write_page(
-            folder / REPORT, title, summary["message"], facts, exhibits, read_text(folder / CONFIG)
-        )
+    with publishing(folder, log, drop=()) as stage:
+        write_page(stage / REPORT, title, message, facts, exhibits, read_text(folder / CONFIG))
     return folder / REPORT

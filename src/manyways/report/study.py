@@ -16,16 +16,17 @@ from manyways.report.comparisons import curve_figure, result_figure
 from manyways.report.figures import COLORS, data_uri
 from manyways.report.page import write_page
 from manyways.report.statistics import difference, mean_and_deviation
-from manyways.runs.folder import REPORT, publishing
+from manyways.runs.folder import REPORT
 from manyways.runs.metrics import write_csv
+from manyways.runs.publishing import Log, publishing
 from manyways.runs.records import Group, read_study
 
 _ORDER = ("Plot", "Gallery", "Table")
 _SUMMARY = ("condition", "runs", "mean", "deviation", "median", "Welch's t", "p", "Hedges' g")
 
 
-def write_study_report(folder: Path) -> Path:
-    with publishing(folder) as stage:
+def write_study_report(folder: Path, log: Log) -> Path:
+    with publishing(folder, log) as stage:
         _Report(folder, stage).write()
     return folder / REPORT
 

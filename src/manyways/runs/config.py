@@ -3,36 +3,59 @@
 import re
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import ConvertError
 
 from manyways.base.errors import InputError, about
-from manyways.base.files import AnyPath, read_text
+from manyways.base.files import AnyPath, read_text, write_text
 from manyways.base.settings import Settings, allowed
 
 # A bare fraction is not TOML, but people type it. Strings and comments are matched to be skipped.
-_FRACTION = re.compile(r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|(?<![\w.])(\d+ */ *\d+)""")
+_FRACTION = re.compile(
+    r'''"""(?:\\[\s\S]|[^\\])*?"{3,5}|"(?:\\.|[^"\\\n])*"|'''
+    r"""'''[\s\S]*?'{3,5}|'[^'\n]*'|#.*|(?<![\w.])(\d+ */ *\d+)"""
+)
+_NEAT_PYTHON = re.compile(r"^\s*\[(NEAT|DefaultGenome)\]", re.M)
 
 
 def parse_toml(text: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(
-            _FRACTION.sub(lambda match: f'"{match[1]}"' if match[1] else match[0], text)
-        )
+        return tomllib.loads(_as_toml(text))
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"not valid TOML: {error}. Text needs quotes, and true and false are lowercase"
         ) from None
 
 
+def _as_toml(text: str) -> str:
+    """Valid TOML as it is, and other text with its bare fractions in quotes."""
+    with suppress(tomllib.TOMLDecodeError):
+        tomllib.loads(text)
+        return text
+    return _FRACTION.sub(lambda match: f'"{match[1]}"' if match[1] else match[0], text)
+
+
 def read_toml(path: AnyPath) -> dict[str, Any]:
     text = read_text(path)
     with about(path):
+        if _NEAT_PYTHON.search(text) and not re.search(r"^\W*preset\b", text, re.M | re.I):
+            raise InputError(
+                "this is a neat-python config, which manyways does not read; the table in"
+                " docs/neat-python.md gives the matching settings"
+            )
         content = parse_toml(text)
         _refuse_twins(content)
     return {key.lower(): value for key, value in content.items()}
+
+
+def change_value(path: AnyPath, key: str, value: Any) -> None:
+    """Set one top-level key of a file, and leave the user's comments as they are."""
+    document = tomlkit.parse(_as_toml(read_text(path)))
+    document[next((typed for typed in document if typed.lower() == key), key)] = value
+    write_text(path, document.as_string(), durable=True)
 
 
 def _refuse_twins(table: dict[str, Any]) -> None:

@@ -18,7 +18,6 @@ from manyways.runs.loop import Plan
 
 MAX_RUNS = 100_000
 _MOST_GALLERIES = 4
-STUDY_KEYS = ("runs", "sweep", "conditions", "report")
 
 
 class ReportPlan(Record):
@@ -40,6 +39,14 @@ class _Study(Record):
     sweep: dict[str, Any] = Field(default_factory=dict)
     conditions: dict[str, dict[str, Any]] = Field(default_factory=dict)
     report: ReportPlan = Field(default_factory=ReportPlan)
+    keep_finds: bool | None = None
+
+
+def study_keys(plan: Plan) -> dict[str, str]:
+    """A study's own keys, by how they are typed. `keep` yields to a setting of that name."""
+    keys = {key: key for key in _Study.model_fields}
+    taken = "keep" in map(str.lower, type(plan.settings).model_fields)
+    return keys if taken else keys | {"keep": "keep_finds"}
 
 
 @dataclass
@@ -67,11 +74,12 @@ class Design:
     title: str
     conditions: list[Condition]
     report: ReportPlan
+    keep_finds: bool | None  # None leaves it as the folder has it
     caveat: str = ""
 
 
 def design_of(title: str, base: Plan, values: Mapping[str, Any], folder: Path) -> Design:
-    """From a base plan and a file's STUDY_KEYS. Input files are named from `folder`."""
+    """From a base plan and a study's own keys. Input files are named from `folder`."""
     study = checked(_Study, values)
     with about("sweep"):
         sweep = base.settings.flatten(study.sweep)
@@ -111,7 +119,7 @@ def design_of(title: str, base: Plan, values: Mapping[str, Any], folder: Path) -
     _check_names(conditions, study.report)
     if "galleries" not in study.report.model_fields_set and len(conditions) <= _MOST_GALLERIES:
         study.report.galleries = {each.name: f"{each.name}: the first run" for each in conditions}
-    return Design(title, conditions, study.report)
+    return Design(title, conditions, study.report, study.keep_finds)
 
 
 def _check_names(conditions: list[Condition], report: ReportPlan) -> None:

@@ -1,16 +1,16 @@
 """A folder that manyways owns: claimed when empty, locked while in use, and safe to kill in."""
 
+import errno
 import hashlib
 import itertools
-import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock, SoftFileLock, Timeout
 
-from manyways.base.errors import InputError, about
-from manyways.base.files import PARTIAL, AnyPath, Record, checked, read_json, replacing, write_json
+from manyways.base.errors import InputError
+from manyways.base.files import PARTIAL, replacing
 from manyways.experiments.protocol import RunSettings
 
 CONFIG = "config.toml"
@@ -20,8 +20,13 @@ CHECKPOINT = "checkpoint.npz"
 EXHIBITS, REPORT = "history/exhibits.json", "report.html"
 STUDY = "study.json"
 FORMAT = 1
-_LOCK, _MANIFEST = ".lock", ".files.json"
-RESERVED = {CONFIG, METRICS, SUMMARY, CHECKPOINT, EXHIBITS, REPORT, STUDY, "inputs", _MANIFEST}
+INPUTS = "inputs"
+MANIFEST = "files.sha256"  # not a hidden name, which `cp -r run/* copy/` would leave behind
+STAGE = f".stage{PARTIAL}"
+RESERVED = {CONFIG, METRICS, SUMMARY, CHECKPOINT, EXHIBITS, REPORT, STUDY, INPUTS, MANIFEST}
+_LOCK, _MARKER = ".lock", ".in-use"
+_CLAIMS = {_LOCK, _MARKER, MANIFEST}
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 def record_path(study: Path, condition: str, seed: int) -> Path:
@@ -29,12 +34,13 @@ def record_path(study: Path, condition: str, seed: int) -> Path:
 
 
 def is_vacant(folder: Path) -> bool:
-    """Whether a folder is absent, empty, or holds only what a start that was killed leaves."""
+    """Whether a folder is absent, empty, or holds only a start that came to no checkpoint."""
     if not folder.is_dir():
         return not folder.exists()
     names = {path.name for path in folder.iterdir()}
+    others = {name for name in names - _CLAIMS if not name.endswith(PARTIAL)} - {INPUTS, "history"}
     return not names or (
-        _LOCK in names and names <= {_LOCK, "inputs", CONFIG + PARTIAL, STUDY + PARTIAL}
+        bool(names & _CLAIMS) and all(name.partition(".kept-")[0] == CONFIG for name in others)
     )
 
 
@@ -42,23 +48,29 @@ def vacant_folder(name: str) -> Path:
     candidates = (
         Path("runs", f"{name}-{number}" if number > 1 else name) for number in itertools.count(1)
     )
-    return next(
-        folder for folder in candidates if is_vacant(folder) and not (folder / _LOCK).exists()
-    )
+    return next(folder for folder in candidates if is_vacant(folder) and not any(folder.glob("*")))
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
+    """Some network file systems have no locks. There a marker serves, which a kill can leave."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK, blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"{folder}: another manyways process is using this folder") from None
-    try:
+    refusal = f"{folder}: another manyways process is using this folder"
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(folder / _LOCK, blocking=False, fallback_to_soft=False))
+        except Timeout:
+            raise InputError(refusal) from None
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            try:
+                held.enter_context(SoftFileLock(folder / _MARKER, blocking=False))
+            except Timeout:
+                raise InputError(
+                    f"{refusal}, or one was killed; if none is running, delete {folder / _MARKER}"
+                ) from None
         yield
-    finally:
-        lock.release()
 
 
 def gather_inputs(settings: RunSettings) -> tuple[RunSettings, dict[str, bytes]]:
@@ -67,7 +79,7 @@ def gather_inputs(settings: RunSettings) -> tuple[RunSettings, dict[str, bytes]]
 
     def gather(source: str) -> str:
         content = Path(source).read_bytes()
-        name = f"inputs/{hashlib.sha256(content).hexdigest()[:8]}/{Path(source).name}"
+        name = f"{INPUTS}/{hashlib.sha256(content).hexdigest()[:8]}/{Path(source).name}"
         files[name] = content
         return name
 
@@ -78,51 +90,3 @@ def write_files(files: Mapping[str, bytes], folder: Path) -> None:
     for name, content in files.items():
         with replacing(folder / name, durable=True) as file:
             file.write(content)
-
-
-@contextmanager
-def publishing(folder: AnyPath) -> Iterator[Path]:
-    """An empty folder, whose files then replace those published before. Other files are kept."""
-    folder = Path(folder)
-    stage, manifest = folder / f".stage{PARTIAL}", folder / _MANIFEST
-    shutil.rmtree(stage, ignore_errors=True)
-    stage.mkdir(parents=True)
-    try:
-        yield stage
-        # By name, controllers precede the mazes and levels that name them.
-        new = sorted(
-            path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()
-        )
-        new.sort(key=lambda name: name == SUMMARY)  # last, since it says that the rest is there
-        old = _published(manifest)
-        for name in set(new) - set(old):
-            _set_aside(folder / name, stage / name)
-        write_json(manifest, {"files": sorted({*old, *new})})
-        for name in new:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (stage / name).replace(folder / name)
-        for name in sorted(set(old) - set(new), reverse=True):
-            if (folder / name).parent.resolve().is_relative_to(folder.resolve()):
-                (folder / name).unlink(missing_ok=True)
-        write_json(manifest, {"files": new})
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
-
-
-def _set_aside(stranger: Path, ours: Path) -> None:
-    """Keep, under another name, a file that we did not write and that stands in the way."""
-    if stranger.is_file() and stranger.read_bytes() != ours.read_bytes():
-        names = (
-            stranger.with_name(f"{stranger.name}.kept-{number}") for number in itertools.count(1)
-        )
-        stranger.rename(next(name for name in names if not name.exists()))
-
-
-def _published(manifest: Path) -> list[str]:
-    content = read_json(manifest) if manifest.exists() else {"files": []}
-    with about(manifest):
-        return checked(_Manifest, content).files
-
-
-class _Manifest(Record):
-    files: list[str]

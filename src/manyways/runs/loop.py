@@ -12,7 +12,7 @@ from manyways.base.errors import InputError
 from manyways.base.files import check_version, to_json, write_json, write_text
 from manyways.base.state import expecting_state, load_state, save_state
 from manyways.experiments.protocol import Exhibit, Experiment, Gallery, Outcome, RunSettings
-from manyways.runs.config import config_text
+from manyways.runs.config import change_value
 from manyways.runs.folder import (
     CHECKPOINT,
     CONFIG,
@@ -21,9 +21,9 @@ from manyways.runs.folder import (
     METRICS,
     RESERVED,
     SUMMARY,
-    publishing,
 )
 from manyways.runs.metrics import Metrics
+from manyways.runs.publishing import published, publishing
 
 _CHECKPOINT_SECONDS = 2.0
 _CHECKPOINT_SHARE = 0.03  # of the time, at most
@@ -100,13 +100,16 @@ class Run:
         )
 
     def lengthen(self, length: int) -> None:
-        change = {self.plan.settings.length_key(): length}
-        self.plan = replace(self.plan, settings=self.plan.settings.changed(change))
-        self.experiment.settings = self.experiment.settings.changed(change)
-        (self.folder / SUMMARY).unlink(missing_ok=True)
-        write_text(
-            self.folder / CONFIG, config_text(self.plan.preset, self.plan.settings), durable=True
-        )
+        key = self.plan.settings.length_key()
+        self.plan = replace(self.plan, settings=self.plan.settings.changed({key: length}))
+        self.experiment.settings = self.experiment.settings.changed({key: length})
+        self._publish_metrics()
+        change_value(self.folder / CONFIG, key, length)
+
+    def adopt(self) -> None:
+        """Before a folder without digests goes on, find which files are still as we wrote them."""
+        if len(self.metrics) and METRICS not in published(self.folder):
+            self.publish()
 
     @property
     def complete(self) -> bool:
@@ -121,8 +124,7 @@ class Run:
             "finished": bool(self.experiment.finished),
         }
         save_state(self.folder / CHECKPOINT, state)
-        (self.folder / SUMMARY).unlink(missing_ok=True)  # it describes an earlier step
-        self.metrics.save(self.folder / METRICS)
+        self._publish_metrics()
 
     def hand_out(self, folder: Path) -> Outcome:
         outcome = self.experiment.hand_out(folder)
@@ -134,17 +136,15 @@ class Run:
         return outcome
 
     def publish(self) -> Outcome:
-        with publishing(self.folder) as stage:
+        with publishing(self.folder, self.watcher.log) as stage:
             outcome = self.hand_out(stage)
+            self.metrics.save(stage / METRICS)
             write_text(
                 stage / EXHIBITS, to_json([exhibit_json(exhibit) for exhibit in outcome.exhibits])
             )
             summary = {
                 "format_version": FORMAT,
-                "versions": (
-                    {"python": platform.python_version()}
-                    | {name: version(name) for name in ("manyways", "numpy", "numba")}
-                ),
+                "versions": versions(),
                 "preset": self.plan.preset,
                 "seed": self.plan.settings.seed,
                 self.plan.settings.length_key(): len(self.metrics),
@@ -157,6 +157,11 @@ class Run:
 
     def close(self) -> None:
         self.experiment.close()
+
+    def _publish_metrics(self) -> None:
+        """The summary goes, since it describes an earlier step."""
+        with publishing(self.folder, self.watcher.log, drop=[SUMMARY]) as stage:
+            self.metrics.save(stage / METRICS)
 
     def _fixed_settings(self) -> dict[str, Any]:
         settings = self.plan.settings
@@ -175,8 +180,22 @@ class Run:
                         " can change, so put that back or start a new run"
                     )
             self.metrics = Metrics(state["metrics"])
-            self.experiment.restore(state["experiment"])
+            try:
+                self.experiment.restore(state["experiment"])
+            except Exception as error:
+                if foreign := state["settings"].keys() - now.keys():
+                    raise InputError(
+                        f"it is of another kind of run, with a setting {min(foreign)}"
+                        f" ({type(error).__name__}: {error})"
+                    ) from error
+                raise
             self.experiment.finished = state["finished"]
+
+
+def versions() -> dict[str, str]:
+    """Of the software that a run's numbers can depend on."""
+    libraries = {name: version(name) for name in ("manyways", "numpy", "numba")}
+    return {"python": platform.python_version()} | libraries
 
 
 def exhibit_json(exhibit: Exhibit) -> dict[str, Any]:
