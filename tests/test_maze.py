@@ -144,7 +144,7 @@ def test_a_walk_is_the_same_trial(crowd):
     for network, course in zip(networks[28:], mazes, strict=False):
         trial = maze.navigate(network, course, robot)
         walk = maze.Walk(course, robot)
-        fresh = network.described()
+        fresh = network.copy()
         for point in trial.path:
             walk.step(fresh(walk.inputs))
             assert walk.pose[:2] == tuple(point)
@@ -265,7 +265,7 @@ def test_a_maze_file_as_people_save_it(text, tmp_path):
         (PLAIN.replace("70 70", "99 70"), "the goal .* lies in wall 2"),
         (PLAIN.replace("100.5", "nan"), "finite"),
         (PLAIN.replace("100.5", "1e9"), "limit of 20,000"),
-        ("1\n1 1\n0\n1 1\n" + "0 0 1 1\n" * 10_100, "limit of 10,000 walls"),
+        ("9 9\n9 9\n" + "".join(f"{x} 50 {x} 60\n" for x in range(10_100)), "limit of 10,000"),
         ('{"genes": [[0.5, 1.5, true]]}', r"genes\[0\]"),
         ('{"genes": [], "side": 501}', "from 2 to 500"),
         ('{"genes": [], "format_version": 2}', "upgrade"),

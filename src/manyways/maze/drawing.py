@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from manyways.base.errors import InputError
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, GREEN, INK, ORANGE, RED, Frame, Shape
 from manyways.maze.grid import CELL, wall_segments
 from manyways.maze.maze import DividedMaze, GridMaze, Maze
-from manyways.maze.trials import Trial
+from manyways.maze.trials import Trial, checked_mazes
 
 _STEPS_A_POINT = 4
 _MOST_FRAMES = 200
@@ -20,6 +21,9 @@ def draw(
     maze: Maze, trial: Trial | None = None, caption: str = "", under: Sequence[Shape] = ()
 ) -> Scene:
     """A maze, its start in green and goal in red, and the path of a trial."""
+    checked_mazes([maze])
+    if trial is not None and not isinstance(trial, Trial):
+        raise InputError(f"expected a Trial, such as maze.navigate gives, not {trial!r:.60}")
     points = np.concatenate([maze.segments.reshape(-1, 2), [maze.start, maze.goal]])
     size = max(float(np.ptp(points, axis=0).max()), 100)
     pen, margin = size / 320, size / 40

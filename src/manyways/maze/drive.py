@@ -14,6 +14,7 @@ from manyways.maze.robot import (
     COS,
     HEADING,
     INPUTS,
+    SPEED_ALLOWANCE,
     STATE,
     Body,
     X,
@@ -31,7 +32,6 @@ from manyways.worlds.team import Team, activate_team, put_in_lane, regroup
 AGE, BUDGET, SIDE, TABLE, PLACE, JOB = range(6)
 _TURN, _SPEED = len(INPUTS), len(INPUTS) + 2  # the slots of the outputs
 _NOWHERE = -1
-_ROUNDING = 1.01  # allowance on the top speed when a trial is given up as out of reach
 
 
 class Courses(NamedTuple):
@@ -160,7 +160,7 @@ def drive(
             arrived = bitmask(square < body.goal_radius * body.goal_radius)
             free = arrived | bitmask(left <= 0)
             if verdict_only:
-                reach = fma(to_float(left), body.max_speed * _ROUNDING, body.goal_radius)
+                reach = fma(to_float(left), body.max_speed * SPEED_ALLOWANCE, body.goal_radius)
                 free |= bitmask(square > reach * reach)
             free &= busy
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from manyways.base.arrays import weighted_choice
+from manyways.base.arrays import checked_int, weighted_choice
 from manyways.base.errors import InputError
 from manyways.base.settings import Settings, setting
 from manyways.lanes.jit import inlined, lean_kernel
-from manyways.maze.maze import DividedMaze, GridMaze
+from manyways.maze.maze import MAX_SEGMENTS, DividedMaze, GridMaze
 
 
 def random_genes(count: int, rng: np.random.Generator, horizontal: float = 0.5) -> np.ndarray:
@@ -17,10 +17,18 @@ def random_genes(count: int, rng: np.random.Generator, horizontal: float = 0.5) 
     return genes
 
 
+def check_random_genes(rng: np.random.Generator, walls: int) -> None:
+    checked_int(walls, "walls", 0, MAX_SEGMENTS)
+    if not isinstance(rng, np.random.Generator | np.random.RandomState):
+        raise InputError(f"expected a generator, such as np.random.default_rng(0), not {rng!r:.60}")
+
+
 def random_maze(
     rng: np.random.Generator, walls: int = 8, side: int = 10, steps: int = 600
 ) -> DividedMaze:
-    return DividedMaze.from_genes(random_genes(walls, rng), side, steps)
+    """One with this many wall genes, or as many as find a room, drawn from a NumPy generator."""
+    check_random_genes(rng, walls)
+    return DividedMaze(random_genes(walls, rng), side, steps)
 
 
 class GeneMoves(Settings):
@@ -51,6 +59,8 @@ class MazeMutation(GeneMoves):
             raise InputError("add_wall, move_wall and move_passage are all 0")
 
     def __call__(self, maze: DividedMaze, rng: np.random.Generator) -> DividedMaze:
+        if not isinstance(maze, DividedMaze):
+            raise InputError(f"MazeMutation needs a maze from Maze.from_genes, not {maze!r:.60}")
         genes, movable = maze.genes, len(maze.genes) > 0
         choice = weighted_choice(
             [
@@ -60,15 +70,17 @@ class MazeMutation(GeneMoves):
             ],
             rng,
         )
+        if choice < 0:
+            return maze
         if choice == 2:
-            genes = np.concatenate([genes, random_genes(1, rng)])
-        elif choice >= 0:
-            genes = self.moved(genes, choice, rng)
-        return DividedMaze(genes, maze.side, maze.steps)
+            return maze._child(np.concatenate([genes, random_genes(1, rng)]))
+        return maze._child(self.moved(genes, choice, rng))
 
 
 def maze_distance(a: GridMaze, b: GridMaze) -> float:
     """Euclidean over the Cantor pairings of the genes, a missing one being 0."""
+    if not (isinstance(a, GridMaze) and isinstance(b, GridMaze)):
+        raise InputError(f"maze_distance needs two mazes with genes, not {a!r:.60} and {b!r:.60}")
     return _distance(a.genes, b.genes)
 
 

@@ -19,6 +19,7 @@ from manyways.lanes.operations import (
 from manyways.lanes.rows import load
 
 CELL = 32  # units
+MAX_SIDE = 500  # cells
 MAX_RANGE = 100  # units: a ray then crosses at most four grid lines an axis
 EAST, WEST, SOUTH, NORTH, CORNERS = range(5)
 WORDS = 5

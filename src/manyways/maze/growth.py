@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from manyways.base.arrays import checked_int, finite_array, mean_between, weighted_choice
 from manyways.base.errors import InputError
+from manyways.base.frozen import read_only
 from manyways.base.settings import setting
 from manyways.base.state import State
-from manyways.maze.evolution import GeneMoves, random_genes
-from manyways.maze.maze import MAX_SIDE, MAX_STEPS, GridMaze, checked_genes
+from manyways.maze.evolution import GeneMoves, check_random_genes, random_genes
+from manyways.maze.maze import MAX_SIDE, GridMaze, checked_genes, checked_side, checked_steps
 from manyways.maze.route import build_walls, trace_route
 
 _STEPS_FOR_TWO_CELLS = 64
@@ -22,13 +23,20 @@ _TRIES = 50
 
 
 class ExpandingMaze(GridMaze):
-    """`route` is the only way to the goal, as rows of cell x, y. It sets the budget of steps."""
+    """A maze that can grow. `route` is the only way to the goal, as rows of cell x, y.
+
+    `waypoints` is (count, 3): cell x, cell y, and whether it is reached horizontally. Unless
+    `steps` is given, the route's length sets the budget.
+    """
+
+    waypoints: np.ndarray
+    route: np.ndarray
+    reads: int  # how many times a gene was read
 
     def __init__(
         self, genes: ArrayLike, side: int, waypoints: ArrayLike, steps: int | None = None
     ) -> None:
-        genes = checked_genes(genes)
-        side = checked_int(side, "side", 2, MAX_SIDE)
+        genes, side = checked_genes(genes), checked_side(side)
         points = finite_array(waypoints, "waypoints")
         if (
             not len(genes)
@@ -39,17 +47,21 @@ class ExpandingMaze(GridMaze):
                 "an expanding maze needs one or more genes, and one or more waypoints of cell x,"
                 " cell y and true or false"
             )
-        self.waypoints = points.astype(np.int64)
-        self.route = trace_route(self.waypoints, side)
-        if not len(self.route):
+        points = points.astype(np.int64)
+        route = trace_route(points, side)
+        if not len(route):
             raise InputError(
                 "the waypoints give no route: each must lie 2 cells beyond all earlier ones, off"
                 " the last row and column, and the route may not cross itself"
             )
-        walls, self.reads = build_walls(self.route, genes, side)
-        usual = _STEPS_FOR_TWO_CELLS * (len(self.route) // 2)
-        super().__init__(
-            walls, genes, usual if steps is None else checked_int(steps, "steps", 1, MAX_STEPS)
+        walls, reads = build_walls(route, genes, side)
+        self._lay_out(
+            walls,
+            genes,
+            _usual_steps(route) if steps is None else checked_steps(steps),
+            waypoints=read_only(points),
+            route=read_only(route),
+            reads=reads,
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -57,16 +69,20 @@ class ExpandingMaze(GridMaze):
         return {"waypoints": waypoints, **super().as_json(), "route": self.route}
 
     def state(self) -> State:
-        return {"genes": self.genes, "side": self.side, "waypoints": self.waypoints}
+        state = {"genes": self.genes, "side": self.side, "waypoints": self.waypoints}
+        return state if self.steps == _usual_steps(self.route) else state | {"steps": self.steps}
 
-    @classmethod
-    def from_state(cls, state: State) -> "ExpandingMaze":
-        return cls(**state)
+
+def _usual_steps(route: np.ndarray) -> int:
+    return _STEPS_FOR_TWO_CELLS * (len(route) // 2)
 
 
 def random_expanding_maze(
     rng: np.random.Generator, walls: int = 2, side: int = 10, waypoints: int = 2
 ) -> ExpandingMaze:
+    """One with this many wall genes and waypoints, drawn from a NumPy generator."""
+    check_random_genes(rng, walls)
+    side, waypoints = checked_side(side), checked_int(waypoints, "waypoints", 1, MAX_SIDE)
     for _ in range(_TRIES**2):
         points: Any = np.zeros((0, 3), np.int64)
         while points is not None and len(points) < waypoints:
@@ -88,12 +104,14 @@ class ExpandingMutation(GeneMoves):
     add_waypoint: float = setting(0.1, "Roulette weight of adding a waypoint.", 0, 1)
 
     def __call__(self, maze: ExpandingMaze, rng: np.random.Generator) -> ExpandingMaze:
+        if not isinstance(maze, ExpandingMaze):
+            raise InputError(f"ExpandingMutation needs an ExpandingMaze, not {maze!r:.60}")
         names = [*_GENE_MOVES, "add_wall", "delete_wall", "expand", "move_waypoint", "add_waypoint"]
         odds = [getattr(self, name) for name in names]
         while (choice := weighted_choice(odds, rng)) >= 0:
             change = self._change(names[choice], maze, rng)
             if change and all(value is not None for value in change.values()):
-                return ExpandingMaze(**maze.state() | change)
+                return ExpandingMaze.from_state(maze.state() | change | {"steps": None})
             odds[choice] = 0  # it is blocked, so another is drawn
         return maze
 
@@ -105,7 +123,7 @@ class ExpandingMutation(GeneMoves):
             return {"genes": np.concatenate([genes, random_genes(1, rng, _HORIZONTAL)])}
         if name == "delete_wall" and len(genes) > 1:
             return {"genes": np.delete(genes, rng.integers(len(genes)), axis=0)}
-        if name == "expand" and side < MAX_SIDE and len(trace_route(points, side + 1)):
+        if name == "expand" and side < MAX_SIDE and len(trace_route(points.copy(), side + 1)):
             return {"side": side + 1}
         if name == "move_waypoint":
             return {"waypoints": _with_moved_waypoint(points, side, rng)}

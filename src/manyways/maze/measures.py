@@ -1,10 +1,11 @@
 """How different trajectories are: equation 2 of Brant and Stanley (2017)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from manyways.base.arrays import mean_between
+from manyways.base.arrays import finite_array, mean_between
+from manyways.base.errors import InputError
 from manyways.lanes.jit import kernel
 
 
@@ -18,9 +19,15 @@ def path_distances(paths: Sequence[np.ndarray]) -> np.ndarray:
     return (totals + totals.T) / np.maximum.outer(lengths, lengths)
 
 
-def diversity(paths: Sequence[np.ndarray]) -> float:
-    """The mean distance from a path to another; 0 for fewer than two."""
-    return mean_between(path_distances(paths))
+def diversity(paths: Iterable[np.ndarray]) -> float:
+    """The mean distance from a path, of shape (steps, 2), to another; 0 for fewer than two."""
+    if not isinstance(paths, Iterable):
+        raise InputError(f"expected a list of paths, not {paths!r:.60}")
+    arrays = [finite_array(path, f"paths[{n}]", np.float32) for n, path in enumerate(paths)]
+    for index, path in enumerate(arrays):
+        if path.shape[1:] != (2,) or not len(path):
+            raise InputError(f"paths[{index}] must be rows of x, y, not the shape {path.shape}")
+    return mean_between(path_distances(arrays))
 
 
 @kernel

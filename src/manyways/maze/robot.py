@@ -25,6 +25,7 @@ OUTPUTS = ("turn", "speed")
 # The rows of a robot's state.
 X, Y, HEADING, GOAL_X, GOAL_Y, COS, SIN, SPEED, TURN = range(9)
 STATE = 9
+SPEED_ALLOWANCE = 1.01  # rounding can make a step a little longer than the top speed
 
 
 class Body(NamedTuple):
@@ -38,6 +39,8 @@ class Body(NamedTuple):
 
 
 class Robot(Settings):
+    """The disc that a network drives. `changed({...})` gives an edited copy."""
+
     radius: float = setting(8.0, "The robot's radius, in units; a cell has 32.", 1, 15)
     sight: float = setting(100.0, "The range of its rangefinders.", 1, MAX_RANGE)
     max_speed: float = setting(3.0, "Its top speed, in units a step.", 0.5, 8)

@@ -10,7 +10,7 @@ from manyways.lanes.jit import lean_kernel
 from manyways.lanes.rows import bitmask, load, rows, store
 from manyways.maze.drive import AGE, Courses, Robots, look_up_cells, place
 from manyways.maze.grid import CELL
-from manyways.maze.maze import Maze
+from manyways.maze.maze import MAX_COORDINATE, Maze
 from manyways.maze.robot import (
     HEADING,
     INPUTS,
@@ -24,31 +24,41 @@ from manyways.maze.robot import (
     move,
     sense,
 )
-from manyways.maze.trials import courses_of
+from manyways.maze.trials import checked_mazes, courses_of
+from manyways.worlds.groups import Given, as_settings
+from manyways.worlds.stepper import Stepper, checked_action
 
 
-class Walk:
-    def __init__(self, maze: Maze, robot: Robot | None = None) -> None:
-        robot = robot or Robot()
+class Walk(Stepper):
+    """A robot in a maze. Give a network its `inputs`, and `step` with that network's outputs."""
+
+    maze: Maze
+    robot: Robot
+    steps: int  # taken so far
+    solved: bool  # whether the last one ended at the goal
+    _courses: Courses
+    _constants: tuple[Body, bool]
+    _robots: Robots
+    _inputs: np.ndarray
+    _outputs: np.ndarray
+
+    def __init__(self, maze: Maze, robot: Given[Robot] = None) -> None:
+        courses, robot = courses_of(checked_mazes([maze])), as_settings(robot, Robot)
         maze.check(robot)
-        self.maze, self.steps, self.solved = maze, 0, False
-        self._constants, self._courses = (robot.body, maze.side > 0), courses_of([maze])
-        self._robots = Robots.of(self._courses, self._constants)
-        self._inputs = rows(len(INPUTS))
-        self._outputs = rows(len(OUTPUTS))
-        self._advance(awake=False)
+        constants = robot.body, maze.side > 0
+        self._fix(maze=maze, robot=robot, steps=0, solved=False)
+        self._fix(_courses=courses, _constants=constants, _robots=Robots.of(courses, constants))
+        self._fix(_inputs=rows(len(INPUTS)), _outputs=rows(len(OUTPUTS)))
+        self._advance(moving=False, awake=False)
 
     def step(self, outputs: Sequence[float] | np.ndarray) -> None:
-        """Act on turn and speed; 0.5 changes neither."""
-        action = finite_array(outputs, "outputs")
-        if action.shape != (len(OUTPUTS),):
-            raise InputError(f"a step takes {len(OUTPUTS)} outputs, not the shape {action.shape}")
-        self._outputs[:, 0] = action
-        self.steps += 1
-        self.solved = self._advance(awake=True)
+        """Act on (2,) outputs, turn and speed; 0.5 changes neither."""
+        self._outputs[:, 0] = checked_action(outputs, len(OUTPUTS))
+        self._fix(steps=self.steps + 1, solved=self._advance(moving=True, awake=True))
 
     @property
     def inputs(self) -> np.ndarray:
+        """(10,): six ranges and the goal's quarter; all 0 before the first step."""
         return self._inputs[:, 0].copy()
 
     @property
@@ -57,12 +67,12 @@ class Walk:
         x, y, heading = self._robots.state[[X, Y, HEADING], 0].tolist()
         return x * CELL, y * CELL, heading
 
-    def _advance(self, awake: bool) -> bool:
+    def _advance(self, moving: bool, awake: bool) -> bool:
         return _walk(
             self._robots,
             self._courses,
             *self._constants,
-            self.steps > 0,
+            moving,
             awake,
             self._outputs,
             self._inputs,
@@ -70,14 +80,18 @@ class Walk:
 
 
 def senses(
-    maze: Maze, x: float, y: float, heading: float, robot: Robot | None = None
+    maze: Maze, x: float, y: float, heading: float, robot: Given[Robot] = None
 ) -> np.ndarray:
-    """The ten inputs of a robot at a pose."""
+    """(10,): the inputs of a robot at a pose."""
     walk, pose = Walk(maze, robot), finite_array([x, y, heading], "the pose")
-    if maze.side and not ((pose[:2] > 0) & (pose[:2].astype(np.float32) < maze.side * CELL)).all():
+    if pose.ndim > 1:
+        raise InputError("x, y and heading must each be one number")
+    low, high = (0, maze.side * CELL) if maze.side else (-MAX_COORDINATE, MAX_COORDINATE)
+    place = pose[:2].clip(low, high).astype(np.float32)
+    if not ((low < place) & (place < high)).all():
         raise InputError(f"({x}, {y}) is outside the maze")
-    walk._courses.poses[0, : HEADING + 1] = x / CELL, y / CELL, (heading + 180) % 360 - 180
-    walk._advance(awake=True)
+    walk._courses.poses[0, : HEADING + 1] = *place / CELL, (pose[2] + 180) % 360 - 180
+    walk._advance(moving=False, awake=True)
     return walk.inputs
 
 
