@@ -7,12 +7,16 @@ import numpy as np
 
 from manyways.asteroids.game import Game
 from manyways.asteroids.level import Level
-from manyways.asteroids.rules import Rules
+from manyways.asteroids.rules import OUTPUTS, Rules
+from manyways.base.arrays import checked_int
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import Frame, Shape
 from manyways.neat.network import Network
+from manyways.neat.networks import checked_networks, pack_all
+from manyways.worlds.groups import Given, settings_of
 
 _SIDE = 1000
+_MOST_STEPS = 2**31
 _SPACE = "#0b1120"
 _ROCK = "#cbd5e1"
 _SHIP = "#38bdf8"
@@ -26,13 +30,20 @@ REAL_TIME = 4  # steps a frame
 def film(
     network: Network,
     start: int | Level,
-    rules: Rules,
+    rules: Given[Rules] = None,
     stride: int = REAL_TIME,
     frames: int = 1000,
     dartboard: bool = False,
 ) -> Scene:
-    """The first frames of a network's game."""
-    game, pilot = Game(start, rules), network.described()
+    """The first frames of a network's game, one every `stride` steps.
+
+    Without `rules`, a network plays by those in its file.
+    """
+    (played,), _ = settings_of(checked_networks([network]), rules, "asteroids", Rules)
+    pack_all([network], played.cells, len(OUTPUTS))  # refuses another shape
+    checked_int(stride, "stride", 1, _MOST_STEPS)
+    checked_int(frames, "frames", 1, _MOST_STEPS)
+    game, pilot = Game(start, played), network.copy()
     shown = [frame(game, dartboard)]
     while not game.over and len(shown) < frames:
         game.step(pilot(game.inputs))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from manyways.asteroids.fly import controls
-from manyways.asteroids.level import Level, openings_of
+from manyways.asteroids.level import Level, checked_starts, openings_of
 from manyways.asteroids.rules import FIELD, OUTPUTS, Physics, Rules, physics_of
 from manyways.asteroids.step import advance, dartboard, is_over, rock_rows
 from manyways.asteroids.world import (
@@ -29,46 +29,55 @@ from manyways.asteroids.world import (
     Y,
     begin,
 )
-from manyways.base.arrays import finite_array
 from manyways.base.errors import InputError
 from manyways.lanes.jit import lean_kernel
 from manyways.lanes.rows import bitmask, item, rows
+from manyways.worlds.groups import Given, as_settings
+from manyways.worlds.stepper import Stepper, checked_action
 
 
-class Game:
-    """Positions are in field widths, from 0 to 1, with y downward; angles are in degrees."""
+class Game(Stepper):
+    """The game of a seed or a level. Give a network its `inputs`, and `step` with the outputs.
 
-    def __init__(self, start: int | Level = 0, rules: Rules | None = None) -> None:
-        self.rules = rules or Rules()
-        self._physics, self._openings = physics_of(self.rules), openings_of([start], self.rules)
-        self._world = World.of(self._openings.most_rocks, self.rules.shots)
-        self._outputs, self._bits = rows(2 * len(OUTPUTS)), np.arange(self.rules.cells)
-        self._board, self.over = _play(
-            self._world, self._physics, self._openings, self._outputs, True
-        )
+    Positions are in field widths, from 0 to 1, with y downward; angles are in degrees.
+    """
+
+    rules: Rules
+    over: bool
+    _world: World
+    _physics: Physics
+    _openings: Openings
+    _outputs: np.ndarray
+    _bits: np.ndarray
+    _board: int
+
+    def __init__(self, start: int | Level = 0, rules: Given[Rules] = None) -> None:
+        rules = as_settings(rules, Rules)
+        openings = openings_of(checked_starts([start]), rules)
+        self._fix(rules=rules, _physics=physics_of(rules), _openings=openings)
+        self._fix(_world=World.of(openings.most_rocks, rules.shots))
+        self._fix(_outputs=rows(2 * len(OUTPUTS)), _bits=np.arange(rules.cells))
+        self._advance(first=True)
 
     def step(self, outputs: Sequence[float] | np.ndarray) -> None:
-        """Act on left, right, thrust and fire, each from 0 to 1."""
-        action = finite_array(outputs, "outputs")
-        if action.shape != (len(OUTPUTS),) or self.over:
-            raise InputError(
-                "the game is over"
-                if self.over
-                else f"a step takes {len(OUTPUTS)} outputs, not the shape {action.shape}"
-            )
-        self._outputs[::2, 0] = action
-        self._board, self.over = _play(
-            self._world, self._physics, self._openings, self._outputs, False
-        )
+        """Act on (4,) outputs: left, right, thrust and fire, each clipped to 0..1."""
+        if self.over:
+            raise InputError("the game is over")
+        self._outputs[::2, 0] = checked_action(outputs, len(OUTPUTS))
+        self._advance(first=False)
+
+    def _advance(self, first: bool) -> None:
+        board, over = _play(self._world, self._physics, self._openings, self._outputs, first)
+        self._fix(_board=board, over=over)
 
     @property
     def inputs(self) -> np.ndarray:
-        """The dartboard: 1 for each cell that holds a rock's center."""
+        """(cells,): the dartboard, with 1 for each cell that holds a rock's center."""
         return self._board >> self._bits & 1
 
     @property
     def score(self) -> int:
-        return self._count(SCORE)
+        return self._count(SCORE) % 2**32
 
     @property
     def steps(self) -> int:

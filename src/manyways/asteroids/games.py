@@ -1,6 +1,6 @@
 """Play networks in Asteroids. Everything is checked here, before it reaches the kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -8,18 +8,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from manyways.asteroids.fly import DISTANCE, GAMES, GROUND, STYLE, THRUST, TURN, Results, Watch
-from manyways.asteroids.level import Level, openings_of
+from manyways.asteroids.level import MAX_SEED, Level, checked_starts, openings_of
 from manyways.asteroids.rules import OUTPUTS, Rules, physics_of
-from manyways.base.arrays import all_pairs, checked_pairs, generator
+from manyways.base.arrays import (
+    MAX_PAIRS,
+    all_pairs,
+    checked_int,
+    checked_pairs,
+    generator,
+    limit_pairs,
+)
 from manyways.base.errors import InputError
 from manyways.neat.network import Network
-from manyways.neat.networks import Networks, pack_all, saved_settings
+from manyways.neat.networks import checked_networks, pack_all
+from manyways.worlds.groups import Given, by_layout, run_in_groups, settings_of
 from manyways.worlds.simulation import Batch, Device, simulate
 
 Behavior = Literal["AC", "GC", "MAD", "MTR", "NA"]
 NO_ACTION = 16  # pads the actions of a game that ended early
 _UNLIMITED = 2**31 - 1
 _PROBE_STREAM = 100
+_COLUMNS = {"GC": [GROUND], "MAD": [DISTANCE], "MTR": [THRUST, TURN]}  # of a game's style
 
 
 @dataclass
@@ -43,22 +52,11 @@ def described(network: Network, rules: Rules, **more: object) -> Network:
     )
 
 
-def rules_for(networks: Sequence[Network], settings: Rules | dict | None) -> Rules:
-    """The given rules, or else those in the networks' files, or else the defaults."""
-    return (
-        saved_settings(networks, "asteroids", Rules)
-        if settings is None
-        else Rules(**settings)
-        if isinstance(settings, dict)
-        else settings
-    )
-
-
 def play(
-    networks: Sequence[Network],
-    seeds: Sequence[int | Level],
+    networks: Iterable[Network],
+    seeds: Iterable[int | Level],
     threads: int | None = None,
-    settings: Rules | dict | None = None,
+    settings: Given[Rules] = None,
     behavior: str | None = None,
     behavior_seed: int = 0,
     behavior_size: int = 100,
@@ -66,35 +64,44 @@ def play(
 ) -> Games:
     """Every network plays the game of every seed or level.
 
+    `settings` is Rules or a dict; without it, each network plays by the rules in its file.
     GC, MAD and MTR come from the first game. `behavior_seed` fixes AC's input states and NA's
     short game, and `behavior_size` is their number of states or actions.
     """
-    rules, behavior = rules_for(networks, settings), behavior and behavior.upper()
+    networks, seeds = checked_networks(networks), checked_starts(seeds)
+    behavior = behavior.upper() if isinstance(behavior, str) else behavior
     if behavior not in (None, *get_args(Behavior)):
         raise InputError(
             f"behavior must be one of {', '.join(get_args(Behavior))}, not {behavior!r}"
         )
-    results = run_games(
-        networks,
-        seeds,
-        None,
-        threads,
-        rules,
-        Watch(behavior == "MAD", behavior == "GC", _UNLIMITED),
-        device=device,
+    if behavior in _COLUMNS and not seeds:
+        raise InputError(f"{behavior} is measured in the first game; give a seed or a level")
+    seed = checked_int(
+        behavior_seed, "behavior_seed", 0, MAX_SEED if behavior == "NA" else 2**64 - 1
     )
+    size = checked_int(behavior_size, "behavior_size", 1, MAX_PAIRS)
+    if behavior in ("AC", "NA"):
+        limit_pairs(len(networks), size)
+
+    watch = Watch(behavior == "MAD", behavior == "GC", _UNLIMITED)
+    results = run_games(networks, seeds, None, threads, settings, watch, device=device)
     games = Games(*(column.reshape(len(networks), len(seeds)) for column in results[:3]))
     if behavior == "AC":
-        states = generator(behavior_seed, _PROBE_STREAM).integers(
-            2, size=(behavior_size, rules.cells)
-        )
-        games.behaviors = Networks.of(networks).probe(states).reshape(len(networks), -1)
+        games.behaviors = _probed(networks, seed, size)
     elif behavior == "NA":
-        games.behaviors = trace(networks, [behavior_seed], behavior_size, threads, rules).actions
+        games.behaviors = trace(networks, [seed], size, threads, settings).actions
     elif behavior:
-        columns = {"GC": [GROUND], "MAD": [DISTANCE], "MTR": [THRUST, TURN]}[behavior]
-        games.behaviors = results.style[:: max(len(seeds), 1), columns]
+        games.behaviors = results.style[:: len(seeds), _COLUMNS[behavior]]
     return games
+
+
+def _probed(networks: Sequence[Network], seed: int, size: int) -> np.ndarray:
+    """(networks, 4 * size): each one's outputs for random input states."""
+    outputs = np.empty((len(networks), size, len(OUTPUTS)), np.float32)
+    for alike, members in by_layout(networks):
+        states = generator(seed, _PROBE_STREAM).integers(2, size=(size, alike.layout.inputs))
+        outputs[members] = alike.probe(states)
+    return outputs.reshape(len(networks), size * len(OUTPUTS))
 
 
 def styles(
@@ -108,7 +115,11 @@ def styles(
 
 
 def trace(
-    networks: Sequence[Network], seeds: Sequence[int], steps: int, threads: int | None, rules: Rules
+    networks: Sequence[Network],
+    seeds: Sequence[int],
+    steps: int,
+    threads: int | None,
+    rules: Given[Rules],
 ) -> Results:
     """The first steps of every game, with the input state and the action of each."""
     return run_games(
@@ -117,43 +128,32 @@ def trace(
 
 
 def clears(
-    networks: Sequence[Network],
-    levels: Sequence[Level],
+    networks: Iterable[Network],
+    levels: Iterable[Level],
     pairs: ArrayLike,
     threads: int | None = None,
-    settings: Rules | dict | None = None,
+    settings: Given[Rules] = None,
     device: Device = "cpu",
 ) -> np.ndarray:
-    """For rows of (network index, level index), whether that network clears that level."""
-    return run_games(
-        networks,
-        levels,
-        pairs,
-        threads,
-        rules_for(networks, settings),
-        Watch(False, False, _UNLIMITED),
-        device=device,
-    ).cleared
+    """(pairs,): for rows of (network index, level index), whether that one clears that level."""
+    networks, starts = checked_networks(networks), checked_starts(levels)
+    jobs, watch = checked_pairs(pairs, len(networks), len(starts)), Watch(False, False, _UNLIMITED)
+    return run_games(networks, starts, jobs, threads, settings, watch, device=device).cleared
 
 
 def run_games(
     networks: Sequence[Network],
     games: Sequence[int | Level],
-    pairs: ArrayLike | None,
+    jobs: np.ndarray | None,
     threads: int | None,
-    rules: Rules,
+    settings: Given[Rules],
     watch: Watch,
     traced: int = 0,
     device: Device = "cpu",
 ) -> Results:
-    packed = pack_all(networks, rules.cells, len(OUTPUTS))
-    openings = openings_of(games, rules)
-    physics = physics_of(rules)
-    jobs = (
-        all_pairs(len(networks), len(games))
-        if pairs is None
-        else checked_pairs(pairs, len(networks), len(games))
-    )
+    """Play checked (network, game) jobs, or else all pairs."""
+    rules, played = settings_of(networks, settings, "asteroids", Rules)
+    jobs = all_pairs(len(networks), len(games)) if jobs is None else jobs
     count = len(jobs)
     results = Results(
         np.zeros(count, np.int64),
@@ -163,5 +163,23 @@ def run_games(
         np.zeros((count, traced), np.uint32),
         np.full((count, traced), NO_ACTION, np.uint8),
     )
-    simulate(GAMES, Batch(packed, openings, (physics, watch), jobs, results), threads, device)
+
+    def run(
+        networks: Sequence[Network],
+        games: Sequence[int | Level],
+        jobs: np.ndarray,
+        results: Results,
+        group: int,
+    ) -> None:
+        own = rules[group]
+        packed, constants = pack_all(networks, own.cells, len(OUTPUTS)), (physics_of(own), watch)
+        batch = Batch(packed, openings_of(games, own), constants, jobs, results)
+        simulate(GAMES, batch, threads, device)
+
+    if len(rules) == 1:
+        run(networks, games, jobs, results, 0)
+    else:
+        for network, group in zip(networks, played.tolist(), strict=True):
+            pack_all([network], rules[group].cells, len(OUTPUTS))  # also those with no job
+        run_in_groups(run, networks, games, jobs, results, played[jobs[:, 0]])
     return results

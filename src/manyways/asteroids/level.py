@@ -1,6 +1,6 @@
 """A level: rocks to clear with one life, and a seed for their fragments."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,10 +10,12 @@ from pydantic import Field, field_validator
 
 from manyways.asteroids.rules import FIELD, SIZES, Rules
 from manyways.asteroids.world import Openings
-from manyways.base.arrays import checked_int, finite_array, starts_of
+from manyways.base.arrays import checked_int, finite_array, in_order, starts_of
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath, TypedRecord, check_version, checked, read_json, write_json
+from manyways.base.frozen import read_only
 from manyways.base.state import State
+from manyways.worlds.problem import Problem, checked_notes
 
 FORMAT = 1
 MAX_ROCKS = 1_000
@@ -21,11 +23,21 @@ MAX_ROCK_SPEED = 0.1
 MAX_SEED = 2**63 - 1
 
 
-class Level:
-    """Rocks are rows of size (0 small to 2 large), x, y, vx, vy. The ship starts at (0.5, 0.5)."""
+class Level(Problem):
+    """Rocks round a ship at (0.5, 0.5). `changed` gives an edited copy.
+
+    `rocks` is (rocks, 5): rows of size (0 small to 2 large), x, y, vx, vy.
+    """
+
+    _how_to_edit = "use level.changed(rocks=..., seed=...) for an edited copy"
+    rocks: np.ndarray
+    seed: int
 
     def __init__(self, rocks: ArrayLike, seed: int = 0) -> None:
-        self.rocks, self.seed = finite_array(rocks, "rocks"), checked_int(seed, "seed", 0, MAX_SEED)
+        self._fix(
+            rocks=read_only(finite_array(rocks, "rocks")),
+            seed=checked_int(seed, "seed", 0, MAX_SEED),
+        )
         if self.rocks.shape[1:] != (5,) or not 0 < len(self.rocks) <= MAX_ROCKS:
             raise InputError(
                 f"rocks must be 1 to {MAX_ROCKS:,} rows of size, x, y, vx, vy, not the shape"
@@ -42,9 +54,9 @@ class Level:
 
     @cached_property
     def table(self) -> np.ndarray:
-        return np.rint((self.rocks - (0, 0.5, 0.5, 0, 0)) * (1, FIELD, FIELD, FIELD, FIELD)).astype(
-            np.int64
-        )
+        """The rocks as the kernel reads them."""
+        table = (self.rocks - (0, 0.5, 0.5, 0, 0)) * (1, FIELD, FIELD, FIELD, FIELD)
+        return read_only(np.rint(table).astype(np.int64))
 
     @cached_property
     def key(self) -> Hashable:
@@ -56,18 +68,16 @@ class Level:
         return int((2 ** (self.rocks[:, 0] + 1) - 1).sum())
 
     def save(self, path: AnyPath, **more: Any) -> None:
+        """Write it as JSON, with `solved_by` or `metadata` if given."""
+        notes = checked_notes(more, ("solved_by", "metadata"))
         rocks = [
             {"size": SIZES[int(size)], "x": x, "y": y, "vx": vx, "vy": vy}
             for size, x, y, vx, vy in self.rocks.tolist()
         ]
-        write_json(path, {"format_version": FORMAT, "seed": self.seed, "rocks": rocks, **more})
+        write_json(path, {"format_version": FORMAT, "seed": self.seed, "rocks": rocks, **notes})
 
     def state(self) -> State:
         return {"rocks": self.rocks, "seed": self.seed}
-
-    @classmethod
-    def from_state(cls, state: State) -> "Level":
-        return cls(**state)
 
     def __repr__(self) -> str:
         return f"<Level: {len(self.rocks)} rocks, {self.hits} hits>"
@@ -95,6 +105,7 @@ class _File(TypedRecord):
 
 
 def load_level(path: AnyPath) -> Level:
+    """Read a level from its JSON file."""
     content = read_json(path)
     with about(path):
         file = checked(_File, content)
@@ -105,15 +116,24 @@ def load_level(path: AnyPath) -> Level:
         )
 
 
-def openings_of(games: Sequence[int | Level], rules: Rules) -> Openings:
-    """Each game is a level, or the seed of an ordinary game."""
-    if not isinstance(games, Sequence | np.ndarray):
-        raise InputError(f"expected a list of seeds or levels, not {games!r:.60}")
-    none = np.zeros((0, 5), np.int64)
-    seeds = [
-        game.seed if isinstance(game, Level) else checked_int(game, f"seeds[{index}]", 0, MAX_SEED)
-        for index, game in enumerate(games)
+def checked_starts(starts: Iterable[int | Level]) -> list[int | Level]:
+    """Each is a level, or the seed of an ordinary game."""
+    if (
+        not isinstance(starts, Iterable)
+        or isinstance(starts, str)
+        or getattr(starts, "ndim", 1) != 1
+    ):
+        raise InputError(f"expected a list of seeds or levels, not {starts!r:.60}")
+    return [
+        start if isinstance(start, Level) else checked_int(start, f"seeds[{index}]", 0, MAX_SEED)
+        for index, start in enumerate(in_order(starts, "seeds"))
     ]
+
+
+def openings_of(games: Sequence[int | Level], rules: Rules) -> Openings:
+    """From checked seeds and levels."""
+    none = np.zeros((0, 5), np.int64)
+    seeds = [game.seed if isinstance(game, Level) else game for game in games]
     tables = [game.table if isinstance(game, Level) else none for game in games]
     most = max(
         (len(table) or rules.first_rocks + rules.last_wave - 1 for table in tables), default=0

@@ -70,6 +70,15 @@ class Rules(Settings):
         ]
 
     @property
+    def slow_rock(self) -> float:
+        """The top speed of a rock that no shot can cross in one step; negative if rocks are faster.
+
+        What holds for a shot holds for the ship, which is slower and larger.
+        """
+        speed = 2 * min(self.radii) - self.shot_speed - self.max_speed
+        return speed if speed > max(self.rock_fastest, self.fragment_fastest) else -1.0
+
+    @property
     def radii(self) -> tuple[float, float, float]:
         return self.small_radius, self.medium_radius, self.large_radius
 
@@ -91,6 +100,7 @@ class Physics(NamedTuple):
     rock_distance: float
     fragment_kick: float
     fragment_fastest: float
+    slow_rock: float
     turn_rate: float
     sectors: int
     shots: int

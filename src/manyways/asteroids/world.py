@@ -14,15 +14,19 @@ from manyways.lanes.streams import between, in_disc, scramble
 
 # Rows of `motion`, of `counts`, and of each rock and shot. The ship's X and Y are counts.
 HEADING, COS, SIN, SHIP_VX, SHIP_VY = range(5)
-X, Y, LIVES, SAFE, IDLE, RELOAD, SCORE, AGE, ROCKS, WAVES_LEFT = range(10)
-VX, VY, POINT, SHOT_REACH, SHIP_REACH, SIZE = range(2, 8)
+X, Y, LIVES, SAFE, IDLE, RELOAD, SCORE, AGE, ROCKS, WAVES_LEFT, FAST = range(11)
+VX, VY, POINT, SHOT_REACH, SHIP_REACH, SIZE, BORN = range(2, 9)
 LIFE = 4
-MOTION, COUNTS, ROCK, SHOT = 5, 10, 8, 5
+MOTION, COUNTS, ROCK, SHOT = 5, 11, 9, 5
 SMALL, MEDIUM, LARGE = range(3)
 
 
 class World(NamedTuple):
-    """The field's center is (0, 0). A rock's rows past a lane's count have no reach."""
+    """The field's center is (0, 0). A rock's rows past a lane's count have no reach.
+
+    A game is FAST if things in it can cross each other in one step. SCORE is unsigned: the most
+    that the rules allow is 2.8e9.
+    """
 
     motion: np.ndarray
     counts: np.ndarray
@@ -67,9 +71,12 @@ def clear(world: World, lane: int) -> None:
 def begin(world: World, physics: Physics, lane: int, openings: Openings, game: int) -> None:
     clear(world, lane)
     world.streams[0, lane] = scramble(openings.seeds[game])
+    fastest = 0.0
     for index in range(openings.starts[game], openings.starts[game + 1]):
         rock = openings.rocks[index]
         _add(world, physics, lane, rock[0], rock[1], rock[2], rock[3], rock[4])
+        fastest = max(fastest, math.sqrt(rock[3] * rock[3] + rock[4] * rock[4]))
+    world.counts[FAST, lane] = fastest > physics.slow_rock
     world.counts[LIVES, lane] = 1 if world.counts[ROCKS, lane] else physics.lives
     world.counts[WAVES_LEFT, lane] = 0 if world.counts[ROCKS, lane] else physics.last_wave
     next_wave(world, physics, lane)
@@ -124,6 +131,7 @@ def _add(
     rocks[at + VX, lane], rocks[at + VY, lane], rocks[at + SIZE, lane] = vx, vy, size
     rocks[at + SHOT_REACH, lane] = physics.shot_reaches[size]
     rocks[at + SHIP_REACH, lane] = physics.ship_reaches[size]
+    rocks[at + BORN, lane] = world.counts[AGE, lane]
     world.counts[ROCKS, lane] += 1
 
 

@@ -43,7 +43,10 @@ class _Drawn(gymnasium.Env):
 
 
 class MazeEnv(_Drawn):
-    """The reward is the share of the first distance to the goal gained, plus 1 on arrival."""
+    """The reward is the share of the first distance to the goal gained, plus 1 on arrival.
+
+    Another `maze` or `robot` may be assigned; it takes effect at the next `reset`.
+    """
 
     def __init__(
         self, maze: Maze | AnyPath = OUR_MAZE, render_mode: str | None = None, **robot: Any
@@ -60,17 +63,21 @@ class MazeEnv(_Drawn):
         return self.walk.inputs, {"pose": self.walk.pose}
 
     def step(self, action: Any) -> Step:
-        walk, goal = self.walk, self.maze.goal
+        walk, goal = self.walk, self.walk.maze.goal
         before = math.dist(walk.pose[:2], goal)
         walk.step(action)
         progress = (before - math.dist(walk.pose[:2], goal)) / (
-            math.dist(self.maze.start, goal) or 1
+            math.dist(walk.maze.start, goal) or 1
         )
-        out_of_time = walk.steps >= self.maze.steps and not walk.solved
+        out_of_time = walk.steps >= walk.maze.steps and not walk.solved
         return walk.inputs, progress + walk.solved, walk.solved, out_of_time, {"pose": walk.pose}
 
     def _scene(self) -> Scene:
-        scene, (x, y, heading), radius = draw(self.maze), self.walk.pose, self.robot.radius
+        scene, (x, y, heading), radius = (
+            draw(self.walk.maze),
+            self.walk.pose,
+            self.walk.robot.radius,
+        )
         nose = (
             x + radius * math.cos(math.radians(heading)),
             y + radius * math.sin(math.radians(heading)),
@@ -84,7 +91,10 @@ class MazeEnv(_Drawn):
 
 
 class AsteroidsEnv(_Drawn):
-    """The reward is the points scored. `reset(seed=n)` starts the game that `play` has for n."""
+    """The reward is the points scored. `reset(seed=n)` starts the game that `play` has for n.
+
+    Another `level` or `rules` may be assigned; it takes effect at the next `reset`.
+    """
 
     def __init__(
         self, level: Level | AnyPath | None = None, render_mode: str | None = None, **rules: Any
@@ -98,10 +108,13 @@ class AsteroidsEnv(_Drawn):
         self, *, seed: int | None = None, options: Any = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self.game = Game(
-            self.level or (int(self.np_random.integers(MAX_SEED)) if seed is None else seed),
-            self.rules,
-        )
+        start: int | Level | None = self.level
+        if start is None:
+            start = int(self.np_random.integers(MAX_SEED)) if seed is None else seed
+        game = Game(start, self.rules)
+        if game.inputs.shape != self.observation_space.shape:
+            raise InputError("these rules have another size of dartboard; make a new environment")
+        self.game = game
         return self.game.inputs.astype(np.int8), {"lives": self.game.lives}
 
     def step(self, action: Any) -> Step:
