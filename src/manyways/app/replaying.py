@@ -1,13 +1,16 @@
 """Show a saved controller at work, in the domain that its file names."""
 
+import filecmp
 from dataclasses import dataclass
 from pathlib import Path
 
+from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath, read_json
 from manyways.drawing.scene import Scene
 from manyways.neat.network import Network, load
-from manyways.neat.networks import saved_settings
+from manyways.neat.networks import by_saved_settings
+from manyways.runs.config import read_toml
 
 _MOST_FRAMES = 1000
 
@@ -29,9 +32,11 @@ def replay(
     """Draw a controller's way through a maze, or film its game of Asteroids.
 
     With no maze, level or seed, it takes one from its run that it solves, or else game 0. A maze or
-    level that names its solver may stand in for the controller.
+    level that names its solver may stand in for the controller. A maze named after a controller
+    gets the steps of that controller's run, unless it is from elsewhere and has more.
     """
     file = Path(controller)
+    named = problem is not None
     if problem is None and (solver := _solver_of(file)):
         file, problem = solver, file
     network = load(file)
@@ -53,7 +58,7 @@ def replay(
     if not problem:
         problems.sort(key=lambda path: _solver_of(path) != file.absolute())
     if domain == "maze":
-        scene = _trial(network, file, problems, moving=picture.suffix.lower() == ".gif")
+        scene = _trial(network, file, problems, named, moving=picture.suffix.lower() == ".gif")
     else:
         scene = _game(network, file, problems, seed or 0, dartboard)
     scene.save(picture)
@@ -66,20 +71,44 @@ def _solver_of(problem: Path) -> Path | None:
     return problem.absolute().parent.parent / name if isinstance(name, str) else None
 
 
-def _trial(network: Network, file: Path, problems: list[Path], moving: bool) -> Scene:
+def _trial(network: Network, file: Path, problems: list[Path], named: bool, moving: bool) -> Scene:
     from manyways import maze
     from manyways.maze.drawing import draw_trial
 
     with about(file):
-        robot = saved_settings([network], "maze", maze.Robot)
+        ((robot, _),) = by_saved_settings([network], "maze", maze.Robot)
         maze.solve_all([network], [])
     if not problems:
         raise InputError(f"{file} has no run's mazes/ beside it; name a maze file after it")
-    mazes = [maze.load(path, robot=robot) for path in problems]
+    steps, inputs = _steps_of_run(network, file) if named else (None, [])
+    mazes = [maze.load(path, robot=robot, default_steps=steps) for path in problems]
+    # A maze from elsewhere may need more steps than the run's did, and then keeps its own.
+    if steps and (
+        mazes[0].steps < steps or any(filecmp.cmp(each, problems[0], False) for each in inputs)
+    ):
+        mazes = [mazes[0].changed(steps=steps)]
     chosen = int((maze.solve_all([network], mazes)[0] > 0).argmax())
     scene = draw_trial(mazes[chosen], maze.navigate(network, mazes[chosen]), robot.radius, moving)
     scene.caption = f"{problems[chosen].name}: {scene.caption}"
     return scene
+
+
+def _steps_of_run(network: Network, file: Path) -> tuple[int | None, list[Path]]:
+    """The budget that a controller's run set, if any, and the run's copies of its input files."""
+    from manyways.maze.maze import MAX_STEPS
+
+    steps, source, inputs = network.metadata.get("steps"), file, []
+    # A controller lies in controllers/, roster/ or roster/controllers/.
+    for folder in file.absolute().parents[1:3]:
+        parts = file.absolute().parent.relative_to(folder).parts
+        if set(parts) <= {"controllers", "roster"} and (folder / "config.toml").is_file():
+            inputs = [path for path in folder.glob("inputs/**/*") if path.is_file()]
+            if steps is None:
+                source = folder / "config.toml"
+                steps = read_toml(source).get("steps")
+            break
+    with about(source):
+        return checked_int(steps, "steps", 1, MAX_STEPS) if steps else None, inputs
 
 
 def _game(network: Network, file: Path, problems: list[Path], seed: int, dartboard: bool) -> Scene:
@@ -90,12 +119,11 @@ def _game(network: Network, file: Path, problems: list[Path], seed: int, dartboa
         seed
     ]
     with about(file):
-        rules = saved_settings([network], "asteroids", asteroids.Rules)
         games = asteroids.play([network], starts)
     chosen = int(games.cleared[0].argmax())
     score, steps = games.scores[0, chosen], int(games.steps[0, chosen])
     stride = max(REAL_TIME, -(-steps // _MOST_FRAMES))  # a long game is shown faster, but whole
-    scene = asteroids.film(network, starts[chosen], rules, stride, _MOST_FRAMES + 1, dartboard)
+    scene = asteroids.film(network, starts[chosen], None, stride, _MOST_FRAMES + 1, dartboard)
     name = (
         f"{problems[chosen].name}: {'cleared' if games.cleared[0, chosen] else 'not cleared'},"
         if problems
