@@ -4,11 +4,17 @@ import json
 import math
 import sys
 
-FUNCTIONS = {
-    "sigmoid": lambda z: 1 / (1 + math.exp(-max(-60, min(60, 5 * z)))),
+
+def clamp(z, limit):
+    return max(-limit, min(limit, z))
+
+
+FUNCTIONS = {  # the common ones; docs/formats.md defines the rest
+    "sigmoid": lambda z: 1 / (1 + math.exp(-clamp(5 * z, 60))),
     "tanh": lambda z: math.tanh(2.5 * z),
     "relu": lambda z: max(z, 0),
     "identity": lambda z: z,
+    "clamped": lambda z: clamp(z, 1),
 }
 
 

@@ -8,11 +8,30 @@ import manyways as mw
 from manyways.neat.file import encode, evaluation_order
 from manyways.neat.genes import MAX_OUTPUTS
 
+
+def clamp(z, limit):
+    return max(-limit, min(limit, z))
+
+
 FUNCTIONS = {
-    "sigmoid": lambda z: 1 / (1 + math.exp(-max(-60, min(60, 5 * z)))),
+    "sigmoid": lambda z: 1 / (1 + math.exp(-clamp(5 * z, 60))),
     "tanh": lambda z: math.tanh(2.5 * z),
     "relu": lambda z: max(z, 0),
     "identity": lambda z: z,
+    "clamped": lambda z: clamp(z, 1),
+    "abs": abs,
+    "hat": lambda z: max(1 - abs(z), 0),
+    "square": lambda z: z * z,
+    "cube": lambda z: z * z * z,
+    "lelu": lambda z: max(z, z / 200),
+    "inv": lambda z: z and 1 / z,
+    "sin": lambda z: math.sin(clamp(5 * z, 60)),
+    "gauss": lambda z: math.exp(-5 * clamp(z, 3.4) ** 2),
+    "exp": lambda z: math.exp(clamp(z, 60)),
+    "elu": lambda z: max(z, 0) + math.expm1(min(z, 0)),
+    "selu": lambda z: 1.050701 * max(z, 0) + 1.758099 * math.expm1(min(z, 0)),
+    "softplus": lambda z: math.log1p(math.exp(clamp(5 * z, 60))) / 5,
+    "log": lambda z: math.log(max(z, 1e-7)),
 }
 
 

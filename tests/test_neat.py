@@ -9,7 +9,8 @@ from reference import PlainNetwork, check_genome, grown
 
 import manyways as mw
 from manyways.neat.breeding import CLONE, Breeding
-from manyways.neat.genes import ACTIVATIONS, GENE, MAX_HIDDEN, Layout
+from manyways.neat.genes import GENE, MAX_HIDDEN, Layout
+from manyways.neat.neurons import ACTIVATIONS
 
 seeds = st.integers(0, 2**32)
 
@@ -19,7 +20,7 @@ def built(links, inputs=2, outputs=1, recurrent=False, activation=0):
     return mw.Network(genes, Layout(inputs, outputs, recurrent))
 
 
-@given(seeds, st.booleans(), st.sampled_from(ACTIVATIONS))
+@given(seeds, st.booleans(), st.sampled_from(["sigmoid", "tanh", "relu", "identity", "clamped"]))
 def test_every_way_of_calling_agrees_with_a_plain_network(seed, recurrent, activation):
     networks = grown(5, 3, 2, seed, recurrent=recurrent, activation=activation)
     cases = np.random.default_rng(seed).uniform(-1, 1, (4, 3))
@@ -181,7 +182,7 @@ def test_a_file_as_people_save_it(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"sigmoid"', '"gauss"', "activation 'gauss'"),
+        ('"sigmoid"', '"swish"', "activation 'swish'; supported: sigmoid, tanh"),
         ('"sum"', '"product"', "aggregation 'product'"),
         ('"custom":false', '"custom":true', "custom"),
         ('"1.0"', '"2.0"', "upgrade"),

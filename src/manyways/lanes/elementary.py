@@ -10,6 +10,7 @@ from manyways.lanes.operations import (
     fma,
     maximum,
     minimum,
+    to_float,
     where,
 )
 
@@ -18,6 +19,7 @@ _POWERS = tuple(math.log(2) ** n / math.factorial(n) for n in range(7))
 _SINES = tuple(
     (-1) ** n * (math.pi / 2) ** (2 * n + 1) / math.factorial(2 * n + 1) for n in range(6)
 )
+_ROOT_HALF = 0x3F3504F3  # the bits of the square root of 1/2
 
 
 @inlined
@@ -41,6 +43,18 @@ def exp2(value: Lanes) -> Lanes:
 
 
 @inlined
+def log(value: Lanes) -> Lanes:
+    """The natural logarithm of a number from 2**-126 up."""
+    # The value is 2**exponent * near_one, and log(near_one) is 2 * atanh(ratio).
+    exponent = bits_as_int(value) - _ROOT_HALF >> 23
+    near_one = bits_as_float(bits_as_int(value) - (exponent << 23))
+    ratio = (near_one - 1.0) / (near_one + 1.0)
+    square = ratio * ratio
+    series = fma(square, fma(square, fma(square, 2 / 7, 2 / 5), 2 / 3), 2.0)
+    return fma(to_float(exponent), math.log(2), ratio * series)
+
+
+@inlined
 def _sine(degrees: Lanes) -> Lanes:
     """Between -90 and 90 degrees."""
     a = degrees * (1 / 90)
@@ -55,6 +69,13 @@ def direction(degrees: Lanes) -> tuple[Lanes, Lanes]:
     """The cosine and sine of an angle between -180 and 180 degrees."""
     folded = maximum(minimum(degrees, 180.0 - degrees), -180.0 - degrees)
     return _sine(90.0 - abs(degrees)), _sine(folded)
+
+
+@inlined
+def sin(radians: Lanes) -> Lanes:
+    """The sine of an angle of a few turns; its error grows by 1e-7 with each radian."""
+    turns = radians * (1 / math.tau)
+    return clamp(direction(360.0 * (turns - (turns + _ROUNDER - _ROUNDER)))[1], 1.0)
 
 
 @inlined

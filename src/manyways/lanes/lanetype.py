@@ -60,7 +60,8 @@ def define(key: Any, emit: Operation, gives: Any = None, masks: int = 0) -> Oper
             return None
         dtypes = {a.dtype for a in arguments[masks:] if isinstance(a, LanesType)}
         if not dtypes:
-            dtypes = {types.float32 if isinstance(arguments[-1], types.Float) else types.int32}
+            fractional = any(isinstance(argument, types.Float) for argument in arguments)
+            dtypes = {types.float32 if fractional else types.int32}
         width = max(argument.width for argument in lanes)
         return LanesType(dtypes.pop(), width) if len(dtypes) == 1 else None
 

@@ -2,7 +2,8 @@
 
 A rule is written once, with the usual operators, and compiles to vector instructions. A plain
 number takes the type of the lanes that it meets, so nothing widens. Every operation is exactly
-rounded: results depend on neither the width nor the instruction set.
+rounded: results depend on neither the width nor the instruction set. `/` is for floats, and a shift
+is by 0 to 31.
 """
 
 import operator
@@ -48,14 +49,17 @@ def _negate(builder: Any, a: Any) -> Any:
     return builder.fsub(a.type(-0.0), a) if _is_float(a) else builder.neg(a)
 
 
-def _clear_sign(builder: Any, a: Any) -> Any:
+def _absolute(builder: Any, a: Any) -> Any:
+    if not _is_float(a):
+        return builder.select(builder.icmp_signed("<", a, a.type(0)), builder.neg(a), a)
     word = builder.bitcast(a, like(a, cgutils.int32_t))
     return builder.bitcast(builder.and_(word, word.type(2**31 - 1)), a.type)
 
 
 def _comparison(symbol: str) -> Operation:
     def emit(builder: Any, a: Any, b: Any) -> Any:
-        return (builder.fcmp_ordered if _is_float(a) else builder.icmp_signed)(symbol, a, b)
+        on_floats = builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered  # for NaN
+        return (on_floats if _is_float(a) else builder.icmp_signed)(symbol, a, b)
 
     return emit
 
@@ -85,7 +89,7 @@ for _name, _symbol in [
 define(operator.invert, _instruction("", "not_"))
 # Without fneg and fabs, which the GPU's compiler refuses.
 define(operator.neg, _negate)
-define(abs, _clear_sign)
+define(abs, _absolute)
 
 
 @_operation(masks=1)
@@ -95,13 +99,13 @@ def where(builder: Any, condition: Any, a: Any, b: Any) -> Any:
 
 @_operation()
 def minimum(builder: Any, a: Any, b: Any) -> Any:
-    """The smaller; `b` where `a` is not a number."""
+    """The smaller; `b` where either is not a number."""
     return builder.select(_comparison("<")(builder, a, b), a, b)
 
 
 @_operation()
 def maximum(builder: Any, a: Any, b: Any) -> Any:
-    """The larger; `b` where `a` is not a number."""
+    """The larger; `b` where either is not a number."""
     return builder.select(_comparison(">")(builder, a, b), a, b)
 
 

@@ -1,7 +1,12 @@
 """Kernels that run packed networks on data from Python."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from manyways.base.errors import InputError
 from manyways.lanes.jit import inlined, lean_kernel
 from manyways.lanes.rows import WIDTH, store
 from manyways.neat.program import activate, node_slot
@@ -11,9 +16,27 @@ from manyways.neat.program import activate, node_slot
 def update(program: np.ndarray, values: np.ndarray) -> None:
     """One update of one network, from Python or from your own compiled loop.
 
-    Write input i to `values[i]` first; output j is then at `values[inputs + 2 * j]`.
+    `program` is `network.program`, and `values` is from `network.new_values()`. Write input i to
+    `values[i]` first; output j is then at `values[inputs + 2 * j]`.
     """
+    _check_types(program, values)
+    if len(values) < node_slot(program[1], program[0]):
+        raise InputError("values is too short for this program; use its network's new_values()")
     activate(program, program, values)
+
+
+@intrinsic
+def _check_types(_: Any, program: Any, values: Any) -> Any:
+    """Runs when a call compiles, and adds no code to it."""
+    if not _is_flat(program, types.int32):
+        raise InputError(f"program must be a network's program, not {program}")
+    if not _is_flat(values, types.float32) or not values.mutable:
+        raise InputError(f"values must be a float32 array from new_values(), not {values}")
+    return types.void(program, values), lambda *_: None
+
+
+def _is_flat(kind: Any, dtype: Any) -> bool:
+    return isinstance(kind, types.Array) and (kind.dtype, kind.ndim) == (dtype, 1)
 
 
 @inlined
@@ -22,7 +45,7 @@ def _respond(
 ) -> None:
     for index in range(len(inputs)):
         values[index] = inputs[index]
-    update(program, values)
+    activate(program, program, values)
     for index in range(len(outputs)):
         outputs[index] = values[node_slot(len(inputs), index)]
 

@@ -1,24 +1,23 @@
 """NEAT's reproduction: first genomes, crossover, and independent chances of each mutation."""
 
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from manyways.base.settings import Settings, setting
 from manyways.lanes.jit import inlined, kernel
 from manyways.lanes.streams import below, chance, new_stream, normal
-from manyways.neat.genes import ACTIVATIONS, GENE, Layout, marking_at
+from manyways.neat.genes import GENE, Layout, marking_at
 from manyways.neat.networks import Networks
+from manyways.neat.neurons import ACTIVATIONS, Activation
 from manyways.neat.operators import ROOM, add_connection, add_neuron, copy_genes, delete_connection
 
 CLONE = -1  # in place of a mate: copy the parent unchanged
 
 
 class Breeding(Settings):
-    activation: Literal["sigmoid", "tanh", "relu", "identity"] = setting(
-        "sigmoid", "The function of every neuron."
-    )
+    activation: Activation = setting("sigmoid", "The function of every neuron.")
     add_connection: float = setting(0.3, "Chance that a child gains a connection.", 0, 1)
     add_neuron: float = setting(0.04, "Chance that a child gains a neuron.", 0, 1)
     delete_connection: float = setting(0.0, "Chance that a child loses a connection.", 0, 1)

@@ -9,18 +9,17 @@ from pydantic import Field
 from manyways.base.errors import InputError
 from manyways.base.files import Record, check_version, checked
 from manyways.neat.genes import (
-    ACTIVATIONS,
     GENE,
-    IDENTITY,
     MAX_GENES,
     MAX_HIDDEN,
     MAX_INPUTS,
     MAX_OUTPUTS,
     Layout,
 )
+from manyways.neat.neurons import ACTIVATIONS, IDENTITY, SIGMOID, TANH
 
 # The format's sigmoid has slope 5 and its tanh 2.5; ours have 4.9 and 2.45.
-_RESPONSE = (0.98, 0.98, 1.0, 1.0)
+_RESPONSE = [0.98 if index in (SIGMOID, TANH) else 1.0 for index in range(len(ACTIVATIONS))]
 _MAX_WEIGHT = 1e30
 
 
@@ -204,6 +203,8 @@ def _activation(node: _Node) -> int:
         ("activation", node.activation, ACTIVATIONS),
     ):
         if function.custom or function.name.lower() not in known:
-            name = f"{'custom ' * function.custom}{part} {function.name!r}"
-            raise InputError(f"node {node.id} has the {name}; supported: {', '.join(known)}")
+            kind = f"custom {part}" if function.custom else part
+            raise InputError(
+                f"node {node.id} has the {kind} {function.name!r}; supported: {', '.join(known)}"
+            )
     return ACTIVATIONS.index(node.activation.name.lower())

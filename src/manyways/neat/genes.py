@@ -3,7 +3,8 @@
 That pair is the gene's historical marking. Outputs are nodes 0 and up; input i of n is node i - n,
 and the bias is node -n - 1. A hidden node is named by a hash of the connection that it split, so
 the same innovation gets the same marking in any lineage, search or process, with no table to keep.
-A node exists as long as a gene leads into it; any other reads 0.
+A node exists as long as a gene leads into it; any other reads 0. Each gene holds its target's
+activation, as an index into ACTIVATIONS.
 """
 
 from typing import Any, NamedTuple
@@ -13,10 +14,9 @@ import numpy as np
 from manyways.base.arrays import checked_int
 from manyways.base.state import require
 from manyways.lanes.jit import inlined, lean_kernel
+from manyways.neat.neurons import ACTIVATIONS
 
 GENE = np.dtype([("target", "i4"), ("source", "i4"), ("weight", "f4"), ("activation", "i4")])
-ACTIVATIONS = ("sigmoid", "tanh", "relu", "identity")  # a gene holds its target's, by index
-SIGMOID, TANH, RELU, IDENTITY = range(4)
 
 MAX_INPUTS = 10_000
 MAX_OUTPUTS = 500
@@ -126,8 +126,10 @@ def _are_sound(genes: np.ndarray, starts: np.ndarray, layout: Layout) -> bool:
         for index in range(len(own)):
             gene = own[index]
             ordered = index == 0 or marking_at(own, index - 1) < marking_at(own, index)
+            agreed = starts_node(own, index) or own[index - 1].activation == gene.activation
             if (
-                not ordered
+                not (ordered and agreed)
+                or not 0 <= gene.activation < len(ACTIVATIONS)
                 or gene.target < 0
                 or gene.source < -layout.inputs - 1
                 or not abs(gene.weight) < np.inf

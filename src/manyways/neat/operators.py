@@ -10,7 +10,6 @@ from manyways.neat.genes import (
     MAX_GENES,
     MAX_HIDDEN,
     MAX_OUTPUTS,
-    SIGMOID,
     Layout,
     count_hidden,
     end_of_node,
@@ -21,6 +20,7 @@ from manyways.neat.genes import (
     position,
     starts_node,
 )
+from manyways.neat.neurons import SIGMOID
 
 ROOM = 4
 _TRIES = 30

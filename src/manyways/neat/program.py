@@ -8,36 +8,21 @@ Slots hold the inputs, then two values a node: this step's and the last one's. O
 first nodes. A recurrent link reads the last step's value, so one routine runs both kinds.
 """
 
-import math
-
 import numpy as np
 
-from manyways.lanes.elementary import clamp, exp2
 from manyways.lanes.jit import inlined, kernel
-from manyways.lanes.operations import Lanes, bits_as_float, float_bits, fma, maximum, where
-from manyways.lanes.rows import bitmask, load, store
-from manyways.neat.genes import IDENTITY, RELU, SIGMOID, TANH, end_of_node, first_into, leads_into
+from manyways.lanes.operations import bits_as_float, float_bits, fma
+from manyways.lanes.rows import load, store
+from manyways.neat.genes import end_of_node, first_into, leads_into
+from manyways.neat.neurons import IDENTITY, neuron_value
 
 HEADER, NODE, LINK = 2, 3, 2  # sizes, in words
-SLOPE = 4.9
-_LARGEST = 1e30  # keeps every value finite, so that a weight of 0 always adds 0
 _UNSEEN, _OPEN = -1, -2
 
 
 @inlined
 def node_slot(inputs: int, node: int) -> int:
     return inputs + 2 * node
-
-
-@inlined
-def _squash(total: Lanes, activation: Lanes) -> Lanes:
-    sigmoid = 1.0 / (1.0 + exp2(clamp(total * (-SLOPE / math.log(2)), 60.0)))
-    if not bitmask(activation != SIGMOID):
-        return sigmoid
-    linear = clamp(where(activation == RELU, maximum(total, 0.0), total), _LARGEST)
-    return where(
-        activation == SIGMOID, sigmoid, where(activation == TANH, fma(sigmoid, 2.0, -1.0), linear)
-    )
 
 
 @inlined
@@ -56,7 +41,7 @@ def activate(program: np.ndarray, numbers: np.ndarray, values: np.ndarray) -> No
             weight = bits_as_float(load(numbers, program[at + np.uint64(1)]))
             total = fma(weight, load(values, program[at]), total)
             at += np.uint64(LINK)
-        store(values, slot, _squash(total, load(numbers, own)))
+        store(values, slot, neuron_value(total, load(numbers, own)))
 
 
 @kernel
