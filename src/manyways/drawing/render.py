@@ -131,6 +131,7 @@ def _draw(axes: Axes, shape: Shape) -> Any:
             edgecolors=edge,
             linewidths=points,
         )
+    collection.set_zorder(1)  # in the scene's order, as in the report, and not lines on top
     return axes.add_collection(collection, autolim=False)
 
 

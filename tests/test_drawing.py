@@ -1,0 +1,57 @@
+"""Pictures of networks, up to the limits."""
+
+import json
+
+import numpy as np
+import pytest
+from reference import grown
+
+import manyways as mw
+from manyways.drawing.render import scene_pixels
+from manyways.drawing.scene import Scene
+from manyways.drawing.shapes import BLUE, Shape
+from manyways.neat.genes import Layout
+
+HIDDEN = range(500, 1500)
+
+
+def rows(scene, kind):
+    return np.concatenate([shape.rows for shape in scene.shapes if shape.kind == kind])
+
+
+def test_a_small_network_shows_every_link_from_left_to_right():
+    for network in grown(10, 3, 2):
+        scene = network.draw()
+        lines = rows(scene, "lines")
+        assert len(lines) == network.connections
+        assert (lines[:, 0] < lines[:, 2]).all()
+        assert len(rows(scene, "discs")) == 3 + 1 + 2 + network.hidden
+        assert sum(shape.kind == "text" for shape in scene.shapes) == 3 + 1 + 2
+
+
+def test_a_huge_network_shows_its_strongest_links_and_says_so(tmp_path):
+    network = mw.Search(10_000, 19, population=1).ask()[0]
+    genes = network.genes.copy()
+    genes["weight"][::95][:2000] = 4
+    scene = network.changed(genes).draw()
+    assert scene.caption.endswith("strongest 2,000 of 190,019")
+    assert {shape.color[:7] for shape in scene.shapes if shape.kind == "lines"} == {BLUE}
+    assert (len(rows(scene, "lines")), len(rows(scene, "discs"))) == (2000, 10_020)
+    assert len(scene.shapes) < 500
+    assert len(json.dumps(scene.as_json())) < 500_000
+    scene.save(tmp_path / "huge.png")
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_the_deepest_chain_has_a_column_for_each_neuron(closed):
+    links = [(500, -1), (0, 1499), *zip(HIDDEN[1:], HIDDEN, strict=False)]
+    links += [(500, 1499)] if closed else []
+    scene = mw.Network([(*link, 1, 0) for link in links], Layout(1, 1, closed)).draw()
+    assert len(set(rows(scene, "discs")[:, 0])) == 1002
+    assert len(scene.shapes) < 10
+
+
+def test_later_shapes_cover_earlier_ones():
+    shapes = [Shape("lines", [0, 5, 10, 5], "#000000"), Shape("discs", [5, 5, 2], "#ff0000")]
+    pixels = scene_pixels(Scene((0, 0, 10, 10), shapes))
+    assert pixels[len(pixels) // 2, pixels.shape[1] // 2].tolist() == [255, 0, 0]
