@@ -39,6 +39,44 @@ def test_a_folder_is_guarded_where_there_are_no_locks(number, tmp_path, monkeypa
     assert mw.run(Walk, out=tmp_path, progress=False).report.exists()
 
 
+KERNEL = """
+from manyways.lanes import jit
+def compiles():
+    def double(x):
+        return 2 * x
+    double.__module__ = jit.__name__
+    kernel = jit.kernel(double)
+    assert (kernel(2), kernel(0.25)) == (4, 0.5)
+    return sum(kernel.stats.cache_misses.values())
+"""
+
+
+def test_a_cache_that_fails_to_load_is_a_miss_and_needs_no_lock(tmp_path):
+    done = python(
+        KERNEL
+        + """
+import fcntl, hashlib
+del fcntl.flock
+print(compiles(), compiles())
+one, other = jit._CACHE.glob("*/*")
+whole, gone = one.read_bytes(), b"cno_such_module\\nthing\\n."
+flipped = whole[:2000] + bytes([whole[2000] ^ 1]) + whole[2001:]
+for content in (b"", whole[:-9], flipped, hashlib.sha256(gone).digest() + gone, other.read_bytes()):
+    one.write_bytes(content)
+    print(compiles(), compiles())
+jit._TOOLS += ("another Numba",)
+print(compiles(), compiles())
+""",
+        NUMBA_CACHE_DIR=str(tmp_path),
+    )
+    assert done.stdout.splitlines() == ["2 0", *["1 0"] * 5, "2 0"], done.stderr
+
+
+def test_a_limit_on_processors_is_respected():
+    code = "from manyways.lanes.threads import thread_count; print(thread_count(None))"
+    assert python(code, LOKY_MAX_CPU_COUNT="1").stdout == "1\n"
+
+
 def test_saving_and_loading_copy_no_whole_array(tmp_path):
     big = np.arange(4_000_000, dtype=float)
     state = {"big": big, "strided": big.reshape(2000, -1).T, "small": [big[:3], big[5]]}

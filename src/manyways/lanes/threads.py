@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
+import loky
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
@@ -17,8 +18,10 @@ from manyways.lanes.rows import WIDTH
 MAX_THREADS = 1024
 
 
+@cache
 def all_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, within its affinity and a container's quota."""
+    return loky.cpu_count()
 
 
 def thread_count(threads: int | None) -> int:
