@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from conftest import contents, differences
+from conftest import ROOT, contents, differences
 from own_domain import Walk
 
 import manyways as mw
@@ -147,6 +147,18 @@ def test_a_folder_without_digests_keeps_its_edits_and_no_stale_finds(copied, sto
     mine = ["earlier/best.txt", "earlier/finds/find-3.txt", "finds/notes.txt"]
     assert extra == sorted([*mine, "earlier/report.html"])
     assert {(folder / name).read_text() for name in mine} == {"mine"}
+
+
+def test_a_stored_folder_of_the_first_release_is_extended_alike_when_copied(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/fixtures/format-1.tar.xz", tmp_path, filter="data")
+    edited = min(tmp_path.glob("mcc/mazes/*"))
+    edited.write_text("mine")
+    copy = copied_by_glob(tmp_path / "mcc", tmp_path / "copy")
+    for folder in (tmp_path / "mcc", copy):
+        done = mw.resume(folder, batches=60, progress=False)
+        assert len(list(folder.glob("mazes/*"))) == done.result["mazes"]
+    assert differences(copy, tmp_path / "mcc") == []
+    assert (copy / "earlier/mazes" / edited.name).read_text() == "mine"
 
 
 class Killed(BaseException):

@@ -1,14 +1,18 @@
 import csv
+import json
+import math
+import pickle
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from conftest import ROOT, SMALL, contents, differences, manyways
-from own_domain import Walk
+from own_domain import Walk, WalkSettings
 from scipy import stats
 
 import manyways as mw
-from manyways.app.planning import design_from
+from manyways.app.planning import design_from, plan_from
 from manyways.maze.file import OUR_MAZE
 from manyways.report.comparisons import result_figure
 from manyways.report.statistics import difference
@@ -78,6 +82,130 @@ def test_a_study_gives_what_single_runs_give_and_later_does_only_what_is_missing
     assert contents(out) == before
 
 
+class Trial(Walk):
+    """Has a yes-or-no result and a find. It is interrupted at the step that `STOP` names."""
+
+    class settings_type(WalkSettings):
+        wins: int = mw.setting(0, "How many seeds succeed.")
+        limit: int | None = mw.setting(None, "It has no value at first.")
+
+    def step(self):
+        STEPS.append(self.settings.seed)
+        if len(STEPS) in STOP:
+            raise MemoryError
+        return super().step() | {"won": self.settings.seed < self.settings.wins}
+
+    def hand_out(self, folder):
+        (folder / "walks").mkdir()
+        (folder / "walks/last.txt").write_text(str(self.place))
+        return mw.Outcome({"won": self.settings.seed < self.settings.wins, "place": self.place})
+
+
+STEPS, STOP = [], set()
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """Studies of Trial in this process, without the pilot and figures that take most time."""
+    monkeypatch.setattr("manyways.runs.dispatch.Processes", ThreadPoolExecutor)
+    monkeypatch.setattr("manyways.runs.dispatch.estimate_seconds", lambda job: 1)
+    monkeypatch.setattr("manyways.runs.study.portable", lambda value, _: pickle.dumps(value))
+    monkeypatch.setattr("manyways.report.study._Report.save", lambda *_: None)
+    monkeypatch.setattr("manyways.report.study.data_uri", lambda _: "")
+    STEPS.clear()
+    STOP.clear()
+    usual = {"out": tmp_path / "study", "runs": 2, "workers": 1, "progress": False}
+    return lambda source=Trial, **more: mw.study(source, **usual | more)
+
+
+def test_yes_or_no_results_get_fishers_exact_test(study):
+    done = study(sweep={"wins": [10, 0, 6]}, runs=10, generations=1)
+    # Two-sided, from the hypergeometric distribution.
+    expected = [2 / math.comb(20, 10), 2 * math.comb(10, 4) / math.comb(20, 4)]
+    for name, key in (("statistics.csv", "result"), ("curves.csv", "metric")):
+        rows = table(done.folder / name)
+        won = [row for row in rows if row[key] == "won"]
+        assert [float(row["p"]) for row in won[1:]] == pytest.approx(expected)
+        assert {(row["test"], row["Welch's t"]) for row in won} == {("Fisher", "")}
+        assert {row["test"] for row in rows if row not in won} == {"Welch"}
+    cells = ("wins=6", "10", "6", "0.6", "0.0867")
+    assert "".join(f"<td>{cell}</td>" for cell in cells) in done.report.read_text()
+
+
+def test_a_study_records_library_versions(study):
+    done = study()
+    record = json.loads(min(done.folder.glob("records/*/*")).read_text())
+    assert record["versions"]["numpy"] == np.__version__
+    assert f"numpy {np.__version__}" in done.report.read_text()
+
+
+def test_a_study_never_leaves_out_or_mixes_finished_runs(study):
+    folder = study(runs=3, seed=5).folder
+    before = contents(folder)
+    for changes in ({"runs": 2, "seed": 5}, {"runs": 3, "seed": 6}, {"runs": 3}):
+        with pytest.raises(mw.InputError, match="seeds from 5 to 7"):
+            study(**changes)
+    with pytest.raises(mw.InputError, match="made with limit = None"):
+        study(runs=3, seed=5, limit=1)
+    assert contents(folder) == before
+    assert len(study(runs=4, seed=4).result["runs"]) == 4
+
+
+def test_a_study_keeps_edits_to_its_files(study):
+    folder = study(keep=True).folder
+    edited = [folder / "runs.csv", *folder.glob("*.toml"), min(folder.glob("finds/*/*/walks/*"))]
+    for path in edited:
+        path.write_text(f"{path.read_text()}\n# mine")
+    study(runs=3)
+    assert sorted(name for name, text in contents(folder).items() if text.endswith(b"# mine")) == [
+        edited[2].relative_to(folder).as_posix(),
+        "runs.csv.kept-1",
+        f"{edited[1].name}.kept-1",
+    ]
+
+
+@pytest.mark.parametrize(("changes", "steps"), [({}, 6), ({"drift": 1}, 20)])
+def test_a_broken_off_run_goes_on_from_a_checkpoint_of_the_same_settings(
+    changes, steps, study, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("manyways.runs.loop._CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("manyways.runs.loop._CHECKPOINT_SHARE", math.inf)
+    STOP.add(15)
+    assert study(runs=1).result["failed"] == 1
+    done = study(runs=1, **changes)
+    assert len(STEPS) == 15 + steps
+    assert not (done.folder / "unfinished").exists()
+    whole = study(runs=1, out=tmp_path / "whole", **changes)
+    for name in ("runs.csv", "curves.csv"):
+        assert (done.folder / name).read_text() == (whole.folder / name).read_text()
+
+
+def test_a_study_keeps_the_finds_of_earlier_and_later_runs(study, tmp_path):
+    assert not (study().folder / "finds").exists()
+    study(keep=True)
+    done = study(runs=3)
+    assert STEPS[::20] == [0, 1, 0, 1, 2]
+    assert [
+        float(path.read_text()) for path in sorted(done.folder.glob("finds/*/seed-*/walks/*"))
+    ] == [row["place"] for row in done.result["runs"]]
+    assert not list(done.folder.rglob("*.kept-*"))
+
+
+class Keeper(Trial):
+    class settings_type(Trial.settings_type):
+        keep: int = mw.setting(0, "The experiment's own.")
+
+
+def test_keep_yields_to_an_experiments_setting_of_that_name(study, tmp_path):
+    (tmp_path / "mine.toml").write_text("keep = 1")
+    assert design_from(tmp_path / "mine.toml", {}, Keeper).keep_finds is None
+    assert plan_from(tmp_path / "mine.toml", {}, Keeper).settings.keep == 1
+    assert design_from(tmp_path / "mine.toml", {}, Trial).keep_finds is True
+    folder = study(Keeper, keep=3, keep_finds=True).folder
+    assert "keep = 3" in next(folder.glob("*.toml")).read_text()
+    assert len(list(folder.glob("finds/*/*/walks/*"))) == 2
+
+
 def test_a_failed_run_is_reported_and_costs_the_others_nothing(tmp_path):
     shutil.copy(ROOT / "tests/own_domain.py", tmp_path)
     done = manyways(
@@ -89,6 +217,7 @@ def test_a_failed_run_is_reported_and_costs_the_others_nothing(tmp_path):
         "raise_on=1",
         "--set",
         "crash_on=2",
+        "--keep",
         cwd=tmp_path,
     )
     assert done.returncode == 1
@@ -96,6 +225,7 @@ def test_a_failed_run_is_reported_and_costs_the_others_nothing(tmp_path):
     assert [row["seed"] for row in table(tmp_path / "runs/walk-study/runs.csv")] == list("0345")
     assert "ZeroDivisionError: as asked" in (tmp_path / "runs/walk-study/report.html").read_text()
     assert "2 failed" in done.stdout
+    assert len(list(tmp_path.glob("runs/walk-study/finds/*/seed-*/summary.json"))) == 4
 
 
 def test_a_study_file_with_input_files(tmp_path):

@@ -113,6 +113,25 @@ def test_studies(tmp_path):
         ] == []
 
 
+def test_a_killed_study_goes_on_from_its_checkpoints(tmp_path):
+    start = ["study", "mcc", "--runs", 1, "--keep", *options(SMALL["mcc"] | {"batches": 6000})]
+    assert manyways(*start, "--out", tmp_path / "whole").returncode == 0
+    folder, kept = tmp_path / "killed", [0]
+    for _ in range(2):
+        study = subprocess.Popen(command(*start, "--out", folder))
+        seen = kept[-1]
+        while seen == kept[-1]:
+            assert study.poll() is None
+            time.sleep(0.05)
+            seen = max(map(steps_kept, folder.glob("unfinished/*/seed-0")), default=0)
+        study.kill()
+        kept.append(seen)
+    assert kept == sorted(kept)
+    assert manyways(*start, "--out", folder).returncode == 0
+    differing = differences(folder, tmp_path / "whole")
+    assert [name for name in differing if not name.startswith(("records/", "report.html"))] == []
+
+
 def test_ctrl_c_answers_inside_a_long_kernel_and_says_how_to_go_on(tmp_path):
     folder = tmp_path / "my run"
     line = command(

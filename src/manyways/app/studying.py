@@ -1,6 +1,8 @@
 """All that the command does with a study, from Python."""
 
+import shutil
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +13,12 @@ from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath
 from manyways.lanes.threads import MAX_THREADS, all_cores
-from manyways.runs.folder import STUDY, is_vacant, locked
+from manyways.runs.cluster import SchedulerLost
+from manyways.runs.dispatch import Dispatch, executor_for
+from manyways.runs.folder import REPORT, UNFINISHED, locked
 from manyways.runs.loop import Watcher
 from manyways.runs.records import read_study
-from manyways.runs.study import complete, executor_for, lay_out
+from manyways.runs.study import lay_out, require_room
 from manyways.worlds.simulation import check_device
 
 _RUNS_ON_A_GPU = 128  # threads of one process, whose jobs share its launches
@@ -34,8 +38,10 @@ def study(
 ) -> Finished:
     """Run every condition on every seed that `out` still lacks, and write the report.
 
-    Further keywords are `runs`, `sweep`, `conditions` and `report`, as in a study's file, or
-    settings for every run. The result has `runs` (the rows of runs.csv) and `failed` (a count).
+    Further keywords are `runs`, `sweep`, `conditions`, `report` and `keep`, as in a study's file,
+    or settings for every run. With `keep=True`, each run's files go to finds/CONDITION/seed-N.
+    `scheduler` is a Dask scheduler's address; without one, `workers` local processes do the runs.
+    The result has `runs` (the rows of runs.csv, as dicts) and `failed` (a count).
     """
     from manyways.report.study import write_study_report
 
@@ -46,16 +52,7 @@ def study(
     usual = _RUNS_ON_A_GPU if on_gpu else all_cores()
     workers = checked_int(usual if workers is None else workers, "workers", 1, MAX_THREADS)
     folder = Path("runs", f"{short_name(design.title)}-study") if out is None else Path(out)
-    if (folder / STUDY).exists():
-        names = {condition.name for condition in design.conditions}
-        for group in read_study(folder).groups:
-            if group.records and group.name not in names:
-                raise InputError(
-                    f"{folder} holds runs of {group.name!r}, which this study lacks; choose another"
-                    " folder"
-                )
-    elif not is_vacant(folder):
-        raise InputError(f"{folder} already holds other data; choose a new or empty folder")
+    require_room(design, folder)
     for condition in design.conditions:
         with about(condition.name):  # bad input files must stop it before any run
             condition.plan.check()
@@ -65,8 +62,19 @@ def study(
         executor_for(scheduler, workers, in_threads=on_gpu) as (executor, slots),
         locked(folder),
     ):
-        missing = lay_out(design, folder)
-        failed = complete(missing, folder, executor, slots, watcher) if missing else 0
-        write_study_report(folder, watcher.log)
+        require_room(design, folder)  # another process may have been at it meanwhile
+        missing = lay_out(design, folder, scheduler is None, watcher.log)
+        report = partial(write_study_report, folder, watcher.log)
+        try:
+            failed = Dispatch(executor, slots, watcher, report).complete(missing) if missing else 0
+        except SchedulerLost:
+            report()
+            raise InputError(
+                f"lost the Dask scheduler at {scheduler}. The finished runs are kept, and shown in"
+                f" {folder / REPORT}; to go on, give the same command with a scheduler that runs"
+            ) from None
+        if not failed:
+            shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
+        report()
     done = read_study(folder)
     return Finished(folder, {"runs": done.rows(), "failed": failed}, done.message)

@@ -1,17 +1,21 @@
-"""Means, spreads, Welch's t-test and effect sizes."""
+"""Means, spreads, tests and effect sizes."""
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from scipy.stats import ttest_ind_from_stats
+from scipy.stats import fisher_exact, ttest_ind_from_stats
 
 
 class Difference(NamedTuple):
     t: float
     p: float  # two-sided
     effect: float  # Hedges' g
+
+
+def is_yes_or_no(samples: Iterable[Sequence[float]]) -> bool:
+    return all(value in (0, 1) for sample in samples for value in sample)
 
 
 def mean_and_deviation(values: Sequence[float]) -> tuple[float, float]:
@@ -22,7 +26,7 @@ def mean_and_deviation(values: Sequence[float]) -> tuple[float, float]:
 
 
 def difference(a: Sequence[float], b: Sequence[float]) -> Difference:
-    """Of `a` from `b`. All NaN unless each has two values and one of them varies."""
+    """Welch's test of `a` from `b`. All NaN unless each has two values and one of them varies."""
     (mean_a, deviation_a), (mean_b, deviation_b) = mean_and_deviation(a), mean_and_deviation(b)
     if not deviation_a + deviation_b > 0:
         return Difference(math.nan, math.nan, math.nan)
@@ -32,3 +36,11 @@ def difference(a: Sequence[float], b: Sequence[float]) -> Difference:
     freedom = len(a) + len(b) - 2
     pooled = math.sqrt(((len(a) - 1) * deviation_a**2 + (len(b) - 1) * deviation_b**2) / freedom)
     return Difference(float(t), float(p), (mean_a - mean_b) / pooled * (1 - 3 / (4 * freedom - 1)))
+
+
+def share_difference(a: Sequence[float], b: Sequence[float]) -> Difference:
+    """Of two lists of 0 and 1, by Fisher's exact test, which gives only a p."""
+    counts = [[sample.count(1), sample.count(0)] for sample in (a, b)]
+    return Difference(
+        math.nan, float(fisher_exact(counts).pvalue) if a and b else math.nan, math.nan
+    )

@@ -3,6 +3,7 @@
 import math
 import re
 import statistics
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,30 @@ from manyways.drawing.scene import Scene
 from manyways.report.comparisons import curve_figure, result_figure
 from manyways.report.figures import COLORS, data_uri
 from manyways.report.page import write_page
-from manyways.report.statistics import difference, mean_and_deviation
+from manyways.report.statistics import (
+    difference,
+    is_yes_or_no,
+    mean_and_deviation,
+    share_difference,
+)
 from manyways.runs.folder import REPORT
 from manyways.runs.metrics import write_csv
 from manyways.runs.publishing import Log, publishing
 from manyways.runs.records import Group, read_study
 
 _ORDER = ("Plot", "Gallery", "Table")
-_SUMMARY = ("condition", "runs", "mean", "deviation", "median", "Welch's t", "p", "Hedges' g")
+_SUMMARY = (
+    "condition",
+    "runs",
+    "mean",
+    "deviation",
+    "median",
+    "Welch's t",
+    "p",
+    "Hedges' g",
+    "test",
+)
+_SHARES = ("condition", "runs", "yes", "share", "Fisher's p")
 
 
 def write_study_report(folder: Path, log: Log) -> Path:
@@ -58,18 +75,21 @@ class _Report:
         )
         if rows:
             shown = [*self.galleries(), *self.results(), *self.curves(), *self.tables()]
+            shown.append(self.versions())
             exhibits += sorted(shown, key=lambda exhibit: _ORDER.index(exhibit["kind"]))
         config = f"# {study.groups[0].name}; each condition has such a file\n" + read_text(
             self.folder / f"{study.groups[0].slug}.toml"
         )
-        write_page(
-            self.stage / REPORT,
-            study.title + f" ({study.caveat.partition(':')[0]})" * bool(study.caveat),
-            study.message,
-            {},
-            exhibits,
-            config,
+        title = f"{study.title} ({study.caveat.partition(':')[0]})" if study.caveat else study.title
+        write_page(self.stage / REPORT, title, study.message, {}, exhibits, config)
+
+    def versions(self) -> dict[str, Any]:
+        counts = Counter(
+            ", ".join(map(" ".join, record.get("versions", {}).items())) or "not recorded"
+            for group in self.study.groups
+            for record in group.records.values()
         )
+        return _table("Software", ["versions", "runs"], list(counts.items()))
 
     def galleries(self) -> Iterator[dict[str, Any]]:
         for group in self.study.groups:
@@ -96,7 +116,7 @@ class _Report:
             for name in record["result"]
         )
         summaries = {
-            name: [self.summary(g, name) for g in self.compared]
+            name: self.summaries(name)
             for name in names
             if any(g.results(name) for g in self.compared)
         }
@@ -112,7 +132,7 @@ class _Report:
         for name, title in (self.plan["results"] or _titled(summaries)).items():
             if name in summaries:
                 yield self.plot(name, "", title, result_figure(self.compared, name))
-                yield _table(name.replace("_", " "), _SUMMARY, summaries[name], note)
+                yield _table(name.replace("_", " "), *_for_page(summaries[name]), note)
             else:
                 yield _table(
                     title,
@@ -121,28 +141,35 @@ class _Report:
                     f"No run has a result {name!r}. They have these.",
                 )
 
-    def summary(self, group: Group, name: str) -> list[Any]:
-        values = group.results(name)
-        against = [] if group is self.baseline else self.baseline.results(name)
-        median = statistics.median(values) if values else math.nan
-        return [
-            group.name,
-            len(values),
-            *mean_and_deviation(values),
-            median,
-            *difference(values, against),
-        ]
+    def summaries(self, name: str) -> list[list[Any]]:
+        """A row of _SUMMARY for each condition."""
+        yes_or_no = is_yes_or_no(group.results(name) for group in self.compared)
+        rows = []
+        for group in self.compared:
+            values = group.results(name)
+            against = [] if group is self.baseline else self.baseline.results(name)
+            median = statistics.median(values) if values else math.nan
+            rows.append(
+                [
+                    group.name,
+                    len(values),
+                    *mean_and_deviation(values),
+                    median,
+                    *_test(values, against, yes_or_no),
+                ]
+            )
+        return rows
 
     def curves(self) -> Iterator[dict[str, Any]]:
         named = [group for group in self.compared if group.name in self.plan["plotted"]]
         shown = (named or sorted(self.compared, key=lambda group: group is not self.baseline))[
             : len(COLORS)
         ]
-        partly = f" ({len(shown)} of {len(self.compared)} conditions)" * (
-            len(shown) < len(self.compared)
-        )
+        partial = len(shown) < len(self.compared)
+        partly = f" ({len(shown)} of {len(self.compared)} conditions)" if partial else ""
         first = next(iter(self.baseline.records.values()))["curves"]
         rows: list[list[Any]] = []
+        tests: dict[tuple[str, str], list[tuple[bool, float]]] = {}  # whether lower, and p
         for name, title in (
             self.plan["curves"] or _titled(self.study.live or list(first)[:3])
         ).items():
@@ -160,35 +187,28 @@ class _Report:
                 title + partly,
                 curve_figure(shown, name, self.study.step),
             )
-            against = self.baseline.curve(name)
-            for group in self.compared:
-                for step, values in group.curve(name).items():
+            against, curves = self.baseline.curve(name), [g.curve(name) for g in self.compared]
+            yes_or_no = is_yes_or_no(values for curve in curves for values in curve.values())
+            for group, curve in zip(self.compared, curves, strict=True):
+                for step, values in curve.items():
                     other = [] if group is self.baseline else against.get(step, [])
-                    rows.append(
-                        [
-                            name,
-                            group.name,
-                            step,
-                            len(values),
-                            *mean_and_deviation(values),
-                            *difference(values, other),
-                        ]
-                    )
+                    mean, deviation = mean_and_deviation(values)
+                    test = _test(values, other, yes_or_no)
+                    rows.append([name, group.name, step, len(values), mean, deviation, *test])
+                    if not math.isnan(p := test[1]):
+                        lower = mean < mean_and_deviation(other)[0]
+                        tests.setdefault((name, group.name), []).append((lower, p))
         write_csv(
             self.stage / "curves.csv",
             ["metric", "condition", self.study.step, *_SUMMARY[1:4], *_SUMMARY[5:]],
             rows,
         )
-        tests: dict[tuple[str, str], list[Any]] = {}
-        for name, condition, *_, t, p, _ in rows:
-            if p == p:
-                tests.setdefault((name, condition), []).append((t, p))
         if tests:
             table = [
                 [
                     *key,
                     len(found),
-                    sum(t < 0 for t, _ in found),
+                    sum(lower for lower, _ in found),
                     sum(p < 0.001 for _, p in found),
                     max(p for _, p in found),
                 ]
@@ -240,6 +260,23 @@ class _Report:
             (self.stage / f"figures/{_file_name(name)}.{kind}").write_bytes(
                 figure_bytes(figure, kind, dpi=200)
             )
+
+
+def _test(values: list[float], against: list[float], yes_or_no: bool) -> list[Any]:
+    """The last four cells of _SUMMARY."""
+    if yes_or_no:
+        return [*share_difference(values, against), "Fisher"]
+    return [*difference(values, against), "Welch"]
+
+
+def _for_page(rows: list[list[Any]]) -> tuple[tuple[str, ...], list[list[Any]]]:
+    """A header and rows from rows of _SUMMARY. Yes and no are shown as counts."""
+    if rows[0][-1] == "Welch":
+        return _SUMMARY[:-1], [row[:-1] for row in rows]
+    return _SHARES, [
+        [name, runs, round(runs * mean) if runs else 0, mean, p]
+        for name, runs, mean, *_, p, _, _ in rows
+    ]
 
 
 def _table(title: str, header: Any, rows: Any, note: str = "") -> dict[str, Any]:

@@ -20,7 +20,7 @@ CHECKPOINT = "checkpoint.npz"
 EXHIBITS, REPORT = "history/exhibits.json", "report.html"
 STUDY = "study.json"
 FORMAT = 1
-INPUTS = "inputs"
+INPUTS, FINDS, UNFINISHED = "inputs", "finds", "unfinished"
 MANIFEST = "files.sha256"  # not a hidden name, which `cp -r run/* copy/` would leave behind
 STAGE = f".stage{PARTIAL}"
 RESERVED = {CONFIG, METRICS, SUMMARY, CHECKPOINT, EXHIBITS, REPORT, STUDY, INPUTS, MANIFEST}
@@ -86,7 +86,11 @@ def gather_inputs(settings: RunSettings) -> tuple[RunSettings, dict[str, bytes]]
     return settings.with_files(gather), files
 
 
-def write_files(files: Mapping[str, bytes], folder: Path) -> None:
+def files_in(folder: Path) -> list[str]:
+    return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+
+
+def write_files(files: Mapping[str, bytes], folder: Path, durable: bool = True) -> None:
     for name, content in files.items():
-        with replacing(folder / name, durable=True) as file:
+        with replacing(folder / name, durable) as file:
             file.write(content)

@@ -14,7 +14,16 @@ from pathlib import Path
 
 from manyways.base.errors import about
 from manyways.base.files import Record, checked, read_json, write_text
-from manyways.runs.folder import CONFIG, EXHIBITS, INPUTS, MANIFEST, REPORT, STAGE, SUMMARY
+from manyways.runs.folder import (
+    CONFIG,
+    EXHIBITS,
+    INPUTS,
+    MANIFEST,
+    REPORT,
+    STAGE,
+    SUMMARY,
+    files_in,
+)
 
 Log = Callable[[str], None]
 Entries = set[tuple[str, str]]  # names and digests; in the middle of a change, a name has two
@@ -53,9 +62,9 @@ def current(folder: Path, name: str) -> Path:
     return folder / (_stand_in(name) if _stand_in(name) in published(folder) else name)
 
 
-def set_aside(path: Path) -> Path:
+def kept_name(path: Path) -> Path:
     names = (path.with_name(f"{path.name}.kept-{number}") for number in itertools.count(1))
-    return path.rename(next(name for name in names if not name.exists()))
+    return next(name for name in names if not name.exists())
 
 
 class _Change:
@@ -66,7 +75,7 @@ class _Change:
     def make(self, stage: Path, drop: Collection[str] | None) -> None:
         # By name, controllers precede the mazes and levels that name them. A summary or a config
         # comes last, since it says that the rest is there.
-        names = sorted(_files(stage), key=lambda name: (name in (SUMMARY, CONFIG), name))
+        names = sorted(files_in(stage), key=lambda name: (name in (SUMMARY, CONFIG), name))
         new = {name: _digest(stage / name) for name in names}
         stale = {*(self.known if drop is None else drop), *self.known & {*map(_stand_in, new)}}
         marks = [EXHIBITS, *new.keys() & _ALWAYS_WRITTEN]
@@ -113,7 +122,7 @@ class _Change:
     def keep_edit(self, name: str) -> None:
         path = self.folder / name
         if path.is_file() and (name, _digest(path)) not in self.entries:
-            self.log(f"Your version of {path} is kept as {set_aside(path).name}.")
+            self.log(f"Your version of {path} is kept as {path.rename(kept_name(path)).name}.")
 
     def may_remove(self, name: str) -> bool:
         inside = (self.folder / name).parent.resolve().is_relative_to(self.folder.resolve())
@@ -136,7 +145,7 @@ class _Change:
             with about(manifest):
                 return {REPORT, *checked(_Names, content).files}
         shapes = set(map(_shape, new))
-        return {REPORT, *(name for name in _files(self.folder) if _shape(name) in shapes)}
+        return {REPORT, *(name for name in files_in(self.folder) if _shape(name) in shapes)}
 
     def move_to_earlier(self, names: Iterable[str], new: dict[str, str]) -> None:
         """Nothing tells which of these files were edited, so all that would change are kept."""
@@ -147,7 +156,7 @@ class _Change:
                     target = self.folder / _EARLIER / name
                     target.parent.mkdir(parents=True, exist_ok=True)
                     if target.exists():
-                        set_aside(target)
+                        target.rename(kept_name(target))
                     (self.folder / name).rename(target)
                     moved += 1
         if moved:
@@ -166,10 +175,6 @@ def _read(folder: Path) -> Entries:
     path = folder / MANIFEST
     text = path.read_text("utf-8-sig", "replace") if path.exists() else ""
     return {(name, digest) for digest, name in re.findall(r"^(\w{64})  ([^\0\n]+)$", text, re.M)}
-
-
-def _files(folder: Path) -> list[str]:
-    return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
 
 
 def _digest(path: Path) -> str:

@@ -67,12 +67,11 @@ class Study:
         planned = sum(len(g.seeds) for g in self.groups)
         failed = sum(len(g.failures) for g in self.groups)
         seconds = sum(record["seconds"] for record in records)
+        caveat = f" ({self.caveat})" if self.caveat else ""
+        failures = f" {failed:,} failed; the same command tries them again." if failed else ""
         return (
-            f"{len(records):,} of {planned:,} runs are"
-            f" done{f' ({self.caveat})' if self.caveat else ''}, in {duration(seconds)} of one"
-            " core's time. runs.csv has a row for each."
-            + f" {failed:,} failed; the same command tries them again."
-            * (failed > 0)
+            f"{len(records):,} of {planned:,} runs are done{caveat}, in {duration(seconds)} of one"
+            f" core's time. runs.csv has a row for each.{failures}"
         )
 
 

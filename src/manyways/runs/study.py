@@ -1,50 +1,100 @@
-"""Do the runs of a design that a folder still lacks, on any executor."""
+"""Write a study's design into its folder, and find the runs that the folder still lacks."""
 
+import hashlib
+import json
+import shutil
 import tomllib
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from manyways.base.errors import InputError, extra
+from manyways.base.errors import InputError
 from manyways.base.files import to_json, write_json, write_text
-from manyways.base.processes import Processes, portable
-from manyways.experiments.protocol import duration
+from manyways.base.processes import portable
 from manyways.runs.config import config_text, read_toml
 from manyways.runs.design import Condition, Design
-from manyways.runs.folder import FORMAT, STUDY, gather_inputs, record_path, write_files
-from manyways.runs.loop import STEP_NAMES, Watcher
-from manyways.runs.worker import Job, estimate_seconds, perform
+from manyways.runs.folder import (
+    CONFIG,
+    FINDS,
+    FORMAT,
+    STUDY,
+    SUMMARY,
+    UNFINISHED,
+    gather_inputs,
+    is_vacant,
+    record_path,
+    write_files,
+)
+from manyways.runs.loop import STEP_NAMES
+from manyways.runs.publishing import Log, kept_name, publishing
+from manyways.runs.records import read_study
+from manyways.runs.worker import Job
 
-_CONNECT_SECONDS = 10
+
+@dataclass
+class Missing:
+    """A run to do, and where its outcome goes."""
+
+    condition: Condition
+    seed: int
+    job: Job
+    record: Path
+    finds: Path
+
+    def store(self, record: dict[str, Any], finds: dict[str, bytes], log: Log) -> None:
+        if self.record.exists():  # it ran again for its finds
+            before = json.loads(self.record.read_bytes())["result"]
+            if to_json(before) != to_json(record["result"]):
+                kept = shutil.copy(self.record, kept_name(self.record))
+                log(f"{self} gave another result this time; the earlier one is kept as {kept}.")
+        write_text(self.record, to_json(record), durable=True)
+        self.record.with_suffix(".failed").unlink(missing_ok=True)
+        if self.job.keep_finds:
+            with publishing(self.finds, log) as stage:
+                write_files(finds, stage, durable=False)
+                about = {
+                    "format_version": FORMAT,
+                    "condition": self.condition.name,
+                    "seed": self.seed,
+                }
+                write_json(stage / SUMMARY, about | {"result": record["result"]})
+
+    def fail(self, cause: str, log: Log) -> None:
+        log(f"Failed: {self}: {cause}")
+        write_text(self.record.with_suffix(".failed"), cause)
+
+    def __str__(self) -> str:
+        return f"{self.condition.name}, seed {self.seed}"
 
 
-@contextmanager
-def executor_for(
-    scheduler: str | None, workers: int, in_threads: bool
-) -> Iterator[tuple[Executor, int]]:
-    """Local processes or threads, or a Dask cluster, and how many runs it does at once."""
-    if scheduler is None:
-        local = ThreadPoolExecutor(workers) if in_threads else Processes(workers)
-        try:
-            yield local, workers
-        finally:
-            local.shutdown(wait=not in_threads, cancel_futures=True)
+def require_room(design: Design, folder: Path) -> None:
+    """Refuse a folder with other data, or with finished runs that the design would leave out."""
+    if not (folder / STUDY).exists():
+        if not is_vacant(folder) or (folder / CONFIG).exists():
+            raise InputError(f"{folder} already holds other data; choose a new or empty folder")
         return
-    with extra("dask", "distributed"):
-        from distributed import Client
-    try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from None
-    with client:
-        yield client.get_executor(pure=False), sum(client.nthreads().values())
+    conditions = {condition.name: condition for condition in design.conditions}
+    for group in read_study(folder).groups:
+        if not group.records:
+            continue
+        if group.name not in conditions:
+            raise InputError(
+                f"{folder} holds runs of {group.name!r}, which this study lacks; choose another"
+                " folder"
+            )
+        seeds = conditions[group.name].seeds
+        if any(seed not in seeds for seed in group.records):
+            raise InputError(
+                f"{folder} holds runs of {group.name!r} with seeds from {min(group.records)} to"
+                f" {max(group.records)}, and this study has only {seeds[0]} to {seeds[-1]}; give"
+                " a `seed` and `runs` that cover them, or choose another folder"
+            )
 
 
-def lay_out(design: Design, folder: Path) -> list[tuple[Condition, int, Job]]:
+def lay_out(design: Design, folder: Path, local: bool, log: Log) -> list[Missing]:
     """Write the design into the folder, and list the missing runs, seed by seed."""
+    keep = (folder / FINDS).is_dir() if design.keep_finds is None else design.keep_finds
     missing = []
     files: dict[str, bytes] = {}
     for condition in design.conditions:
@@ -56,61 +106,30 @@ def lay_out(design: Design, folder: Path) -> list[tuple[Condition, int, Job]]:
             _require_same(read_toml(folder / config), tomllib.loads(text), condition, folder)
         files |= inputs | {config: text.encode()}
         experiment = portable(plan.experiment, plan.experiment.__module__)
+        common = Job(plan.preset, experiment, {}, inputs, False, keep, version("manyways"))
+        # Checkpoints of other settings or another version must not be taken up.
+        kind = hashlib.sha256(f"{common.version}{text}".encode()).hexdigest()[:8]
+        unfinished = folder.absolute() / UNFINISHED / f"{condition.slug}-{kind}"
         for seed in condition.seeds:
-            if not record_path(folder, condition.slug, seed).exists():
-                gallery = seed == condition.seeds[0] and condition.name in design.report.galleries
-                missing.append(
-                    (
-                        condition,
-                        seed,
-                        Job(
-                            plan.preset,
-                            experiment,
-                            settings.model_dump() | {"seed": seed},
-                            inputs,
-                            gallery,
-                            version("manyways"),
-                        ),
-                    )
+            record = record_path(folder, condition.slug, seed)
+            finds = folder / FINDS / condition.slug / record.stem
+            if not record.exists() or (keep and not (finds / SUMMARY).exists()):
+                job = replace(
+                    common,
+                    settings=settings.model_dump() | {"seed": seed},
+                    gallery=seed == condition.seeds[0]
+                    and condition.name in design.report.galleries,
+                    folder=unfinished / record.stem if local else None,
                 )
+                missing.append(Missing(condition, seed, job, record, finds))
     write_json(folder / STUDY, _description(design))
+    if keep:
+        (folder / FINDS).mkdir(exist_ok=True)
+    for name, content in files.items():
+        if (path := folder / name).exists() and path.read_bytes() != content:
+            log(f"The earlier {path} is kept as {shutil.copy(path, kept_name(path))}.")
     write_files(files, folder)
-    return sorted(missing, key=lambda run: run[1] - run[0].seeds[0])
-
-
-def complete(
-    missing: list[tuple[Condition, int, Job]],
-    folder: Path,
-    executor: Executor,
-    slots: int,
-    watcher: Watcher,
-) -> int:
-    """Returns how many runs failed. Each leaves a note in place of its record."""
-    if not slots:
-        watcher.log("Waiting for a worker to join the scheduler.")
-    pilot = executor.submit(estimate_seconds, missing[0][2])
-    if not pilot.exception():
-        total = pilot.result() * -(-len(missing) // max(slots, 1))
-        watcher.log(
-            f"{len(missing):,} runs to do, {max(slots, 1)} at a time: about {duration(total)} at"
-            " the pace of the first steps, and longer if networks grow."
-        )
-    futures = {executor.submit(perform, job): (condition, seed) for condition, seed, job in missing}
-    failed = 0
-    watcher.progress(0, len(missing), {})
-    for done, future in enumerate(as_completed(futures), 1):
-        condition, seed = futures.pop(future)
-        path = record_path(folder, condition.slug, seed)
-        if error := future.exception():
-            failed += 1
-            cause = f"{type(error).__name__}: {error}".splitlines()[0]
-            watcher.log(f"Failed: {condition.name}, seed {seed}: {cause}")
-            write_text(path.with_suffix(".failed"), cause)
-        else:
-            write_text(path, to_json(future.result()), durable=True)
-            path.with_suffix(".failed").unlink(missing_ok=True)
-        watcher.progress(done, len(missing), {"failed": failed} if failed else {})
-    return failed
+    return sorted(missing, key=lambda run: run.seed - run.condition.seeds[0])
 
 
 def _require_same(
@@ -119,8 +138,12 @@ def _require_same(
     flatten = condition.plan.settings.flatten
     same_preset = stored.pop("preset", None) == wanted.pop("preset")
     before, now = flatten(stored) if same_preset else {}, flatten(wanted)
+    # TOML leaves out a setting that has no value.
+    unset = [key for key, field in condition.plan.settings.declared() if field.default is None]
     changed = [
-        f"{key} = {value!r}" for key, value in before.items() if key != "seed" and now[key] != value
+        f"{key} = {value!r}"
+        for key, value in (dict.fromkeys(unset) | before).items()
+        if key != "seed" and now.get(key) != value
     ]
     if changed or not same_preset:
         raise InputError(

@@ -1,11 +1,11 @@
-"""One run of a study, wherever it is sent. It needs no shared files and leaves none."""
+"""One run of a study, wherever it is sent. It needs no shared files."""
 
 import json
 import math
 import pickle
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -15,13 +15,14 @@ from typing import Any
 import numpy as np
 
 from manyways.base.errors import InputError
-from manyways.base.files import to_json
+from manyways.base.files import to_json, write_text
 from manyways.experiments.protocol import Gallery
-from manyways.runs.folder import FORMAT, write_files
-from manyways.runs.loop import Plan, Run, Watcher
+from manyways.runs.folder import FORMAT, files_in, write_files
+from manyways.runs.loop import Plan, Run, Watcher, versions
 
 _CURVE_POINTS = 100
 _PILOT_SECONDS = 2.0
+_NOTE_SECONDS = 2.0
 _MOST_SCENES = 24
 
 
@@ -32,18 +33,42 @@ class Job:
     settings: dict[str, Any]
     files: dict[str, bytes]
     gallery: bool
+    keep_finds: bool
     version: str
+    folder: Path | None = None  # for its checkpoints, if the worker is on this machine
 
 
-def perform(job: Job) -> dict[str, Any]:
-    """The record of a whole run: its result, thinned metrics and, if asked, its first gallery."""
-    began = time.thread_time()
-    with _started(job) as run:
+class _Clock(Watcher):
+    """The processor time of a run, noted in its folder so that it adds up across stops."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path, self._began, self._noted = folder / "seconds", time.thread_time(), 0.0
+        with suppress(OSError, ValueError):
+            self._began -= float(self._path.read_bytes())
+
+    @property
+    def seconds(self) -> float:
+        return round(time.thread_time() - self._began, 2)
+
+    def progress(self, done: int, total: int, figures: Mapping[str, float]) -> None:
+        if self.seconds > self._noted + _NOTE_SECONDS:
+            self._noted = self.seconds
+            write_text(self._path, str(self._noted))
+
+
+def perform(job: Job) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The record of a whole run, and the files that it hands out if they are to be kept.
+
+    A record has the result, thinned metrics, the software's versions and, if asked, a gallery.
+    """
+    with _started(job, job.folder) as (run, clock), TemporaryDirectory(prefix="manyways-") as out:
+        if job.folder:
+            run.advance()
         while not run.complete:
             run.step()
-        out = run.folder / "out"
-        out.mkdir()
-        outcome = run.hand_out(out)
+        outcome = run.hand_out(Path(out))
+        kept = files_in(Path(out)) if job.keep_finds else []
+        finds = {name: Path(out, name).read_bytes() for name in kept}
         gallery = (
             next((e for e in outcome.exhibits if isinstance(e, Gallery)), None)
             if job.gallery
@@ -53,17 +78,18 @@ def perform(job: Job) -> dict[str, Any]:
     shown = min(len(scenes), _MOST_SCENES)
     record = {
         "format_version": FORMAT,
+        "versions": versions(),
         "result": outcome.result,
         "curves": _thinned(run),
         "scenes": [scenes[index * len(scenes) // shown].as_json() for index in range(shown)],
-        "seconds": round(time.thread_time() - began, 2),
+        "seconds": clock.seconds,
     }
-    return json.loads(to_json(record))
+    return json.loads(to_json(record)), finds
 
 
 def estimate_seconds(job: Job) -> float:
     """A run's time, from its first steps. The very first, which may compile, is left out."""
-    with _started(job) as run:
+    with _started(job, None) as (run, _):
         run.step()
         began = time.perf_counter()
         while not run.complete and time.perf_counter() - began < _PILOT_SECONDS:
@@ -75,15 +101,17 @@ def estimate_seconds(job: Job) -> float:
 
 
 @contextmanager
-def _started(job: Job) -> Iterator[Run]:
+def _started(job: Job, folder: Path | None) -> Iterator[tuple[Run, _Clock]]:
     if job.version != version("manyways"):
         raise InputError(f"the worker has manyways {version('manyways')}, not {job.version}")
     experiment = pickle.loads(job.experiment)
-    with TemporaryDirectory(prefix="manyways-") as folder:
-        write_files(job.files, Path(folder))
-        plan = Plan(job.preset, experiment, experiment.settings_type(**job.settings))
-        with closing(Run(plan, Path(folder), 1, Watcher())) as run:
-            yield run
+    plan = Plan(job.preset, experiment, experiment.settings_type(**job.settings))
+    with TemporaryDirectory(prefix="manyways-") as temporary:
+        folder = folder or Path(temporary)
+        write_files(job.files, folder)
+        clock = _Clock(folder)
+        with closing(Run(plan, folder, 1, clock)) as run:
+            yield run, clock
 
 
 def _thinned(run: Run) -> dict[str, list[list[float]]]:
