@@ -45,9 +45,9 @@ def crossed(
         dx = to_float(load(rocks, at + X) - x) * _TO_COARSE
         dy = to_float(load(rocks, at + Y) - y) * _TO_COARSE
         span = where(moved & (load(rocks, at + BORN) != load(world.counts, AGE)), 1.0, 0.0)
-        way_x = (to_float(load(rocks, at + VX)) - vx) * _TO_COARSE
-        way_y = (to_float(load(rocks, at + VY)) - vy) * _TO_COARSE
-        square = maximum(way_x * way_x + way_y * way_y, 1e-9)
+        way_x = to_float(load(rocks, at + VX) - vx) * _TO_COARSE
+        way_y = to_float(load(rocks, at + VY) - vy) * _TO_COARSE
+        square = maximum(way_x * way_x + way_y * way_y, 1e-12)  # less than any motion
 
         # Times are in steps ago. On an endless line it is within reach for `half` around `nearest`.
         nearest = (dx * way_x + dy * way_y) / square

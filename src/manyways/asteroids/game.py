@@ -33,7 +33,7 @@ from manyways.base.errors import InputError
 from manyways.lanes.jit import lean_kernel
 from manyways.lanes.rows import bitmask, item, rows
 from manyways.worlds.groups import Given, as_settings
-from manyways.worlds.stepper import Stepper, checked_action
+from manyways.worlds.stepper import BEGIN, Stepper, checked_action
 
 
 class Game(Stepper):
@@ -57,17 +57,16 @@ class Game(Stepper):
         self._fix(rules=rules, _physics=physics_of(rules), _openings=openings)
         self._fix(_world=World.of(openings.most_rocks, rules.shots))
         self._fix(_outputs=rows(2 * len(OUTPUTS)), _bits=np.arange(rules.cells))
-        self._advance(first=True)
+        self._advance(BEGIN)
 
     def step(self, outputs: Sequence[float] | np.ndarray) -> None:
         """Act on (4,) outputs: left, right, thrust and fire, each clipped to 0..1."""
         if self.over:
             raise InputError("the game is over")
-        self._outputs[::2, 0] = checked_action(outputs, len(OUTPUTS))
-        self._advance(first=False)
+        self._advance(checked_action(outputs, len(OUTPUTS)))
 
-    def _advance(self, first: bool) -> None:
-        board, over = _play(self._world, self._physics, self._openings, self._outputs, first)
+    def _advance(self, action: np.ndarray) -> None:
+        board, over = _play(self._world, self._physics, self._openings, self._outputs, action)
         self._fix(_board=board, over=over)
 
     @property
@@ -131,12 +130,14 @@ class Game(Stepper):
 
 @lean_kernel
 def _play(
-    world: World, physics: Physics, openings: Openings, outputs: np.ndarray, first: bool
+    world: World, physics: Physics, openings: Openings, outputs: np.ndarray, action: np.ndarray
 ) -> tuple[int, bool]:
     """Begin or advance the game in lane 0. Returns its dartboard, and whether it is over."""
-    if first:
+    if not len(action):
         begin(world, physics, np.int64(0), openings, np.int64(0))
     else:
+        for index in range(len(action)):
+            outputs[2 * index, 0] = action[index]
         turn, thrust, fire, _ = controls(outputs, np.int64(0))
         advance(world, physics, rock_rows(world), turn, thrust, fire)
     return (

@@ -26,7 +26,7 @@ from manyways.maze.robot import (
 )
 from manyways.maze.trials import checked_mazes, courses_of
 from manyways.worlds.groups import Given, as_settings
-from manyways.worlds.stepper import Stepper, checked_action
+from manyways.worlds.stepper import BEGIN, Stepper, checked_action
 
 
 class Walk(Stepper):
@@ -49,12 +49,12 @@ class Walk(Stepper):
         self._fix(maze=maze, robot=robot, steps=0, solved=False)
         self._fix(_courses=courses, _constants=constants, _robots=Robots.of(courses, constants))
         self._fix(_inputs=rows(len(INPUTS)), _outputs=rows(len(OUTPUTS)))
-        self._advance(moving=False, awake=False)
+        self._advance(BEGIN, awake=False)
 
     def step(self, outputs: Sequence[float] | np.ndarray) -> None:
         """Act on (2,) outputs, turn and speed; 0.5 changes neither."""
-        self._outputs[:, 0] = checked_action(outputs, len(OUTPUTS))
-        self._fix(steps=self.steps + 1, solved=self._advance(moving=True, awake=True))
+        solved = self._advance(checked_action(outputs, len(OUTPUTS)))
+        self._fix(steps=self.steps + 1, solved=solved)
 
     @property
     def inputs(self) -> np.ndarray:
@@ -67,12 +67,12 @@ class Walk(Stepper):
         x, y, heading = self._robots.state[[X, Y, HEADING], 0].tolist()
         return x * CELL, y * CELL, heading
 
-    def _advance(self, moving: bool, awake: bool) -> bool:
+    def _advance(self, action: np.ndarray, awake: bool = True) -> bool:
         return _walk(
             self._robots,
             self._courses,
             *self._constants,
-            moving,
+            action,
             awake,
             self._outputs,
             self._inputs,
@@ -91,7 +91,7 @@ def senses(
     if not ((low < place) & (place < high)).all():
         raise InputError(f"({x}, {y}) is outside the maze")
     walk._courses.poses[0, : HEADING + 1] = *place / CELL, (pose[2] + 180) % 360 - 180
-    walk._advance(moving=False, awake=True)
+    walk._advance(BEGIN)
     return walk.inputs
 
 
@@ -101,14 +101,15 @@ def _walk(
     courses: Courses,
     body: Body,
     on_grid: bool,
-    moving: bool,
+    action: np.ndarray,
     awake: bool,
     outputs: np.ndarray,
     inputs: np.ndarray,
 ) -> bool:
     """Place or move the robot in lane 0, then sense. Returns whether it is at the goal."""
     state = robots.state
-    if moving:
+    if len(action):
+        outputs[0, 0], outputs[1, 0] = action[0], action[1]
         move(state, robots.walls, on_grid, body, load(outputs, 0), load(outputs, 1))
     else:
         place(robots, courses, on_grid, np.uint64(0), np.int64(0))

@@ -1,15 +1,16 @@
 """What the worlds that run a step at a time have in common."""
 
+import math
 from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
 
-from manyways.base.arrays import finite_array
+from manyways.base.arrays import finite_array, number_array
 from manyways.base.errors import InputError
 from manyways.base.frozen import Frozen
 
-_LARGEST = 1e30  # as for a network's own outputs; it fits a float32
+BEGIN = np.zeros(0)  # in place of an action, it asks a kernel to begin
 
 
 class Stepper(Frozen):
@@ -22,7 +23,9 @@ class Stepper(Frozen):
 
 
 def checked_action(outputs: Any, count: int) -> np.ndarray:
-    action = finite_array(outputs, "outputs")
+    """Any finite size will do: the kernels clip it."""
+    action = number_array(outputs, "outputs")
     if action.shape != (count,):
         raise InputError(f"a step takes {count} outputs, not the shape {action.shape}")
-    return np.minimum(np.maximum(action, -_LARGEST), _LARGEST)
+    # For a few numbers, Python tests faster than NumPy.
+    return action if all(map(math.isfinite, action.tolist())) else finite_array(action, "outputs")
