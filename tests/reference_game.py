@@ -3,6 +3,10 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+MOMENTS = np.linspace(0, 1, 2001)  # of a step, counted back from its end
+
 
 def scramble(z):
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
@@ -22,6 +26,7 @@ class Body:
     velocity: complex
     size: int = 0
     life: int = 0
+    moved: bool = False
 
 
 class PlainGame:
@@ -32,6 +37,8 @@ class PlainGame:
         self.lives, self.score, self.steps, self.wave = rules.lives, 0, 0, 0
         self.idle = self.wait = self.safe = 0
         self.closest_call = math.inf  # how near any hit or collision came to going the other way
+        rock_speed = max(rules.rock_fastest, rules.fragment_fastest)
+        self.fast = rules.shot_speed + rules.max_speed + rock_speed >= 2 * min(rules.radii)
         self.next_wave()
 
     def uniform(self, low, high):
@@ -70,13 +77,21 @@ class PlainGame:
                 cells[sector % rules.sectors * rules.rings + ring] = 1
         return cells
 
-    def touched(self, place, radius):
-        gaps = [
-            abs(offset(rock.place, place)) - self.rules.radii[rock.size] - radius
-            for rock in self.rocks
-        ]
-        self.closest_call = min([self.closest_call, *map(abs, gaps)])
-        return [index for index, gap in enumerate(gaps) if gap < 0]
+    def touched(self, body, radius):
+        """The rocks that a body meets, the one that counts last. A fast game tries many moments."""
+        met = []
+        for index, rock in enumerate(self.rocks):
+            way = rock.velocity - body.velocity if self.fast and rock.moved and body.moved else 0
+            place, reach = offset(rock.place, body.place), self.rules.radii[rock.size] + radius
+            gaps = abs(place - way * MOMENTS) - reach if way else None
+            gap = gaps.min() if way else abs(place) - reach
+            self.closest_call = min(self.closest_call, abs(gap))
+            if gap < 0:
+                met.append((MOMENTS[gaps < 0].max() if way else 0, index))
+        if len(met) > 1 and self.fast:
+            *_, (second, _), (first, _) = sorted(met)
+            self.closest_call = min(self.closest_call, (first - second) * 0.01 or math.inf)
+        return [index for _, index in sorted(met)]
 
     def step(self, outputs):
         (left, right, thrust, fire), rules, ship = outputs, self.rules, self.ship
@@ -84,22 +99,22 @@ class PlainGame:
         self.heading += (right - left) * rules.turn_rate
         ship.velocity = capped(ship.velocity + thrust * rules.thrust * self.facing, rules.max_speed)
         for body in [ship, *self.shots, *self.rocks]:
-            body.place += body.velocity
+            body.place, body.moved = body.place + body.velocity, True
         for shot in self.shots:
             shot.life -= 1
             if fire > 0.5 and self.wait <= 0 and shot.life <= 0:
-                shot.place = ship.place
+                shot.place, shot.moved = ship.place, False
                 shot.velocity = ship.velocity + rules.shot_speed * self.facing
                 shot.life, self.wait = rules.shot_life, rules.reload
         for shot in self.shots:
-            if shot.life > 0 and (hit := self.touched(shot.place, 0)):
+            if shot.life > 0 and (hit := self.touched(shot, 0)):
                 shot.life = 0
                 self.shatter(hit[-1])
         if not self.rocks:
             self.next_wave()
         if self.safe:
             self.safe -= 1
-        elif self.touched(ship.place, rules.ship_radius):
+        elif self.touched(ship, rules.ship_radius):
             self.ship = Body(0.5 + 0.5j, 0j)
             self.lives = self.lives - 1
             self.safe = rules.safe_steps

@@ -153,6 +153,35 @@ def test_a_level_has_one_life_and_ends_when_cleared():
     assert (win.over, win.cleared, win.score) == (True, True, 100)
 
 
+@pytest.mark.parametrize("speed", [0.0077, 0.015, 0.05, 0.1])
+def test_no_shot_passes_through_a_rock(speed):
+    levels = [Level([(0, x, 0.505, 0, 0)]) for x in np.linspace(0.6, 0.9, 100)]
+    beside = [level.changed(rocks=level.rocks + np.array([0, 0, 0.006, 0, 0])) for level in levels]
+    rules = {"shot_speed": speed, "shot_life": int(0.5 / speed), "timer": 100}
+    cleared = asteroids.play([constant(FIRE)], levels + beside, settings=rules).cleared
+    assert cleared[0].tolist() == [True] * 100 + [False] * 100
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_fast_shot_hits_the_first_rock_on_its_way(order):
+    level = Level([(0, 0.53, 0.5, 0, 0), (1, 0.59, 0.5, 0, 0)][::order])
+    game = after(Game(level, {"shot_speed": 0.1}), FIRE, 2)
+    assert (game.score, game.rocks[:, 0].tolist()) == (100, [1])
+
+
+def test_a_fast_shot_does_not_hit_what_lies_behind_the_ship():
+    game = Game(Level([(0, 0.45, 0.5, 0, 0)]), {"shot_speed": 0.1, "shot_life": 5})
+    assert after(game, FIRE, 30).score == 0
+
+
+def test_a_fast_rock_or_ship_does_not_pass_through_the_other():
+    places = np.linspace(0.6, 0.9, 50)
+    rushing = [Level([(0, x, 0.5, -0.1, 0)]) for x in places]
+    assert (asteroids.play([constant(IDLE)], rushing).steps <= 4).all()
+    still, rocket = [Level([(0, x, 0.5, 0, 0)]) for x in places], {"thrust": 0.1, "max_speed": 0.1}
+    assert (asteroids.play([constant(THRUST)], still, settings=rocket).steps <= 4).all()
+
+
 def test_the_timer_counts_from_the_last_hit():
     assert asteroids.play([constant(IDLE)], [Level([FAR])]).steps[0, 0] == 1000
     assert asteroids.play([constant(FIRE)], [Level([(0, 0.6, 0.5, 0, 0), FAR])]).steps[0, 0] == 1013
@@ -211,7 +240,22 @@ def test_action_count_probes_fixed_states_and_needs_no_game():
     assert behavior("AC", (0.1, 0.2, 0.3, 0.4), 0) == pytest.approx([0.1, 0.2, 0.3, 0.4] * 100)
 
 
-@pytest.mark.parametrize("rules", [Rules(), Rules(sectors=5, rings=4, shots=7, reload=3, lives=5)])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(),
+        Rules(sectors=5, rings=4, shots=7, reload=3, lives=5),
+        Rules(
+            shot_speed=0.09,
+            shot_life=9,
+            rock_fastest=0.05,
+            fragment_fastest=0.05,
+            thrust=0.002,
+            max_speed=0.04,
+            safe_steps=20,
+        ),
+    ],
+)
 def test_the_fast_game_agrees_with_a_plain_one(rules):
     """On the same actions, until a game ends or rounding could decide a hit."""
     steps = misread = ended = 0
@@ -284,6 +328,21 @@ def test_action_distances_match_probing_by_hand():
         (lambda: asteroids.play([constant(IDLE)], 3), "list of seeds"),
         (lambda: asteroids.play([constant(IDLE)], [0], behavior="XY"), "AC, GC"),
         (lambda: asteroids.clears([constant(IDLE)], [Level([FAR])], [(0, 1)]), r"pairs\[0\]"),
+        (lambda: asteroids.play([constant(IDLE)], [0], behavior=1), "AC, GC"),
+        (lambda: asteroids.play([constant(IDLE)], [], behavior="GC"), "give a seed"),
+        (lambda: asteroids.play([constant(IDLE)], [0], behavior_size=-1), "behavior_size"),
+        (lambda: asteroids.play([constant(IDLE)], [0], behavior_seed=0.5), "behavior_seed"),
+        (lambda: asteroids.play([constant(IDLE)], {0, 1}), "in order"),
+        (lambda: asteroids.play([constant(IDLE)], [0], settings="fast"), "Rules"),
+        (lambda: asteroids.play(constant(IDLE), [0]), "list of networks"),
+        (lambda: asteroids.film("pilot.json", 0), "list of networks"),
+        (lambda: asteroids.film(constant(IDLE, 20), 0), "needs 12 inputs"),
+        (lambda: asteroids.film(constant(IDLE), 0, stride=0), "stride"),
+        (lambda: asteroids.action_distances(grown(2, 10, 2)), "4 outputs"),
+        (lambda: asteroids.action_distances([constant(IDLE), constant(IDLE, 6)]), "one number"),
+        (lambda: asteroids.action_distances([constant(IDLE)], [4096]), "0 to 4,095"),
+        (lambda: asteroids.action_distances([constant(IDLE)], [1, 2], [1]), "counts"),
+        (lambda: Game("level.json"), r"seeds\[0\]"),
         (lambda: Level([(3, 0.1, 0.1, 0, 0)]), r"rocks\[0\]"),
         (lambda: Rules(sectors=9, rings=4), "limit of 32"),
     ],
@@ -291,6 +350,35 @@ def test_action_distances_match_probing_by_hand():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(mw.InputError, match=message):
         call()
+
+
+def test_any_ordered_collection_serves():
+    pilots, levels = grown(3, 12, 4), [Level([(0, 0.6, 0.5, 0, 0)]), Level([FAR])]
+    games = asteroids.play(pilots, levels, settings=Rules(timer=50))
+    lazy = asteroids.play(iter(pilots), iter(levels), settings={"timer": 50})
+    assert np.array_equal(lazy.steps, games.steps)
+    pairs = zip(range(3), (0, 1, 0), strict=True)
+    cleared = asteroids.clears(iter(pilots), iter(levels), pairs, settings={"timer": 50})
+    assert np.array_equal(cleared, games.cleared[range(3), (0, 1, 0)])
+    assert asteroids.action_distances(iter(pilots), [1, 2], (3, 1)).shape == (3, 3)
+    assert asteroids.play([], [0], behavior="AC").behaviors.shape == (0, 400)
+
+
+def test_a_film_has_the_pilots_own_rules():
+    pilot = constant(IDLE).described(domain="asteroids", settings={"timer": 8})
+    assert len(asteroids.film(pilot, Level([FAR])).frames) == 3
+
+
+def test_an_edited_copy_of_a_level(tmp_path):
+    level = Level([FAR], seed=3)
+    with pytest.raises(AttributeError, match=r"level\.changed\(rocks="):
+        level.seed = 4
+    larger = level.changed(rocks=[(2, *FAR[1:])])
+    assert (larger.hits, larger.seed, level.hits) == (7, 3, 1)
+    with pytest.raises(mw.InputError, match="did you mean 'rocks'"):
+        level.changed(rock=[FAR])
+    with pytest.raises(mw.InputError, match="not 'seed'"):
+        level.save(tmp_path / "level.json", seed=4)
 
 
 def test_level_mutation_keeps_levels_fair_and_drifts_upward():

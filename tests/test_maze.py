@@ -12,6 +12,7 @@ import manyways as mw
 from manyways import maze
 from manyways.maze.file import OUR_MAZE
 from manyways.maze.growth import route_diversity, waypoint_distance
+from manyways.maze.maze import DividedMaze, GridMaze
 
 seeds = st.integers(0, 2**32)
 PLAIN = "4\n30 30\n90\n70 70\n0 0 100 0\n100 0 100 100.5\n100 100.5 0 100\n0 100 0 0\n"
@@ -255,6 +256,27 @@ def test_a_maze_file_as_people_save_it(text, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("head", "tail", "heading", "steps"),
+    [
+        ("4\n30 30\n90\n70 70\n50 50\n", "", 90, 400),
+        ("750\n4\n30 30\n90\n70 70\n50 50\n", "", 90, 750),
+        ("750\n4\n30 30\n90\n70 70\n", "", 90, 750),
+        ("1\n750\n4\n30 30\n90\n70 70\n", "", 90, 750),
+        ("1\n4\n30 30\n90\n70 70\n", "", 90, 400),
+        ("30 30\n70 70\n", "", 0, 400),
+        ("4\n30 30\n90\n70 70\n", "\n2\n0 50 100 50\n50 0 50 100\n0\n", 90, 400),
+    ],
+)
+def test_the_text_layouts_of_other_programs(head, tail, heading, steps, tmp_path):
+    walls = PLAIN.split("70 70\n")[1]
+    (tmp_path / "maze.txt").write_text(head + walls + tail)
+    loaded = maze.load(tmp_path / "maze.txt")
+    assert loaded.segments.ravel().tolist() == list(map(float, walls.split()))
+    assert (loaded.start, loaded.goal) == ((30, 30), (70, 70))
+    assert (loaded.heading, loaded.steps) == (heading, steps)
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "not a maze"),
@@ -266,6 +288,15 @@ def test_a_maze_file_as_people_save_it(text, tmp_path):
         (PLAIN.replace("100.5", "nan"), "finite"),
         (PLAIN.replace("100.5", "1e9"), "limit of 20,000"),
         ("9 9\n9 9\n" + "".join(f"{x} 50 {x} 60\n" for x in range(10_100)), "limit of 10,000"),
+        (PLAIN + "20 20 30 30\n", "wall count is 4, but 5"),
+        (PLAIN + "2\n20 20 30 30\n", "line 9: expected 4 numbers for the wall"),
+        (PLAIN.replace("90\n", ""), "line 3: expected 1 number for the heading"),
+        ("2.5\n" + PLAIN, "steps must be a whole number"),
+        (".2 .2\n.8 .8\n0 0 2 0\n0 0 0 1\n", "2 x 1 units, too small for a robot of radius 8"),
+        ('# mine\n{"genes": []}', "line 1: JSON has no comments"),
+        ('/* mine */ {"genes": []}', "line 1: JSON has no comments"),
+        ('{\n  // none\n  "genes": []}', "line 2: JSON has no comments"),
+        ('My maze\n{"genes": []}', "line 1, column 1: not valid JSON"),
         ('{"genes": [[0.5, 1.5, true]]}', r"genes\[0\]"),
         ('{"genes": [], "side": 501}', "from 2 to 500"),
         ('{"genes": [], "format_version": 2}', "upgrade"),
@@ -291,6 +322,56 @@ def test_edited_segments_are_not_silently_ignored(tmp_path):
         maze.load(tmp_path / "maze.json")
 
 
+def test_an_edited_copy_of_a_maze(tmp_path):
+    course = maze.Maze.from_genes([(0.5, 0.25, True)])
+    with pytest.raises(AttributeError, match=r"maze\.changed\(segments="):
+        course.start = (50, 50)
+    assert course.changed(steps=9, side=4).key == maze.Maze.from_genes(course.genes, 4, 9).key
+    moved = course.changed(start=(50, 50), steps=9)
+    assert (type(moved), moved.start, moved.goal) == (maze.Maze, (50, 50), course.goal)
+    walls = course.walls.copy()
+    walls[1, 0, 0] = False
+    opened = course.changed(walls=walls)
+    assert maze.senses(course, 16, 16, -90)[3] == pytest.approx(0.16)
+    assert maze.senses(opened, 16, 16, -90)[3] == 1
+    for call, message in [
+        (lambda: course.changed(step=9), "did you mean 'steps'"),
+        (lambda: course.changed(walls=walls[0]), "shape"),
+        (lambda: moved.changed(steps=0), "steps"),
+        (lambda: maze.save(course, tmp_path / "maze.json", steps=9), "not 'steps'"),
+        (lambda: DividedMaze(np.array([[9.0, 9, 0]]), 10, 600), r"genes\[0\]"),
+        (lambda: GridMaze(walls, course.genes, 600), "from_genes"),
+    ]:
+        with pytest.raises(mw.InputError, match=message):
+            call()
+
+
+def test_an_expanding_maze_keeps_its_own_steps_and_its_children_follow_their_routes():
+    rng = np.random.default_rng(0)
+    course = maze.random_expanding_maze(rng).changed(steps=77)
+    assert maze.ExpandingMaze.from_state(course.state()).steps == 77
+    child = maze.ExpandingMutation()(course, rng)
+    assert child.steps == 64 * (len(child.route) // 2)
+
+
+def test_a_grid_of_any_size_can_be_given_by_its_walls():
+    course = maze.random_maze(np.random.default_rng(0), 20_000, side=160)
+    assert len(course.segments) > 10_000
+    assert maze.Maze(course.segments, course.start, course.goal, steps=600).key == course.key
+
+
+def test_any_ordered_collection_serves_and_a_robot_may_be_a_dict(crowd):
+    networks, mazes, robot = crowd
+    steps, wide = maze.solve_all(networks, mazes, robot=robot), {"goal_radius": 45}
+    assert np.array_equal(maze.solve_all(iter(networks), iter(mazes), robot=wide), steps)
+    pairs = zip(*steps.nonzero(), strict=True)
+    found = maze.solve_pairs(iter(networks), iter(mazes), pairs, robot=wide)
+    assert np.array_equal(found, steps[steps > 0])
+    assert np.array_equal(maze.explore(iter(networks), mazes[1], robot=wide)[0], steps[:, 1])
+    assert maze.Walk(mazes[1], wide).robot == robot
+    assert maze.senses(mazes[1], 16, 16, 180, {"sight": 32})[3] == pytest.approx(0.5)
+
+
 def test_bad_shapes_and_indices_never_reach_the_kernel(crowd):
     networks, mazes, _ = crowd
     for call, message in [
@@ -300,6 +381,21 @@ def test_bad_shapes_and_indices_never_reach_the_kernel(crowd):
         (lambda: maze.solve_all(networks, mazes, threads=0), "threads"),
         (lambda: maze.solve_pairs(networks, mazes, [(0, 0), (0, 7)]), r"pairs\[1\]"),
         (lambda: maze.solve_pairs(networks, mazes, [(-1, 0)]), r"pairs\[0\]"),
+        (lambda: maze.solve_all(networks, mazes[0]), "list of mazes"),
+        (lambda: maze.solve_all(networks, mazes, robot=8), "Robot"),
+        (lambda: maze.solve_all(networks, mazes, robot={"radius": 99}), "radius"),
+        (lambda: maze.Walk(mazes[0]).step([0.5, np.nan]), r"outputs\[1\] is nan"),
+        (lambda: maze.Walk("maze.txt"), "expected mazes"),
+        (lambda: maze.draw(mazes[0], [(1, 2)]), "Trial"),
+        (lambda: maze.diversity([np.zeros((3, 2)), [1, 2]]), r"paths\[1\]"),
+        (lambda: maze.random_maze(0), "generator"),
+        (lambda: maze.random_maze(np.random.default_rng(0), -1), "walls"),
+        (lambda: maze.random_expanding_maze(np.random.default_rng(0), side=1), "side"),
+        (lambda: maze.MazeMutation()(mazes[4], np.random.default_rng(0)), "from_genes"),
+        (lambda: maze.ExpandingMutation()(mazes[0], np.random.default_rng(0)), "ExpandingMaze"),
+        (lambda: maze.maze_distance(mazes[0], mazes[4]), "with genes"),
+        (lambda: maze.Maze([(0, 0, 9, 0)], (30, 30), (60, 60), heading=(1, 0)), "heading"),
+        (lambda: maze.senses(mazes[4], 1e300, 5, 0), "outside"),
         (lambda: maze.senses(mazes[0], 500, 5, 0), "outside"),
     ]:
         with pytest.raises(mw.InputError, match=message):

@@ -9,7 +9,10 @@ from manyways import maze
 
 
 def any_angle(grid):
-    return maze.Maze(grid.segments, grid.start, grid.goal, steps=grid.steps)
+    """A post outside makes it no grid, so that the other kind of kernel runs it."""
+    posted = grid.changed(segments=[*grid.segments, (-500, -500, -500, -500)])
+    assert not posted.side
+    return posted
 
 
 @pytest.fixture(scope="module", params=["grid", "any angle"])
