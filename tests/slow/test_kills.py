@@ -87,6 +87,12 @@ def test_runs(preset, settings, kills, tmp_path):
         assert differences(folder, tmp_path / "whole") == []
 
 
+def untimed_differences(one, other):
+    """Only the records and the page hold how long the runs took, and the manifest its digest."""
+    timed = ("records/", "report.html", "files.sha256")
+    return [name for name in differences(one, other) if not name.startswith(timed)]
+
+
 def test_studies(tmp_path):
     rng, kills, attempt = np.random.default_rng(0), 10, 0
     start = ["study", "mcc-paper", "--runs", 4, *options(SMALL["mcc"])]
@@ -105,12 +111,7 @@ def test_studies(tmp_path):
             assert kept <= (kept := set(folder.glob("records/*/*.json")))
             kills -= 1
         assert manyways(*start, "--out", folder).returncode == 0
-        # Only the records and the page hold how long the runs took.
-        assert [
-            name
-            for name in differences(folder, tmp_path / "whole")
-            if not name.startswith(("records/", "report.html"))
-        ] == []
+        assert untimed_differences(folder, tmp_path / "whole") == []
 
 
 def test_a_killed_study_goes_on_from_its_checkpoints(tmp_path):
@@ -128,8 +129,7 @@ def test_a_killed_study_goes_on_from_its_checkpoints(tmp_path):
         kept.append(seen)
     assert kept == sorted(kept)
     assert manyways(*start, "--out", folder).returncode == 0
-    differing = differences(folder, tmp_path / "whole")
-    assert [name for name in differing if not name.startswith(("records/", "report.html"))] == []
+    assert untimed_differences(folder, tmp_path / "whole") == []
 
 
 def test_ctrl_c_answers_inside_a_long_kernel_and_says_how_to_go_on(tmp_path):
