@@ -1,11 +1,14 @@
 """Algorithm 1 on numbers, where every step can be checked by hand."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import manyways as mw
 from manyways.base.state import load_state, save_state
 from manyways.coevolution.memo import Memo
+from manyways.neat import networks
 
 
 def near(agent, task):
@@ -49,7 +52,7 @@ def test_parents_go_round_the_queue_and_the_oldest_leave():
     queues = []
     for _ in range(3):
         mcc.step()
-        queues.append([member.genome for member in agents.queues[0]])
+        queues.append([agents.genomes[at] for at in agents.state()["queue"]])
     assert queues == [
         ["c", "a", "b", "a+", "b+"],
         ["a+", "b+", "c", "c+", "a+"],
@@ -79,7 +82,8 @@ def test_members_keep_a_partner_and_both_forms_of_criterion_agree(niches):
             for m in side.members
         )
     assert snapshot(single) == snapshot(bulk)
-    assert single.agents.entered > 8
+    assert single.agents.ids.max() > 12
+    assert single.evaluations == bulk.evaluations > 0
 
 
 @pytest.mark.parametrize("niches", NICHES[:2])
@@ -97,10 +101,10 @@ def test_species_share_capacity_and_batch_equally():
     mcc = coevolution(niches=NICHES[1])
     for _ in range(100):
         mcc.step()
-    assert [len(queue) for queue in mcc.agents.queues] == [10, 10, 10]
+    assert np.bincount([member.niche for member in mcc.agents.members]).tolist() == [10, 10, 10]
     assert all(round(member.genome / 10) == member.niche for member in mcc.agents.members)
     shares = [
-        np.bincount([parent.niche for parent in mcc.agents.next_parents(batch)])
+        np.bincount([mcc.agents.members[at].niche for at in mcc.agents.next_parents(batch)])
         for batch in range(3)
     ]
     assert sorted(shares[0]) == [2, 2, 3]
@@ -146,31 +150,111 @@ def test_mistakes_are_named():
             lambda: coevolution(mw.Batched(lambda agents, tasks, pairs: [True])).step(),
             "for each of the",
         ),
+        (lambda: coevolution(lambda agent, task: float("nan")).step(), "nan"),
+        (lambda: coevolution(lambda agent, task: None).step(), "None"),
+        (lambda: coevolution(mw.Batched(lambda a, t, pairs: pairs[:, 0] * np.nan)).step(), "nan"),
+        (lambda: coevolution(niches=lambda: mw.Species(lambda a, b: np.ones(2))), "a number"),
+        (lambda: coevolution(niches=lambda: mw.Species(lambda a, b: np.nan)), "a number"),
+        (
+            lambda: mw.bootstrap([1], lambda n, _: ([np.nan] * 150,) * 3, partial(mw.Search, 1, 1)),
+            "nan",
+        ),
     ]:
         with pytest.raises(mw.InputError, match=message):
             call()
 
 
 def test_a_memo_asks_once_and_answers_the_same():
-    class Keyed(float):
-        key = property(lambda self: str(self))
+    def above(agents, tasks, pairs):
+        asked.append(len(pairs))
+        return agents([[1]])[pairs[:, 0], 0, 0] > np.array(tasks)[pairs[:, 1]]
 
-    asked = []
-    memo = Memo(
-        lambda agents, tasks, pairs: asked.append(len(pairs)) or near_in_bulk(agents, tasks, pairs)
-    )
-    agents, tasks = [Keyed(0), Keyed(1)], [Keyed(1), Keyed(0.1)]
-    assert memo(agents, tasks, np.array([[0, 0], [0, 1]])).tolist() == [False, True]
-    assert memo(agents[::-1], tasks, np.array([[1, 1], [0, 0], [1, 0]])).tolist() == [
-        True,
-        True,
-        False,
+    first, asked = mw.Search(1, 1).ask(), []
+    low_and_high = first.take(first([[1]])[:, 0, 0].argsort()[[0, -1]])
+    memo = Memo(above, repr)
+    assert memo(low_and_high, [0.5, -1], np.array([[0, 0], [0, 1]])).tolist() == [False, True]
+    again = memo(low_and_high.take([1, 0]), [-1, 0.5], np.array([[1, 0], [0, 1], [1, 1]]))
+    assert (again.tolist(), asked) == ([True, True, False], [2, 1])
+
+
+def plain_batch(sides, limit, rng):
+    """Algorithm 1 under a resource limit, on lists. Returns the pairs that it judged."""
+    broods, judged = [], 0
+    for (queue, batch, _), (other, *_) in (sides, sides[::-1]):
+        children = [drift(parent["genome"], rng) for parent in queue[:batch]]
+        queue[:] = queue[batch:] + queue[:batch]
+        judges = sorted((j for j in other if j["used"] < limit), key=lambda judge: judge["age"])
+        broods.append((children, judges, rng.random((len(children), len(judges))).argsort(axis=1)))
+    for (queue, _, capacity), (children, judges, orders) in zip(sides, broods, strict=True):
+        for child, order in zip(children, orders, strict=True):
+            for judge in (judges[at] for at in order if judges[at]["used"] < limit):
+                judged += 1
+                if near(child, judge["genome"]):
+                    judge["used"] += 1
+                    age = 1 + max(member["age"] for member in queue)
+                    queue.append({"genome": child, "used": 0, "age": age})
+                    break
+        oldest_kept = sorted(member["age"] for member in queue)[-capacity:][0]
+        queue[:] = [member for member in queue if member["age"] >= oldest_kept]
+    return judged
+
+
+@pytest.mark.parametrize("waves", [1, 2, 6])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_arrays_do_what_plain_lists_do(seed, waves):
+    mcc = coevolution(mw.Batched(near_in_bulk, waves), lambda: mw.ResourceLimit(4), seed)
+    mcc.introduce_seeds()
+    rng, judged = np.random.default_rng(seed), mcc.evaluations
+    sides = [
+        ([{"genome": 10.0 * n, "used": 0, "age": n} for n in range(3)], batch, capacity)
+        for batch, capacity in ((7, 31), (4, 12))
     ]
-    assert asked == [2, 1]
+    for _ in range(40):
+        mcc.step()
+        judged += plain_batch(sides, 4, rng)
+        for population, (queue, *_) in zip((mcc.agents, mcc.tasks), sides, strict=True):
+            plain = sorted(queue, key=lambda member: member["age"])
+            assert [(m.genome, m.used) for m in population.members] == [
+                (member["genome"], member["used"]) for member in plain
+            ]
+    assert mcc.evaluations == judged
 
 
-def reach(networks, target):
-    outputs = networks([[1]])[:, 0, 0]
+def test_a_step_that_raises_changes_nothing():
+    def fails(agent, task):
+        raise ZeroDivisionError
+
+    whole, broken = coevolution(), coevolution()
+    for _ in range(20):
+        whole.step()
+        broken.solves = fails
+        with pytest.raises(ZeroDivisionError):
+            broken.step()
+        broken.solves = near
+        broken.step()
+    assert snapshot(broken) == snapshot(whole)
+
+
+def test_networks_in_arrays_and_in_lists_evolve_alike_and_are_packed_once(monkeypatch):
+    def run(mutate):
+        agents = mw.Population(mw.Search(1, 1).ask()[:5], mutate, 20, 5)
+        mcc = mw.Coevolution(agents, mw.Population([0.0], drift, 5, 2), mw.Batched(above))
+        for _ in range(30):
+            mcc.step()
+        return [agent.genes.tobytes() for agent in agents]
+
+    def above(agents, tasks, pairs):
+        return agents([[1]])[pairs[:, 0], 0, 0] > np.array(tasks)[pairs[:, 1]]
+
+    mutation, packed, pack = mw.Mutation(weight_sigma=0.3, add_neuron=0.3), [], networks.pack
+    one_by_one = run(lambda network, rng: mutation(network, rng))
+    monkeypatch.setattr(networks, "pack", lambda *a: packed.append(len(a[1]) - 1) or pack(*a))
+    assert run(mutation) == one_by_one
+    assert sum(packed) == 5 + 30 * 5
+
+
+def reach(agents, target):
+    outputs = agents([[1]])[:, 0, 0]
     return np.abs(outputs - target) < 0.01, -np.abs(outputs - target), None
 
 

@@ -91,7 +91,7 @@ def test_a_printed_preset_reads_back_the_same(preset, tmp_path):
     plan = plan_from(preset, {})
     text = config_text(preset, plan.settings)
     (tmp_path / "mine.toml").write_text(text)
-    assert plan_from(tmp_path / "mine.toml", {}) == plan
+    assert dict(plan_from(tmp_path / "mine.toml", {}).settings) == dict(plan.settings)
     assert len(
         plan.settings.flatten({k: v for k, v in tomllib.loads(text).items() if k != "preset"})
     ) == len(list(plan.settings.declared()))

@@ -12,6 +12,7 @@ import pytest
 from conftest import ROOT, SMALL
 
 import manyways as mw
+from manyways import gym
 from manyways.app import planning, presets
 from manyways.app.cli import app
 
@@ -38,7 +39,7 @@ def workplace(tmp_path, monkeypatch):
     for name, length in BRIEF.items():
         small = SMALL[name] | {"generations" if name == "asteroids" else "batches": length}
         monkeypatch.setattr(
-            presets.PRESETS[name], "settings", presets.PRESETS[name].settings | small
+            presets.PRESETS[name], "defaults", presets.PRESETS[name].defaults | small
         )
     for path in shutil.copytree(ROOT / "examples", tmp_path / "examples").glob("*.toml"):
         path.write_text(shortened(path.read_text()))
@@ -107,7 +108,24 @@ def test_the_settings_page_is_current():
     ), "run docs/settings.py"
 
 
+def undocumented(names, manual):
+    """A name counts only where the manual shows it as a call or class of the library."""
+    code = " ".join(re.findall(r"^```python\n(.*?)^```", manual, re.S | re.M))
+    prose = re.sub(r"^```.*?^```", "", manual, flags=re.S | re.M)
+    spans = re.findall(r"`([^`\n]+)`", prose)
+
+    def shown(module, name):
+        qualified = re.search(rf"\b{module}\.{name}\b", " ".join([code, *spans]))
+        is_word = name.islower() and "_" not in name  # such as run, which may mean anything
+        bare = rf"{name}\(.*" if is_word else rf"{name}\b(\(.*)?"
+        return qualified or any(re.fullmatch(bare, span) for span in spans)
+
+    return [name for module, name in names if not shown(module, name)]
+
+
 def test_every_public_name_is_in_the_manual():
-    manual = "".join(page.read_text() for page in PAGES)
-    names = [*mw.__all__, *mw.maze.__all__, *mw.asteroids.__all__]
-    assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []
+    modules = {"mw": mw, "maze": mw.maze, "asteroids": mw.asteroids, "gym": gym}
+    names = [(short, name) for short, module in modules.items() for name in module.__all__]
+    names = [(short, name) for short, name in names if name not in modules]
+    assert undocumented(names, "".join(page.read_text() for page in PAGES)) == []
+    assert undocumented([("mw", "run")], "A run: `manyways run`, or `run`.") == ["run"]

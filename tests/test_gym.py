@@ -1,7 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
-from conftest import SMALL
+from conftest import SMALL, contents
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 from reference import grown
@@ -12,7 +12,7 @@ from manyways.gym import GymSearch, Policy
 
 
 def episode(env, network, seed):
-    policy = Policy(network.described(), env)
+    policy = Policy(network.copy(), env)
     observation, _ = env.reset(seed=seed)
     rewards = []
     over = False
@@ -100,3 +100,76 @@ def test_other_kinds_of_action_are_refused():
     env.action_space = spaces.MultiBinary(2)
     with pytest.raises(mw.InputError, match="Discrete or Box"):
         Policy(grown(1, 1, 2)[0], env)
+
+
+class Shaky(Guess):
+    def step(self, action):
+        return np.ones(1, np.float32), np.nan if action == 7 else float(action), True, False, {}
+
+
+class Blind(Guess):
+    def step(self, action):
+        return np.full(1, np.nan if action == 7 else 1, np.float32), float(action), False, False, {}
+
+
+class Outdated(Guess):
+    def step(self, action):
+        return np.ones(1, np.float32), 0.0, True, {}
+
+
+def searching(env):
+    return type("Mine", (GymSearch,), {"env_maker": lambda self: env})
+
+
+@pytest.mark.parametrize("env", [Shaky, Blind])
+def test_an_episode_that_blows_up_costs_only_its_network(env, tmp_path):
+    done = mw.run(searching(env), SMALL["gym"], max_steps=2, out=tmp_path, progress=False)
+    assert done.result["held_out_score"] == (6 if env is Shaky else 12)
+    assert mw.open(tmp_path).metrics["not_viable"][0] > 0
+
+
+def test_files_name_the_environment_that_really_ran(tmp_path):
+    mw.run(searching(Guess), SMALL["gym"], out=tmp_path / "own", progress=False)
+    assert not [name for name, data in contents(tmp_path / "own").items() if b"CartPole" in data]
+    recorded = mw.load(tmp_path / "own/controllers/champion.json").metadata["settings"]
+    assert (recorded["env"], recorded["made_by"]) == ("Guess", "Mine.env_maker")
+    mw.run("gym", SMALL["gym"], env="CartPole", out=tmp_path / "latest", progress=False)
+    assert (
+        mw.load(tmp_path / "latest/controllers/champion.json").metadata["settings"]["env"]
+        == "CartPole-v1"
+    )
+
+
+def test_an_environment_that_cannot_work_is_refused_with_the_cause(tmp_path):
+    for source, settings, message in (
+        ("gym", {"env": "Ant-v2"}, "env 'Ant-v2': "),
+        ("gym", {"options": {"gravity": 1}}, "gravity"),
+        (searching(Outdated), {}, "returns 4 values"),
+    ):
+        with pytest.raises(mw.InputError, match=message):
+            mw.run(source, settings, out=tmp_path / "out", progress=False)
+    assert not (tmp_path / "out").exists()
+
+
+class Sign(gymnasium.Env):
+    """Name the sign of a sum. Half of all networks score the ceiling by luck."""
+
+    observation_space, action_space = spaces.Box(-1, 1, (6,)), spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        self.numbers = np.random.default_rng(seed).uniform(-1, 1, 6).astype(np.float32)
+        return self.numbers, {}
+
+    def step(self, action):
+        return self.numbers, float(action == (self.numbers.sum() > 0)), True, False, {}
+
+
+def test_a_longer_run_finds_a_better_champion_under_a_ceiling(tmp_path):
+    short = mw.run(
+        searching(Sign), generations=2, population=50, out=tmp_path, threads=1, progress=False
+    )
+    long = mw.resume(
+        tmp_path, generations=120, experiment=searching(Sign), threads=1, progress=False
+    )
+    assert mw.load(tmp_path / "controllers/champion.json").metadata["generation"] > 2
+    assert long.result["held_out_score"] > short.result["held_out_score"]

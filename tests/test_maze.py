@@ -153,11 +153,11 @@ def test_a_walk_is_the_same_trial(crowd):
 
 
 def test_a_saved_controller_drives_the_robot_that_it_evolved_on(crowd, tmp_path):
-    from manyways.maze.trials import described
-
     networks, mazes, robot = crowd
     steps = maze.solve_all(networks, mazes[1:2], robot=robot)
-    described(networks[steps.argmax()], robot).save(tmp_path / "agent.json")
+    networks[steps.argmax()].described(domain="maze", settings=robot.model_dump()).save(
+        tmp_path / "agent.json"
+    )
     loaded = mw.load(tmp_path / "agent.json")
     assert maze.navigate(loaded, mazes[1]).steps == steps.max() > 0
     assert maze.solve_all(mw.Networks.of([loaded]), mazes[1:2]) == steps.max()

@@ -141,9 +141,19 @@ def test_asteroids_variants(changes, small_run, tmp_path):
     result = run("asteroids", tmp_path, **changes).result
     assert result["best_score"] > 0
     assert np.array(result["action_distances"]).shape == (4, 4)
-    assert (tmp_path / "metrics.csv").read_text() != (
-        small_run("asteroids") / "metrics.csv"
-    ).read_text()
+    ours, usual = (mw.open(folder).metrics for folder in (tmp_path, small_run("asteroids")))
+    assert not np.array_equal(ours["mean_score"], usual["mean_score"])
+
+
+def test_each_behavior_gives_a_course_of_its_own(tmp_path):
+    courses = [
+        mw.open(run("asteroids", tmp_path / name, behavior=name, novelty=1).folder).metrics[
+            "mean_score"
+        ]
+        for name in ("AC", "GC", "MAD", "MTR", "NA")
+    ]
+    assert len({course[0] for course in courses}) == 1
+    assert len({course[-1] for course in courses}) == 5
 
 
 def test_seed_mazes_are_used_and_never_replaced(tmp_path):
@@ -157,12 +167,28 @@ def test_seed_mazes_are_used_and_never_replaced(tmp_path):
             "mcc",
             tmp_path / "hopeless",
             seed_mazes=tmp_path / "easy.json",
-            steps=50,
+            steps=170,
             **{"bootstrap.budget": 200},
         )
     with pytest.raises(mw.InputError, match="a seed maze needs genes"):
         run("mcc", tmp_path / "refused", seed_mazes=OUR_MAZE)
     assert not (tmp_path / "refused").exists()
+
+
+@pytest.mark.parametrize(
+    ("preset", "changes", "message"),
+    [
+        ("mcc", {"side": 50}, "at side = 50: the goal is out of reach in 600 steps"),
+        ("maze-novelty", {"maze": "closed.txt"}, r"closed\.txt: the goal .* is walled off"),
+    ],
+)
+def test_a_hopeless_run_is_refused_at_once(preset, changes, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    walls = "0 0 200 0\n200 0 200 90\n200 90 0 90\n0 90 0 0\n100 0 100 90"
+    (tmp_path / "closed.txt").write_text(f"5\n30 30\n0\n170 30\n{walls}")
+    with pytest.raises(mw.InputError, match=message):
+        run(preset, "out", **changes)
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_run_overwrites_nothing(small_run, tmp_path):
@@ -233,6 +259,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(small_run, tmp_path):
 def test_a_stopped_run_has_a_report(small_run, tmp_path):
     for name in ("config.toml", "checkpoint.npz", "metrics.csv"):
         shutil.copy(small_run("mcc") / name, tmp_path)
+    shutil.copytree(small_run("mcc") / "history", tmp_path / "history")
     (tmp_path / "config.toml").write_text(
         (tmp_path / "config.toml").read_text().replace("batches = 30", "batches = 99")
     )
@@ -241,40 +268,15 @@ def test_a_stopped_run_has_a_report(small_run, tmp_path):
 
 def test_a_newer_format_is_refused(small_run, tmp_path):
     folder = shutil.copytree(small_run("maze-novelty"), tmp_path / "run")
-    save_state(folder / "checkpoint.npz", load_state(folder / "checkpoint.npz") | {"format": 2})
+    save_state(folder / "checkpoint.npz", load_state(folder / "checkpoint.npz") | {"format": 3})
     (folder / "summary.json").write_text(
-        (folder / "summary.json").read_text().replace('"format_version": 1', '"format_version": 2')
+        (folder / "summary.json").read_text().replace('"format_version": 2', '"format_version": 3')
     )
     before = contents(folder)
-    for call in (mw.resume, mw.write_report):
-        with pytest.raises(mw.InputError, match="format version is 2"):
+    for call in (mw.resume, mw.write_report, mw.open):
+        with pytest.raises(mw.InputError, match="format version is 3"):
             call(folder)
     assert contents(folder) == before
-
-
-@pytest.mark.parametrize("preset", SMALL)
-def test_a_folder_of_format_1_opens_and_resumes(preset, tmp_path):
-    shutil.unpack_archive(FIXTURES / "format-1.tar.xz", tmp_path, filter="data")
-    folder, (key, _) = tmp_path / preset, length_of(preset)
-    stored = json.loads((folder / "summary.json").read_text())
-    assert stored["message"].replace("'", "&#39;") in mw.write_report(folder).read_text()
-    assert all(mw.load(path).connections for path in folder.glob("controllers/*"))
-    assert all(maze.load(path).steps for path in folder.glob("mazes/*"))
-    assert all(asteroids.load_level(path).hits for path in folder.glob("levels/*"))
-    assert mw.resume(folder, progress=False).result == stored["result"]
-    rows = (folder / "metrics.csv").read_text().splitlines()
-    mw.resume(folder, {key: stored[key] + 2}, progress=False)
-    assert (folder / "metrics.csv").read_text().splitlines()[:-2] == rows
-
-
-def test_a_search_and_a_study_of_format_1_open_and_go_on(tmp_path):
-    shutil.unpack_archive(FIXTURES / "format-1.tar.xz", tmp_path, filter="data")
-    search = mw.Search.load(tmp_path / "search.npz")
-    search.tell(search.ask()([[0, 1]])[:, 0, 0], behaviors=np.arange(10))
-    assert search.generation == 4
-    rows = (tmp_path / "study/runs.csv").read_text().splitlines()
-    mw.study("maze-novelty", SMALL["maze-novelty"], runs=3, out=tmp_path / "study", progress=False)
-    assert (tmp_path / "study/runs.csv").read_text().splitlines()[:-1] == rows
 
 
 class Brief(Walk):

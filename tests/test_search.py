@@ -304,6 +304,7 @@ def test_a_roster_needs_no_behaviors():
 
 def test_scaling():
     assert scaled(np.array([2.0, 4, 3])).tolist() == [0, 1, 0.5]
+    assert scaled(np.array([0.2, -1e26, 0.1])).tolist() == [1, 0, 0.5]
     assert scaled(np.array([5.0, 5])).tolist() == [0, 0]
     assert scaled(np.array([-1.7e308, 1.7e308])).tolist() == [0, 1]
 
@@ -347,3 +348,96 @@ def test_the_archive_holds_its_rate_at_any_scale_and_keeps_the_newest(scale):
     assert len(open_ended.archive) == pytest.approx(500, rel=0.25)
     assert len(capped.archive) == 10
     assert capped.archive.min() > 80 * scale
+
+
+def test_luck_at_a_ceiling_does_not_keep_the_championship():
+    search, rng = mw.Search(2, 1, population=40), np.random.default_rng(0)
+    for _ in range(100):
+        networks, lucky = search.ask(), rng.random(40) < 0.5
+        search.tell(lucky)
+    assert search.hall.champion.generation > 95
+    finalists = {network.key for network in search.finalists()}
+    assert {search.best.key, networks[lucky.argmax()].key} < finalists
+
+
+def test_finalists_are_both_old_and_recent():
+    search = mw.Search(2, 1, population=40)
+    first = search.ask()[7]
+    for generation in range(100):
+        search.tell(100 * np.eye(40)[7] if generation == 0 else results(search.ask())[0])
+        search.ask()
+    assert [network.key for network in search.finalists(2)] == [first.key, search.last_best.key]
+
+
+def test_the_last_best_is_the_strongest_in_self_play():
+    search = mw.Search(1, 1, population=30, activation="identity", weight_start=0.1)
+    for _ in range(20):
+        bids = search.ask()([[1]])[:, 0, 0]
+        search.tell((bids[:, None] > bids).sum(axis=1))
+    assert search.last_best([1])[0] == bids.max() > 2
+
+
+def test_without_scores_there_is_no_best_but_a_roster():
+    search = mw.Search(2, 1, novelty=1)
+    for _ in range(100):
+        search.tell(behaviors=results(search.ask())[1])
+    for name in ("best", "best_score", "last_best"):
+        with pytest.raises(mw.InputError, match="no score"):
+            getattr(search, name)
+    assert len({network.key for network in search.roster(8)}) == 8
+    search.tell(results(search.ask())[0] - 5, results(search.ask())[1])
+    assert search.best_score < -5
+
+
+def test_the_results_of_networks_that_are_not_viable_are_not_read():
+    clean, untidy = (mw.Search(2, 1, population=3, novelty=0.5) for _ in range(2))
+    clean.ask(), untidy.ask()
+    clean.tell([1, 0, 2], [[0, 1], [0, 0], [3, 1]], viable=[True, False, True])
+    untidy.tell(iter([1, np.nan, 2]), [[0, 1], None, [3, 1]], viable=(n != 1 for n in range(3)))
+    assert genes(clean) == genes(untidy)
+    untidy.tell([np.nan] * 3, [None] * 3, viable=[False] * 3)
+    assert untidy.best_score == 2
+
+
+def test_a_warm_start_holds_its_networks_and_their_kin(tmp_path):
+    known = [
+        each.described(domain="d", settings={"g": 1})
+        for each in reference.grown(3, 2, 1, recurrent=True)
+    ]
+    search = mw.Search(2, 1, start=known, population=20)
+    first = search.ask()
+    assert [network.key for network in first[:3]] == [network.key for network in known]
+    assert len({network.key for network in first}) > 12
+    assert all(mw.compatibility_distance(first[n], known[n % 3]) < 8 for n in range(20))
+    advance(search, 3).save(tmp_path / "search.npz")
+    assert mw.Search.load(tmp_path / "search.npz").ask()[9].metadata["settings"] == {"g": 1}
+    for more, message in (
+        ({"population": 2}, "over the population"),
+        ({"recurrent": False}, "Layout"),
+    ):
+        with pytest.raises(mw.InputError, match=message):
+            mw.Search(2, 1, start=known, **more)
+
+
+def test_parents_are_named_by_id():
+    search = mw.Search(
+        2, 1, population=20, weight_mutation=0, add_neuron=0, add_connection=0, crossover=0.3
+    )
+    everyone = []
+    for generation in range(6):
+        for child, (parent, other) in zip(search.ask(), search.parents.tolist(), strict=True):
+            assert (parent == -1) == (generation == 0)
+            if generation:
+                sources = [everyone[each].genes["weight"] for each in (parent, other) if each >= 0]
+                assert (child.genes["weight"] == sources).any(axis=0).all()
+        everyone += search.ask()
+        search.tell(results(search.ask())[0], viable=[generation != 3] * 20)
+
+
+def test_other_seeds_distances_and_files_work_or_name_the_cause(small_run):
+    assert genes(mw.Search(2, 1, np.random.SeedSequence(5))) == genes(mw.Search(2, 1, 5))
+    assert len({genes(mw.Search(2, 1, each)) for each in np.random.SeedSequence(5).spawn(3)}) == 3
+    with pytest.raises(mw.InputError, match="one number"):
+        advance(mw.Search(2, 1, novelty=1, population=5, distance=lambda a, b: abs(a - b)), 1)
+    with pytest.raises(mw.InputError, match="a run's checkpoint, not a saved Search"):
+        mw.Search.load(small_run("maze-novelty") / "checkpoint.npz")

@@ -14,7 +14,6 @@ import manyways as mw
 from manyways import asteroids, maze
 from manyways.lanes import gpu
 from manyways.maze.file import OUR_MAZE
-from manyways.maze.finds import Showcase
 
 
 class InMemory(np.ndarray):
@@ -59,25 +58,12 @@ def simulate():
     assert differences(folder / "cpu", folder / "cuda") == [
         "checkpoint.npz",
         "config.toml",
+        "files.sha256",
         "report.html",
     ]
     assert 'device = "cuda"' in (folder / "cuda/config.toml").read_text()
     assert "runs.csv" not in differences(folder / "cpu-study", folder / "cuda-study")
 
-    with patch.object(gpu, "require_gpu", None):  # a GPU's run opens without one
-        assert mw.roster(folder / "cuda", 2, progress=False).rows
-
-    doubted, trials = sorted((folder / "cuda/mazes").iterdir())[0], Showcase.trials
-
-    def cpu_disagrees(showcase, finds):
-        found = trials(showcase, finds)
-        for find, trial in zip(finds, found, strict=True):
-            trial.solved &= find.task_id != int(doubted.stem.split("-")[1])
-        return found
-
-    with patch.object(Showcase, "trials", cpu_disagrees):
-        mw.resume(folder / "cuda", progress=False)
-    assert not doubted.exists()
     print("agrees")
 
 

@@ -6,7 +6,7 @@ from conftest import oracle_path
 from tasks import recall, xor
 
 import manyways as mw
-from manyways.maze.novelty import MazeNovelty, MazeNoveltySettings
+from manyways.app.planning import plan_from
 
 pytestmark = pytest.mark.slow
 FIRST = 70_000
@@ -47,12 +47,11 @@ def classic(name, **changes):
     """The evaluations of those of 40 runs that solved the maze in 250,000."""
     path, solved = oracle_path(f"classic_mazes/lehman/{name}_maze.txt"), []
     for seed in range(FIRST, FIRST + 40):
-        run = MazeNovelty(
-            MazeNoveltySettings(maze=path, steps=400, seed=seed, **changes), threads=2
-        )
+        plan = plan_from("maze-novelty", {"maze": path, "steps": 400, "seed": seed, **changes})
+        run = plan.experiment(plan.settings, threads=2)
         while not run.finished and run.search.evaluations < 250_000:
             run.step()
-        solved += [run.solved_at] * run.finished
+        solved += [run.reached_at] * run.finished
     print(f"\n{name} {changes}: {len(solved)} of 40, mean {np.mean(solved or [0]):.0f}")
     return solved
 

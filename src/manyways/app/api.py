@@ -1,19 +1,21 @@
 """All that the command does with a run, from Python."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from manyways.app.console import watching
 from manyways.app.planning import Own, Source, device_of, plan_from, preset_plan
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
-from manyways.base.files import AnyPath
+from manyways.base.files import AnyPath, write_csv
 from manyways.experiments.protocol import Table
 from manyways.lanes.threads import thread_count
+from manyways.neat.network import Network
 from manyways.runs.config import config_text, read_toml
 from manyways.runs.folder import (
     CHECKPOINT,
@@ -27,8 +29,7 @@ from manyways.runs.folder import (
     vacant_folder,
     write_files,
 )
-from manyways.runs.loop import Plan, Run, Watcher
-from manyways.runs.metrics import write_csv
+from manyways.runs.loop import OnStep, Plan, Run, Watcher
 from manyways.runs.publishing import publishing
 from manyways.worlds.simulation import check_device
 
@@ -55,13 +56,41 @@ def run(
     threads: int | None = None,
     experiment: Own = None,
     progress: bool | Watcher = True,
+    on_step: OnStep | None = None,
     **more: Any,
 ) -> Finished:
-    """Run a preset, a TOML file or an Experiment class. Further keywords are settings, as `seed`.
+    """Run a preset, a TOML file, a `Domain` or an `Experiment` class, and write its folder, `out`.
 
-    `experiment` is the class for a TOML file whose preset is not built in.
+    Further keywords are settings, such as `seed`; dotted ones go in `settings`. `experiment` is
+    your own for a TOML file whose preset is not built in. `on_step(step, row)` is called with each
+    row of metrics, and ends the run cleanly by returning True.
     """
-    plan = plan_from(source, {**(settings or {}), **more}, experiment)
+    with TemporaryDirectory() as scratch:
+        values = _with_start_files({**(settings or {}), **more}, Path(scratch))
+        return _start(plan_from(source, values, experiment), out, threads, progress, on_step)
+
+
+def _with_start_files(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """`start` may hold networks, and a run keeps its inputs as files."""
+    start = values.get("start")
+    items = [start] if isinstance(start, Network) else start
+    if not isinstance(items, Sequence) or not any(isinstance(each, Network) for each in items):
+        return values
+    names = []
+    for number, item in enumerate(items):
+        names.append(folder / f"start-{number}.json" if isinstance(item, Network) else item)
+        if isinstance(item, Network):
+            item.save(names[-1])
+    return values | {"start": names}
+
+
+def _start(
+    plan: Plan,
+    out: AnyPath | None,
+    threads: int | None,
+    progress: bool | Watcher,
+    on_step: OnStep | None,
+) -> Finished:
     threads, name = thread_count(threads), f"{short_name(plan.preset)}-seed{plan.settings.seed}"
     folder = vacant_folder(name) if out is None else Path(out)
     _require_vacant(folder)
@@ -76,7 +105,7 @@ def run(
                 write_files(files | {CONFIG: config.encode()}, stage)
             watcher.started(folder)
             with closing(Run(plan, folder, threads, watcher)) as fresh:
-                return _finish(fresh)
+                return _finish(fresh, on_step)
 
 
 def resume(
@@ -87,6 +116,7 @@ def resume(
     threads: int | None = None,
     experiment: Own = None,
     progress: bool | Watcher = True,
+    on_step: OnStep | None = None,
     **more: Any,
 ) -> Finished:
     """Go on from the last checkpoint. Only the length, `batches` or `generations`, can change."""
@@ -105,7 +135,7 @@ def resume(
         if after != before:
             opened.lengthen(after.length)
         watcher.started(opened.folder)
-        return _finish(opened)
+        return _finish(opened, on_step)
 
 
 def write_report(
@@ -120,7 +150,7 @@ def write_report(
 
             with locked(Path(folder)):
                 return write_study_report(Path(folder), watcher.log)
-        folder = _run_folder(folder)
+        folder = run_folder(folder)
         if not (folder / SUMMARY).exists():
             with _opened(folder, experiment, None, watcher, begun=True) as opened:
                 opened.publish()
@@ -163,7 +193,7 @@ def _require_vacant(folder: Path) -> None:
     raise InputError(f"{folder} already holds other data; choose a new or empty folder")
 
 
-def _run_folder(folder: AnyPath) -> Path:
+def run_folder(folder: AnyPath) -> Path:
     if Path(folder, STUDY).exists():
         raise InputError(f"{folder} holds a study, not a run; `manyways study` goes on with it")
     if not Path(folder, CONFIG).is_file():
@@ -175,22 +205,22 @@ def _run_folder(folder: AnyPath) -> Path:
 def _opened(
     folder: AnyPath, own: Own, threads: int | None, watcher: Watcher, begun: bool = False
 ) -> Iterator[Run]:
-    folder = _run_folder(folder)
+    folder = run_folder(folder)
     with locked(folder):
-        if begun and not (folder / CHECKPOINT).exists():
-            raise InputError(f"{folder} has no checkpoint yet; resume the run first")
         values = read_toml(folder / CONFIG)
         with about(folder / CONFIG):
             base = preset_plan(values.pop("preset", None), own)
             plan = Plan(base.preset, base.experiment, base.settings.changed(values))
         with closing(Run(plan, folder, thread_count(threads), watcher)) as opened:
+            if begun and not len(opened.metrics):
+                raise InputError(f"{folder} has no checkpoint of a step yet; resume the run first")
             yield opened
 
 
-def _finish(ongoing: Run) -> Finished:
+def _finish(ongoing: Run, on_step: OnStep | None) -> Finished:
     from manyways.report.page import write_run_report  # Matplotlib is slow to import
 
-    ongoing.advance()
+    ongoing.advance(on_step)
     outcome = ongoing.publish()
     write_run_report(ongoing.folder, ongoing.watcher.log)
     return Finished(ongoing.folder, outcome.result, outcome.message)

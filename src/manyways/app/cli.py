@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 import time
+import traceback
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +15,7 @@ import typer
 
 import manyways as mw
 from manyways.app.stopping import HINTS, stop_on_interrupt
+from manyways.base.errors import own_traceback
 
 app = typer.Typer(
     help=(
@@ -32,7 +34,7 @@ Source = Annotated[
     str,
     typer.Argument(
         metavar="PRESET|FILE.toml",
-        help="A preset, a settings file, or module:name of your own experiment.",
+        help="A preset, a settings file, or module:name of your own domain or experiment.",
     ),
 ]
 Out = Annotated[
@@ -50,7 +52,7 @@ Threads = Annotated[
 Own = Annotated[
     str | None,
     typer.Option(
-        metavar="MODULE:NAME", help="Your own experiment, which a file may not import by itself."
+        metavar="MODULE:NAME", help="Your own domain or experiment, which a file may not import."
     ),
 ]
 
@@ -167,27 +169,37 @@ def report(folder: Folder, experiment: Own = None) -> None:
 def replay(
     controller: Annotated[
         Path,
-        typer.Argument(metavar="CONTROLLER.json", help="Or a maze or level that names its solver."),
+        typer.Argument(metavar="CONTROLLER.json", help="Or a task that names its solver."),
     ],
     problem: Annotated[
         Path | None,
-        typer.Argument(metavar="[MAZE|LEVEL]", help="By default, one from the controller's run."),
+        typer.Argument(
+            metavar="[MAZE|LEVEL|TASK]", help="By default, one from the controller's run."
+        ),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A .png, .svg, .pdf or .gif.")
     ] = None,
     seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Which game of Asteroids; by default 0.")
+        int | None, typer.Option(metavar="N", help="Which game or episode; by default 0.")
     ] = None,
     dartboard: Annotated[
         bool, typer.Option("--dartboard", help="Show what the pilot senses.")
     ] = False,
+    experiment: Own = None,
 ) -> None:
     """Draw a saved controller at work."""
     from manyways.app.console import watching
 
     with watching(True):
-        shown = mw.replay(controller, problem, seed=seed, out=out, dartboard=dartboard)
+        shown = mw.replay(
+            controller,
+            problem,
+            seed=seed,
+            out=out,
+            dartboard=dartboard,
+            experiment=_own(experiment),
+        )
     print(f"{shown.message}\nPicture: {shown.picture}")
 
 
@@ -198,7 +210,7 @@ def roster(
     threads: Threads = None,
     experiment: Own = None,
 ) -> None:
-    """Write the good controllers, or solved mazes, that differ most to DIR/roster."""
+    """Write the good controllers, or solved tasks, that differ most to DIR/roster."""
     from manyways.experiments.protocol import readable
 
     table = mw.roster(folder, size, threads=threads, experiment=_own(experiment))
@@ -260,10 +272,15 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app(prog_name="manyways")
-    except mw.InputError as error:
-        print(f"manyways: {error}", file=sys.stderr)
-        sys.exit(2)
-    except OSError as error:
-        sys.exit(f"manyways: {error.filename or 'cannot write'}: {error.strerror or error}")
-    except MemoryError:
-        sys.exit("manyways: out of memory; lower the population or the sizes")
+    except Exception as error:
+        if own := own_traceback(error):
+            traceback.print_exception(error.with_traceback(own))
+            sys.exit("\n".join(filter(None, (hint() for hint in HINTS))) or 1)
+        if isinstance(error, mw.InputError):
+            print(f"manyways: {error}", file=sys.stderr)
+            sys.exit(2)
+        if isinstance(error, OSError):
+            sys.exit(f"manyways: {error.filename or 'cannot write'}: {error.strerror or error}")
+        if isinstance(error, MemoryError):
+            sys.exit("manyways: out of memory; lower the population or the sizes")
+        raise

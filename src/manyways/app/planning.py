@@ -1,5 +1,6 @@
 """From a preset, a file or an experiment to the plan of a run or the design of a study."""
 
+import os
 import pkgutil
 import re
 from collections.abc import Mapping
@@ -7,30 +8,33 @@ from pathlib import Path
 from typing import Any
 
 from manyways.app.presets import PRESETS, STUDIES, study_file
+from manyways.app.presets import preset as preset_domain
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath
 from manyways.base.hints import hint
+from manyways.experiments.domain import Domain
+from manyways.experiments.making import experiment_for, name_of
 from manyways.experiments.protocol import Experiment
 from manyways.runs.config import read_toml
 from manyways.runs.design import Design, design_of, study_keys
 from manyways.runs.loop import Plan
 
-Source = AnyPath | type[Experiment]
-Own = str | type[Experiment] | None
+Source = AnyPath | Domain | type[Experiment]
+Own = str | Domain | type[Experiment] | None
 
 
 def plan_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Plan:
-    """A plan from a preset, a TOML file, or the user's experiment as a class or module:name."""
+    """From a preset, a TOML file, or the user's domain or experiment, maybe as module:name."""
     if _is_in(source, STUDIES):
         raise InputError(f"{source} is a study; use `manyways study {source}`")
     if _is_in(source, PRESETS):
         if own:
             raise InputError(f"give either the preset {source} or your own experiment, not both")
         plan = preset_plan(source)
-    elif isinstance(source, type) or (isinstance(source, str) and names_code(source)):
-        plan = preset_plan(None, source)
+    elif _is_own(source):
+        plan = _own_plan(source)
     else:
-        path = settings_file(source, PRESETS)
+        path = settings_file(str(source), PRESETS)
         values = read_toml(path)
         with about(path):
             plan = preset_plan(values.pop("preset", None), own)
@@ -68,13 +72,13 @@ def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> 
 
 def _read_study(source: Source, own: Own) -> tuple[str, Path, Plan, dict[str, Any]]:
     """Its title and file, the plan that its conditions share, and the study's own keys."""
-    if isinstance(source, type) or _is_in(source, PRESETS) or names_code(str(source)):
+    if _is_own(source) or _is_in(source, PRESETS):
         plan = plan_from(source, {}, own)
         return plan.preset, Path("study"), plan, {}
     path = (
         study_file(str(source))
         if _is_in(source, STUDIES)
-        else settings_file(source, STUDIES | PRESETS)
+        else settings_file(str(source), STUDIES | PRESETS)
     )
     content = read_toml(path)
     with about(path):
@@ -101,15 +105,14 @@ def _is_in(source: Source, names: Mapping[str, Any]) -> bool:
     return isinstance(source, str) and source.lower() in names
 
 
+def _is_own(source: Any) -> bool:
+    return names_code(source) if isinstance(source, str) else not isinstance(source, os.PathLike)
+
+
 def preset_plan(preset: Any, own: Own = None) -> Plan:
     """A file's `preset` may only name a built-in one, so that opening a file never imports code."""
     if own:
-        experiment = _import_experiment(own)
-        return Plan(
-            f"{experiment.__module__}:{experiment.__qualname__}",
-            experiment,
-            experiment.settings_type(),
-        )
+        return _own_plan(own)
     if not isinstance(preset, str):
         raise InputError(
             'it needs a line such as preset = "mcc"; `manyways config` lists the presets'
@@ -117,13 +120,11 @@ def preset_plan(preset: Any, own: Own = None) -> Plan:
     if names_code(preset):
         raise InputError(
             f"its preset {preset!r} is not built in, and a file may not import code; if you trust"
-            f" it, add --experiment {preset}"
+            f" it, add --experiment {preset} (in Python, experiment=)"
         )
     name = preset.strip().lower()
-    if name not in PRESETS:
-        raise InputError(f"unknown preset {preset!r}{hint(name, PRESETS)}")
-    experiment = pkgutil.resolve_name(PRESETS[name].experiment)
-    return Plan(name, experiment, experiment.settings_type(**PRESETS[name].settings))
+    experiment = experiment_for(preset_domain(preset), name)
+    return Plan(name, experiment, experiment.settings_type())
 
 
 def device_of(plan: Plan) -> str:
@@ -141,14 +142,21 @@ def settings_file(source: AnyPath, presets: Mapping[str, Any]) -> Path:
     return path
 
 
-def _import_experiment(own: str | type) -> type[Experiment]:
+def _own_plan(own: Any) -> Plan:
     try:
         found = pkgutil.resolve_name(own) if isinstance(own, str) else own
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"cannot import {own}: {error}") from None
+    if isinstance(found, Domain):
+        name = own if isinstance(own, str) else name_of(found)
+        experiment = experiment_for(found, name)
+        return Plan(name, experiment, experiment.settings_type())
     if not isinstance(found, type) or not issubclass(found, Experiment):
-        raise InputError(f"{own} is not a subclass of manyways.Experiment")
+        raise InputError(
+            f"{own!s:.60} is neither a Domain nor a subclass of Experiment; a function becomes one"
+            " by Domain(function, inputs=..., outputs=...)"
+        )
     undeclared = [] if hasattr(found, "settings_type") else ["settings_type"]
     if missing := [*found.__abstractmethods__, *undeclared]:
         raise InputError(f"{found.__name__} must define {', '.join(sorted(missing))}")
-    return found
+    return Plan(f"{found.__module__}:{found.__qualname__}", found, found.settings_type())

@@ -1,43 +1,48 @@
-"""The built-in experiments by name, imported only when chosen, and studies."""
+"""The built-in domains by name, imported only when chosen, and studies."""
 
+import pkgutil
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from manyways.base.errors import InputError
+from manyways.base.hints import hint
+
+if TYPE_CHECKING:
+    from manyways.experiments.domain import Domain
 
 
 @dataclass
 class Preset:
     about: str
-    experiment: str
-    settings: dict[str, Any] = field(default_factory=dict)
+    domain: str
+    defaults: dict[str, Any] = field(default_factory=dict)
 
 
 PRESETS = {
     "mcc": Preset(
-        "Coevolve mazes and the agents that solve them, with species.", "manyways.maze.mcc:Mcc"
+        "Coevolve mazes and the agents that solve them, with species.", "manyways.maze.mcc:MCC"
     ),
     "mcc-control": Preset(
         "The same with one plain queue a population: the paper's control.",
-        "manyways.maze.mcc:Mcc",
+        "manyways.maze.mcc:MCC",
         {"niches": "queue"},
     ),
     "asteroids": Preset(
         "Evolve Asteroids pilots on blended novelty and score.",
-        "manyways.asteroids.blend:Asteroids",
+        "manyways.asteroids.blend:BLEND",
     ),
     "mcc-expanding": Preset(
         "Mazes that grow without bound, under a resource limit.",
-        "manyways.maze.expanding:MccExpanding",
+        "manyways.maze.expanding:EXPANDING",
     ),
     "mcc-asteroids": Preset(
         "Coevolve Asteroids levels and pilots that clear them.",
-        "manyways.asteroids.mcc:MccAsteroids",
+        "manyways.asteroids.mcc:LEVELS",
     ),
-    "gym": Preset(
-        "Evolve controllers for a Gymnasium environment.", "manyways.gym.evolve:GymSearch"
-    ),
+    "gym": Preset("Evolve controllers for a Gymnasium environment.", "manyways.gym.evolve:GYM"),
     "maze-novelty": Preset(
-        "Novelty search in one deceptive maze, ours or yours.", "manyways.maze.novelty:MazeNovelty"
+        "Novelty search in one deceptive maze, ours or yours.", "manyways.maze.novelty:NOVELTY"
     ),
 }
 
@@ -45,6 +50,13 @@ STUDIES = {
     "mcc-paper": "Study: the MCC paper's 20 runs with and without species.",
     "asteroids-paper": "Study: the Asteroids paper's 32 conditions of 40 runs, and its Table 1.",
 }
+
+
+def preset(name: str) -> "Domain":
+    """The domain of a preset, such as "mcc". Its `changed` gives one with parts of your own."""
+    if not (known := PRESETS.get(key := str(name).strip().lower())):
+        raise InputError(f"unknown preset {name!r}{hint(key, PRESETS)}")
+    return pkgutil.resolve_name(known.domain).changed(defaults=known.defaults)
 
 
 def study_file(name: str) -> Path:

@@ -4,6 +4,8 @@ import filecmp
 from dataclasses import dataclass
 from pathlib import Path
 
+from manyways.app.episode import draw_episode
+from manyways.app.planning import Own, names_code
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath, read_json
@@ -28,19 +30,32 @@ def replay(
     seed: int | None = None,
     out: AnyPath | None = None,
     dartboard: bool = False,
+    experiment: Own = None,
 ) -> Replay:
     """Draw a controller's way through a maze, or film its game of Asteroids.
 
     With no maze, level or seed, it takes one from its run that it solves, or else game 0. A maze or
     level that names its solver may stand in for the controller. A maze named after a controller
     gets the steps of that controller's run, unless it is from elsewhere and has more.
+
+    `experiment` is your own domain, whose `draw` then shows an episode.
     """
     file = Path(controller)
     named = problem is not None
     if problem is None and (solver := _solver_of(file)):
         file, problem = solver, file
     network = load(file)
+    if experiment:
+        scene = draw_episode(experiment, network, file, Path(problem) if problem else None, seed)
+        picture = Path(out or _new_name(file.stem, ".gif" if scene.frames else ".png"))
+        scene.save(picture)
+        return Replay(picture, scene.caption)
     domain = network.metadata.get("domain") or {2: "maze", 4: "asteroids"}.get(network.outputs)
+    if names_code(str(domain)):
+        raise InputError(
+            f"{file} is of the domain {domain}, and a file may not import code; if you trust it,"
+            f" add --experiment {domain} (in Python, experiment=)"
+        )
     if domain not in ("maze", "asteroids"):
         raise InputError(f"{file}: only maze agents and Asteroids pilots can be replayed")
     if (seed is not None or dartboard) and domain == "maze":

@@ -41,17 +41,6 @@ class Games:
     behaviors: np.ndarray | None = None
 
 
-def described(network: Network, rules: Rules, **more: object) -> Network:
-    """A network with what its controller file needs to say of this domain."""
-    return network.described(
-        domain="asteroids",
-        inputs=rules.inputs,
-        outputs=OUTPUTS,
-        settings=rules.model_dump(),
-        **more,
-    )
-
-
 def play(
     networks: Iterable[Network],
     seeds: Iterable[int | Level],

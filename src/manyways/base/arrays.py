@@ -1,6 +1,6 @@
 """Checks and small helpers for numbers and arrays on their way to a kernel."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set, Sized
+from collections.abc import Iterator, Mapping, Sequence, Set, Sized, ValuesView
 from contextlib import nullcontext
 from typing import Any
 
@@ -19,7 +19,7 @@ def in_order(given: Any, name: str) -> Any:
         raise InputError(f"{name} must be a list or array, in order, not {given!r:.60}")
     if isinstance(given, np.ndarray) and hasattr(given, "mask"):
         return given.astype(float).filled(np.nan)  # type: ignore[attr-defined]
-    return list(given) if isinstance(given, Iterator) else given
+    return list(given) if isinstance(given, Iterator | ValuesView) else given
 
 
 def number_array(given: Any, name: str, dtype: type = np.float64) -> np.ndarray:
@@ -61,6 +61,17 @@ def _fault(given: Any, name: str) -> str:
     return f"{name} must be a list or array of numbers, not {given!r:.60}"
 
 
+def truth_values(given: Any, name: str, count: int) -> np.ndarray:
+    """One for each of `count` things. NaN and None are refused, as they are neither."""
+    if not (isinstance(given, np.ndarray) and given.dtype.kind in "biu"):
+        given = finite_array(given, name)
+    if given.shape not in ((count,), (count, 1)):
+        raise InputError(
+            f"{name} must have a value for each of the {count}, not the shape {given.shape}"
+        )
+    return given.ravel() != 0
+
+
 def checked_int(value: Any, name: str, low: int, high: int) -> int:
     if (
         isinstance(value, bool)
@@ -71,10 +82,12 @@ def checked_int(value: Any, name: str, low: int, high: int) -> int:
     return int(value)
 
 
-def generator(seed: int, *keys: int) -> np.random.Generator:
+def generator(seed: int | np.random.SeedSequence, *keys: int) -> np.random.Generator:
     """The random stream for a seed; each choice of keys gives an independent one."""
+    if not isinstance(seed, np.random.SeedSequence):
+        seed = np.random.SeedSequence(checked_int(seed, "seed", 0, 2**64 - 1))
     return np.random.default_rng(
-        np.random.SeedSequence(checked_int(seed, "seed", 0, 2**64 - 1), spawn_key=keys)
+        np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, *keys))
     )
 
 

@@ -1,7 +1,9 @@
 """The one error that means "fix your input", and checks that raise it."""
 
+import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import TracebackType
 from typing import Any
 
 
@@ -30,4 +32,22 @@ def about(place: Any) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        error.args = (f"{place}: {error}",)
+        raise
+
+
+def own_traceback(error: BaseException) -> TracebackType | None:
+    """The traceback from where our code first called the user's, if the error came through there.
+
+    An InputError that their code raised itself is a message, and has none.
+    """
+    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    own, link, called, last_was_own = None, error.__traceback__, False, False
+    while link:
+        frame = link.tb_frame
+        ours = frame.f_globals.get("__name__", "").startswith("manyways.")
+        file = frame.f_code.co_filename
+        is_own = called and not ours and not file.startswith((*libraries, "<frozen"))
+        own = own or (link if is_own else None)
+        called, last_was_own, link = called or ours, is_own, link.tb_next
+    return None if last_was_own and isinstance(error, InputError) else own

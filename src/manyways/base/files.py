@@ -1,8 +1,10 @@
 """Reading users' files with clear errors, and writing ours so that a crash leaves no half."""
 
+import csv
+import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +19,7 @@ from manyways.base.settings import explain
 AnyPath = str | os.PathLike[str]
 MAX_BYTES = 32 * 2**20
 PARTIAL = ".partial"
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Record(BaseModel):
@@ -137,6 +140,22 @@ def write_json(path: AnyPath, content: dict[str, Any]) -> None:
     write_text(
         path, "{\n" + ",\n".join(f" {to_json(k)}: {lines(v)}" for k, v in content.items()) + "\n}\n"
     )
+
+
+def write_csv(path: AnyPath, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    with replacing(path) as file:
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(map(_cell, header))
+        writer.writerows(map(_cell, row) for row in rows)
+        text.detach()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return f"{value:.10g}" if value == value else ""
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
 
 def to_json(value: Any) -> str:

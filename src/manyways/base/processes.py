@@ -1,4 +1,4 @@
-"""Worker processes for jobs in Python, where one that dies takes only its own job with it."""
+"""Worker processes for jobs in Python, and the means to send them a user's code."""
 
 import os
 import signal
@@ -16,13 +16,28 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 _BY_VALUE = threading.Lock()
 
 
+class Pool(Executor):
+    """New interpreters, which do not rerun `__main__`, ignore Ctrl-C and end with this process."""
+
+    def __init__(self, count: int, prepare: Callable[[], None] | None = None) -> None:
+        lifeline, self._held = Pipe(duplex=False)  # it closes when this process ends
+        self._pool = ProcessPoolExecutor(count, initializer=_serve, initargs=(lifeline, prepare))
+        with ThreadPoolExecutor(1, initializer=_hold_interrupts) as starter:
+            starter.submit(self._pool.submit, int).result()
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
+        return self._pool.submit(function, *args, **kwargs)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+
 class Processes(Executor):
-    """A pool of one-process pools. Workers are new interpreters; they do not rerun `__main__`."""
+    """A pool of one-process pools, so that one that dies takes only its own job with it."""
 
     def __init__(self, count: int) -> None:
         self._threads, self._own = ThreadPoolExecutor(count), threading.local()
-        self._pools: list[Any] = []
-        self._lifeline, self._held = Pipe(duplex=False)  # it closes when this process ends
+        self._pools: list[Pool] = []
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
         return self._threads.submit(self._call, function, *args, **kwargs)
@@ -30,14 +45,13 @@ class Processes(Executor):
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         for pool in self._pools:
-            pool.shutdown(kill_workers=True)
+            pool.shutdown()
         self._threads.shutdown(wait)
 
     def _call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if not getattr(self._own, "pool", None):
-            self._own.pool = ProcessPoolExecutor(1, initializer=_serve, initargs=(self._lifeline,))
+            self._own.pool = Pool(1)
             self._pools.append(self._own.pool)
-            _hold_interrupts()
         try:
             return self._own.pool.submit(function, *args, **kwargs).result()
         except BrokenProcessPool:
@@ -52,7 +66,7 @@ def _hold_interrupts() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
-def _serve(lifeline: Any) -> None:
+def _serve(lifeline: Any, prepare: Callable[[], None] | None) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
 
     def follow() -> None:
@@ -62,6 +76,8 @@ def _serve(lifeline: Any) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
+    if prepare:
+        prepare()
 
 
 def portable(value: Any, module_name: str) -> bytes:

@@ -123,20 +123,17 @@ class Settings(BaseModel):
     def model_construct(cls, _fields_set: Any = None, **values: Any) -> Self:
         return cls(**values)
 
-    def with_files(self, move: Callable[[str], str]) -> Self:
-        """These settings with `move` applied to the name of each input file."""
-        files = {
-            name: getattr(self, name)
-            for name, field in type(self).model_fields.items()
-            if field.json_schema_extra
-        }
-        return self.changed(
-            {
-                key: move(names) if isinstance(names, str) else list(map(move, names))
-                for key, names in files.items()
-                if names
-            }
-        )
+    def with_files(self, move: Callable[[str], str | list[str]]) -> Self:
+        """These settings with each input file's name replaced by the one or more of `move`."""
+        changes = {}
+        for key, field in type(self).model_fields.items():
+            if field.json_schema_extra and (given := getattr(self, key)):
+                names = map(move, [given] if isinstance(given, str) else given)
+                moved = [n for each in names for n in ([each] if isinstance(each, str) else each)]
+                if isinstance(given, str) and len(moved) > 1:
+                    raise InputError(f"{key} takes one file, and {given} names {len(moved)}")
+                changes[key] = moved[0] if isinstance(given, str) else moved
+        return self.changed(changes)
 
 
 def _limits(field: FieldInfo) -> dict[str, Any]:

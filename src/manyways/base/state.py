@@ -5,6 +5,7 @@ be slow. The member `tree` holds the rest as JSON. Pools are streamed, never hel
 """
 
 import hashlib
+import io
 import json
 import math
 import os
@@ -13,7 +14,7 @@ import tokenize
 import traceback
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -26,7 +27,8 @@ from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath, check_version, replacing, to_json
 
 State = dict[str, Any]
-FORMAT = 1
+FORMAT = 2
+UNRECORDED = -2  # in place of an id that an older format did not keep
 _MOST_COMPRESSION = 50
 _CHUNK = 2**20
 _DAMAGE = (
@@ -66,24 +68,15 @@ def save_state(path: AnyPath, state: State) -> None:
     """Replace `path` atomically. Saving takes little memory beyond the state's own."""
     pools: dict[np.dtype, tuple[int, _Pool]] = {}
 
-    def encode(value: Any) -> Any:
-        if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
-            if value.dtype not in pools:
-                pools[value.dtype] = len(pools), _Pool(f"pool{len(pools)}", value.dtype)
-            number, pool = pools[value.dtype]
-            pool.parts.append(np.asarray(value))
-            pool.size += value.size
-            return {"$array": [number, pool.size - value.size, value.shape]}
-        if isinstance(value, dict):
-            if all(isinstance(key, str) and not key.startswith("$") for key in value):
-                return {key: encode(item) for key, item in value.items()}
-            return {"$pairs": encode(list(value.items()))}
-        if isinstance(value, list | tuple):
-            items = [encode(item) for item in value]
-            return items if isinstance(value, list) else {"$tuple": items}
-        return value
+    def place(array: np.ndarray) -> list[Any]:
+        if array.dtype not in pools:
+            pools[array.dtype] = len(pools), _Pool(f"pool{len(pools)}", array.dtype)
+        number, pool = pools[array.dtype]
+        pool.parts.append(array)
+        pool.size += array.size
+        return [number, pool.size - array.size, array.shape]
 
-    tree = np.frombuffer(to_json(encode(state)).encode(), np.uint8)
+    tree = np.frombuffer(to_json(_encoded(state, place)).encode(), np.uint8)
     members = [*(pool for _, pool in pools.values()), _Pool("tree", tree.dtype, len(tree), [tree])]
     digest = _digest((pool, pool.chunks()) for pool in members)
     with replacing(path, durable=True) as file, zipfile.ZipFile(file, "w") as archive:
@@ -118,17 +111,58 @@ def load_state(path: AnyPath) -> State:
         )
         require(found == str(_take(*opened("digest"), ())), "digest")
         pools = {name: opened(name) for name in names}
+        # The arrays come in the order in which they lie.
+        return _decoded(
+            pools["tree"][1].read(), lambda number, _, shape: _take(*pools[f"pool{number}"], shape)
+        )
 
-        def decode(item: dict[str, Any]) -> Any:
-            if "$array" in item:  # they come in the order in which they lie
-                number, _, shape = item["$array"]
-                array = _take(*pools[f"pool{number}"], shape)
-                return array if shape else array[()]
-            if "$pairs" in item:
-                return dict(item["$pairs"])
-            return tuple(item["$tuple"]) if "$tuple" in item else item
 
-        return json.loads(pools["tree"][1].read(), object_hook=decode)
+def state_bytes(state: Any) -> bytes:
+    """A small state as a line of JSON, followed by its arrays."""
+    parts = []
+
+    def place(array: np.ndarray) -> list[Any]:
+        parts.append(array.tobytes())
+        return [npy.dtype_to_descr(array.dtype), array.shape]
+
+    return b"".join([to_json(_encoded(state, place)).encode(), b"\n", *parts])
+
+
+def state_from(data: bytes) -> Any:
+    source = io.BytesIO(data)
+
+    def read(descr: Any, shape: list[int]) -> np.ndarray:
+        dtype = npy.descr_to_dtype(descr)
+        content = source.read(math.prod(shape) * dtype.itemsize)
+        return np.frombuffer(content, dtype).reshape(shape).copy()
+
+    return _decoded(source.readline(), read)
+
+
+def _encoded(value: Any, place: Callable[[np.ndarray], list[Any]]) -> Any:
+    """Plain JSON values, with what `place` says of each array in its stead."""
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        return {"$array": place(np.asarray(value))}
+    if isinstance(value, dict):
+        if all(isinstance(key, str) and not key.startswith("$") for key in value):
+            return {key: _encoded(item, place) for key, item in value.items()}
+        return {"$pairs": _encoded(list(value.items()), place)}
+    if isinstance(value, list | tuple):
+        items = [_encoded(item, place) for item in value]
+        return items if isinstance(value, list) else {"$tuple": items}
+    return value
+
+
+def _decoded(text: bytes, fetch: Callable[..., np.ndarray]) -> Any:
+    def decode(item: dict[str, Any]) -> Any:
+        if "$array" in item:
+            array = fetch(*item["$array"])
+            return array if array.shape else array[()]
+        if "$pairs" in item:
+            return dict(item["$pairs"])
+        return tuple(item["$tuple"]) if "$tuple" in item else item
+
+    return json.loads(text, object_hook=decode)
 
 
 def _take(pool: _Pool, member: IO[bytes], shape: Any) -> np.ndarray:

@@ -4,15 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from manyways.base.arrays import generator
+from manyways.base.arrays import generator, truth_values
 from manyways.base.errors import InputError
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.search import Search
 
-Attempt = Callable[[Networks, Any], tuple[ArrayLike, ArrayLike | None, ArrayLike | None]]
+Attempt = Callable[[Networks, Any], Sequence[Any]]
 _MOST_REPLACEMENTS = 50
 _STREAM = 1000  # apart from the keys that experiments use
 
@@ -30,7 +29,8 @@ def bootstrap(
 ) -> tuple[list[Network], list[Any]]:
     """Return `agents` solvers, each from a search of its own, and the tasks, every one solved.
 
-    `attempt(networks, task)` returns (solved, scores, behaviors), and `new_search(seed)` a Search.
+    `attempt(networks, task)` returns (solved, scores, behaviors) with an item for each network, and
+    may add which are viable. `new_search(seed)` returns a Search. No two solvers are the same.
     A task that a search has not solved in `budget` evaluations is replaced by `new_task(rng)`, or
     without that, is an error.
     """
@@ -48,7 +48,8 @@ def bootstrap(
         found: list[Network] = []
         replacements = 0
         while len(found) < wanted:
-            solver = _solve(new_search(int(rng.integers(2**63))), attempt, task, budget)
+            search, taken = new_search(int(rng.integers(2**63))), [*solvers, *found]
+            solver = _solve(search, attempt, task, budget, {each.key for each in taken})
             if solver:
                 found.append(solver)
             elif new_task is None or replacements == _MOST_REPLACEMENTS:
@@ -65,11 +66,14 @@ def bootstrap(
     return solvers, solved_tasks
 
 
-def _solve(search: Search, attempt: Attempt, task: Any, budget: int) -> Network | None:
+def _solve(
+    search: Search, attempt: Attempt, task: Any, budget: int, taken: set[bytes]
+) -> Network | None:
     while search.evaluations < budget:
         networks = search.ask()
-        solved, scores, behaviors = attempt(networks, task)
-        if np.any(solved):
-            return networks[int(np.flatnonzero(solved)[0])]
-        search.tell(scores, behaviors)
+        solved, *results = attempt(networks, task)
+        for index in np.flatnonzero(truth_values(solved, "solved", len(networks))).tolist():
+            if networks[index].key not in taken:
+                return networks[index]
+        search.tell(*results)
     return None

@@ -5,129 +5,178 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from manyways.base.errors import InputError
-from manyways.coevolution.population import Member
+from manyways.base.arrays import checked_int, truth_values
+from manyways.coevolution.population import ID, NICHE, NOBODY, PARTNER, PARTNER_NICHE, USED
+from manyways.lanes.jit import lean_kernel
 
 _LIKELY = 8  # how many of its niche stand in for a partner that has left
+_WAVE_SHARE = 0.35  # each wave reaches this share as far as the next
 _UNTRIED, _FAILED, _SOLVED = range(3)
+_UNLIMITED = 2**62
 
 
-@dataclass
+@dataclass(frozen=True)
 class Batched:
-    """Marks a criterion that judges many pairs at once.
+    """Marks a function that judges many at once, with NumPy, JAX or a compiled simulator.
 
-    `function(agents, tasks, pairs)` gets two lists and an (n, 2) array of indices into them, and
-    returns n truth values. It may be asked about more pairs than turn out to be needed. A batch
-    makes up to `waves` calls; more waves waste fewer pairs, which pays where pairs are costly.
+    As a criterion, `function(agents, tasks, pairs)` gets two sequences and an (n, 2) array of
+    indices into them, and returns n truth values. It may be asked about more pairs than turn out to
+    be needed. A batch makes about `waves` calls; more waves waste fewer pairs, which pays where
+    pairs are costly. A `Domain` never asks a `deterministic` function the same twice, as its result
+    depends on no seed.
     """
 
-    function: Callable[[Sequence[Any], Sequence[Any], np.ndarray], ArrayLike]
+    function: Callable[..., Any]
     waves: int = 2
+    deterministic: bool = False
+
+    def __post_init__(self) -> None:
+        checked_int(self.waves, "waves", 1, 100)
 
 
 Solves = Callable[[Any, Any], bool] | Batched
 
 
-class Applicants:
-    """The children of one population, and the members of the other that may admit them.
+class Brood:
+    """The children of one side, and the members of the other that may admit them: the judges.
 
-    Each child goes to the first that it succeeds with, in an order fixed beforehand. Without a
-    resource limit the order only saves work, so it starts with the likeliest.
+    Each child goes to the first judge that it succeeds with and that has uses left, in an order
+    fixed beforehand. Under a resource limit the order is random. Without one it only saves work,
+    so it starts with the likeliest. Verdicts may arrive in any order and change nothing.
     """
 
     def __init__(
         self,
-        genomes: list[Any],
-        parents: Sequence[Member],
-        judges: list[Member],
+        first: int,
+        parents: np.ndarray,
+        judges: np.ndarray,
         limit: int | None,
         rng: np.random.Generator,
     ) -> None:
-        self.genomes, self.limit = genomes, limit
-        self.judges = judges if limit is None else [judge for judge in judges if judge.used < limit]
-        shape = len(genomes), len(self.judges)
-        self.verdicts = np.full(shape, _UNTRIED, np.int8)
-        self.likely = np.zeros(shape, bool)
+        """`first` is the first child's index on its side. `parents` and `judges` are tables."""
+        self._first, self._limit, self._used = first, limit or _UNLIMITED, judges[:, USED]
+        self._likely = np.zeros(len(parents), np.int64)
         if limit is None:
-            self._mark_likely(parents)
-            self.turns: np.ndarray = np.where(self.likely, -shape[1], 0) - np.arange(
-                shape[1]
-            )  # youngest first
+            self._order = np.empty((len(parents), len(judges)), np.int64)
+            _likeliest_first(parents, judges, self._order, self._likely)
         else:
-            self.turns = rng.random(shape)
+            able = np.flatnonzero(self._used < limit)
+            self._order = able[rng.random((len(parents), len(able))).argsort(axis=1)]
+        self._verdicts = np.full(self._order.shape, _UNTRIED, np.int8)
+        self._asked = np.empty(self._order.size, np.int64)
+        self.partners = np.empty(len(parents), np.int64)
 
-    def _mark_likely(self, parents: Sequence[Member]) -> None:
-        places = {judge.id: [place] for place, judge in enumerate(self.judges)}
-        niches: dict[int, list[int]] = {}
-        for place, judge in enumerate(self.judges):
-            niches.setdefault(judge.niche, []).append(place)
-        rows, columns = [], []
-        for row, parent in enumerate(parents):
-            likely = (
-                places.get(parent.partner_id) or niches.get(parent.partner_niche, [])[-_LIKELY:]
-            )
-            rows += [row] * len(likely)
-            columns += likely
-        self.likely[rows, columns] = True
+    def questions(self, share: float) -> np.ndarray:
+        """The (child, judge) pairs still open, of the likely judges or a share of them all.
 
-    def unsettled(self, share: float) -> np.ndarray:
-        """The untried pairs of children that have not yet succeeded, with a share of the judges."""
-        pairs = (self.verdicts == _UNTRIED) & ~(self.verdicts == _SOLVED).any(axis=1, keepdims=True)
-        if self.limit is None:  # under a limit, a first success may turn out to be used up
-            pairs[:, : int(len(self.judges) * (1 - share))] = False
+        Once the brood is `settled`, `partners`, `used` and `evaluations` are final.
+        """
+        self.used, turns = self._used.copy(), self._order.shape[1]
+        reach = np.maximum(self._likely, int(np.ceil(share * turns)))
+        count, self.settled, self.evaluations = _allot(
+            self._order, self._verdicts, reach, self._limit, self.used, self.partners, self._asked
+        )
+        self._open = self._asked[:count]
+        pairs = np.empty((count, 2), np.int64)
+        pairs[:, 0], pairs[:, 1] = self._first + self._open // turns, self._order.flat[self._open]
         return pairs
 
-    def record(self, asked: np.ndarray, solved: np.ndarray) -> None:
-        self.verdicts[asked] = np.where(solved, _SOLVED, _FAILED)
-
-    def admit(self, succeeds: Callable[[Any, Any], bool] | None = None) -> list[Member | None]:
-        """Each child's partner or None, from the verdicts or else by calling `succeeds`."""
-        hopeful = np.ones_like(self.likely) if succeeds else self.verdicts == _SOLVED
-        partners: list[Member | None] = [None] * len(self.genomes)
-        for child in np.flatnonzero(hopeful.any(axis=1)).tolist():
-            places = hopeful[child].nonzero()[0]
-            for place in places[self.turns[child, places].argsort()].tolist():
-                judge = self.judges[place]
-                if judge.used != self.limit and (
-                    not succeeds or succeeds(self.genomes[child], judge.genome)
-                ):
-                    judge.used += 1
-                    partners[child] = judge
-                    break
-        return partners
+    def record(self, solved: np.ndarray, among: Any = slice(None)) -> None:
+        """The verdicts on the last questions, or on some of them."""
+        self._verdicts.flat[self._open[among]] = _FAILED + solved
 
 
 def find_partners(
-    solves: Solves, agents: Applicants, tasks: Applicants
-) -> tuple[list[Member | None], list[Member | None]]:
-    """The partners of the agent children and of the task children."""
-    if not isinstance(solves, Batched):
-        return agents.admit(solves), tasks.admit(lambda task, agent: solves(agent, task))
-    all_agents = agents.genomes + [judge.genome for judge in tasks.judges]
-    all_tasks = tasks.genomes + [judge.genome for judge in agents.judges]
+    solves: Solves, agents: Sequence[Any], tasks: Sequence[Any], broods: Sequence[Brood]
+) -> None:
+    """Settle the brood of the agents and that of the tasks."""
+    waves_left = solves.waves - 1 if isinstance(solves, Batched) else 0
+    share = 0.0 if waves_left else 1.0
+    while True:
+        by_agents, by_tasks = (brood.questions(share) for brood in broods)
+        if all(brood.settled for brood in broods):
+            return
+        waves_left -= 1
+        share = _WAVE_SHARE ** max(waves_left, 0)
+        if not isinstance(solves, Batched):
+            _one_by_one(broods[0], by_agents, lambda a, t: solves(agents[a], tasks[t]))
+            _one_by_one(broods[1], by_tasks, lambda t, a: solves(agents[a], tasks[t]))
+        elif len(pairs := np.concatenate([by_agents, by_tasks[:, ::-1]])):
+            solved = _verdicts(solves.function(agents, tasks, pairs), len(pairs))
+            broods[0].record(solved[: len(by_agents)])
+            broods[1].record(solved[len(by_agents) :])
 
-    def judge(by_agents: np.ndarray, by_tasks: np.ndarray) -> None:
-        agent_children, task_judges = np.divmod(
-            np.flatnonzero(by_agents), max(len(agents.judges), 1)
-        )
-        task_children, agent_judges = np.divmod(np.flatnonzero(by_tasks), max(len(tasks.judges), 1))
-        split = len(agent_children)
-        pairs = np.empty((split + len(task_children), 2), np.int64)
-        pairs[:split, 0], pairs[:split, 1] = agent_children, task_judges + len(tasks.genomes)
-        pairs[split:, 0], pairs[split:, 1] = agent_judges + len(agents.genomes), task_children
-        if len(pairs):
-            solved = np.asarray(solves.function(all_agents, all_tasks, pairs))
-            if solved.shape != (len(pairs),):
-                raise InputError(
-                    f"a batched criterion must return a value for each of the {len(pairs)} pairs,"
-                    f" not the shape {solved.shape}"
-                )
-            agents.record(by_agents, solved[:split])
-            tasks.record(by_tasks, solved[split:])
 
-    judge(agents.likely, tasks.likely)
-    for waves_left in reversed(range(max(solves.waves - 1, 1))):
-        judge(agents.unsettled(0.35**waves_left), tasks.unsettled(0.35**waves_left))
-    return agents.admit(), tasks.admit()
+def _one_by_one(brood: Brood, pairs: np.ndarray, succeeds: Callable[[int, int], Any]) -> None:
+    """Ask about each child only until its first success."""
+    asked, verdicts, admitted = [], [], NOBODY
+    for index, (child, judge) in enumerate(pairs.tolist()):
+        if child != admitted:
+            asked.append(index)
+            verdict = succeeds(child, judge)
+            verdicts.append(verdict if type(verdict) is bool else _verdicts([verdict], 1)[0])
+            admitted = child if verdicts[-1] else NOBODY
+    brood.record(np.array(verdicts, bool), asked)
+
+
+def _verdicts(given: Any, count: int) -> np.ndarray:
+    return truth_values(given, "the criterion's verdicts", count)
+
+
+@lean_kernel
+def _likeliest_first(
+    parents: np.ndarray, judges: np.ndarray, order: np.ndarray, likely: np.ndarray
+) -> None:
+    """The parent's partner, or if it has left, the youngest of its niche; then the rest by age."""
+    for child in range(len(parents)):
+        row, count = order[child], 0
+        for judge in range(len(judges)):
+            if judges[judge, ID] == parents[child, PARTNER]:
+                row[0], count = judge, 1
+        for judge in range(-1 if count else len(judges) - 1, -1, -1):
+            if count < _LIKELY and judges[judge, NICHE] == parents[child, PARTNER_NICHE]:
+                row[count], count = judge, count + 1
+        likely[child], passed = count, 0
+        for judge in range(len(judges) - 1, -1, -1):
+            if passed < likely[child] and row[passed] == judge:
+                passed += 1
+            else:
+                row[count], count = judge, count + 1
+
+
+@lean_kernel
+def _allot(
+    order: np.ndarray,
+    verdicts: np.ndarray,
+    reach: np.ndarray,
+    limit: int,
+    used: np.ndarray,
+    partners: np.ndarray,
+    asked: np.ndarray,
+) -> tuple[int, bool, int]:
+    """Give each child in turn its partner, as far as the verdicts tell.
+
+    `order` and `verdicts` have a row a child and a column a turn. A child that meets an untried
+    judge before a success must wait, and its untried turns within `reach` go into `asked`, as flat
+    indices. Returns their count, whether no child waits, and how many verdicts were needed.
+    """
+    count, settled, needed = 0, True, 0
+    for child in range(len(order)):
+        partners[child], waiting = NOBODY, False
+        for turn in range(order.shape[1]):
+            judge, verdict = order[child, turn], verdicts[child, turn]
+            if used[judge] >= limit:
+                continue
+            needed += 1
+            if verdict == _UNTRIED:
+                waiting, settled = True, False
+                if turn >= reach[child]:
+                    break
+                asked[count], count = child * order.shape[1] + turn, count + 1
+            elif verdict == _SOLVED:
+                if not waiting:
+                    partners[child] = judge
+                    used[judge] += 1
+                break
+    return count, settled, needed

@@ -1,10 +1,12 @@
 """Ways to keep a coevolving population diverse: three implementations of one small protocol."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from manyways.base.arrays import checked_int
+from manyways.base.errors import InputError
 
 
 class Niches(Protocol):
@@ -44,6 +46,14 @@ class Species(Queue):
 
     def assign(self, genome: Any, seeds: Sequence[Any]) -> int:
         distances = [self.distance(genome, seed) for seed in seeds]
+        try:
+            sound = not math.isnan(math.fsum(distances))
+        except TypeError:
+            sound = False
+        if not sound:
+            raise InputError(
+                f"a species' distance must return a number, but gave {distances!r:.60}"
+            )
         return distances.index(min(distances))
 
 

@@ -1,30 +1,50 @@
 """One side of a coevolution: queues of members that have met the minimal criterion."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from manyways.base.errors import InputError
 from manyways.base.settings import Settings, setting
+from manyways.base.state import State, require
+from manyways.coevolution.genomes import Mutate, collect, revived, stored, take
 from manyways.coevolution.niches import Niches, Queue
 
 MAX_CAPACITY = 100_000
+NOBODY = -1  # in place of an id or index
+ID, BORN, NICHE, USED, PARENT, PARTNER, PARTNER_NICHE = range(7)  # the columns of a table
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Member:
     genome: Any
-    id: int  # counts entries, so the lowest is the oldest
+    partner: Any  # the genome of the other side that admitted it, kept after that has left
+    id: int  # counts the entries on both sides, so the lowest is the oldest
     born: int  # the batch
     niche: int
-    used: int = 0  # how many children of the other population it has admitted
-    # The member of the other population that admitted this one. It is kept after it has left.
-    partner: Any = None
-    partner_id: int = -1
-    partner_niche: int = -1
+    used: int  # how many children of the other side it has admitted
+    parent_id: int
+    partner_id: int
+    partner_niche: int
+
+
+class Members(NamedTuple):
+    """Members side by side, oldest first. A change makes new arrays, so it is easy to undo."""
+
+    table: np.ndarray  # (members, columns)
+    genomes: Sequence[Any]
+    partners: Sequence[Any]
+    queue: np.ndarray  # indices of members: niche by niche, each from its front to its end
+
+
+class Turnover(NamedTuple):
+    """Who came and who went in a batch."""
+
+    table: np.ndarray
+    genomes: Sequence[Any]
+    left: np.ndarray  # ids
 
 
 class QueueSettings(Settings):
@@ -33,15 +53,17 @@ class QueueSettings(Settings):
 
 
 class Population:
-    """`mutate(genome, rng)` returns a child and leaves the parent as it is.
+    """The agents or the tasks of a coevolution, beginning with `seeds`.
 
+    `mutate(genome, rng)` returns a child and leaves the parent as it is. Each batch, `batch`
+    parents have a child each. `niches` divide the `capacity` equally, rounding down.
     Iterating gives the genomes, oldest first; `members` adds their ages, niches and partners.
     """
 
     def __init__(
         self,
         seeds: Iterable[Any],
-        mutate: Callable[[Any, np.random.Generator], Any],
+        mutate: Mutate,
         capacity: int = 250,
         batch: int = 40,
         niches: Niches | None = None,
@@ -51,51 +73,127 @@ class Population:
         self.seeds, self.mutate, self.niches = list(seeds), mutate, niches or Queue()
         if not self.seeds:
             raise InputError("a population needs at least one seed")
-        self.queues: list[list[Member]] = [[] for _ in range(self.niches.count(self.seeds))]
-        if not 0 < len(self.queues) <= self.capacity:
+        self._niche_count = self.niches.count(self.seeds)
+        if not 0 < self._niche_count <= self.capacity:
             raise InputError(
-                f"a capacity of {self.capacity} cannot be shared between {len(self.queues)} niches"
+                f"a capacity of {self.capacity} cannot be shared between {self._niche_count} niches"
             )
-        self.entered = 0
-        for seed in self.seeds:
-            self.enqueue(seed, born=0)
+        table = self._rows(self.seeds, first_id=0, born=0)
+        queue = table[:, NICHE].argsort(kind="stable")
+        self._now = Members(table, collect(self.seeds), [None] * len(table), queue)
+        self.turnover = Turnover(table[:0], [], queue[:0])
+
+    @property
+    def genomes(self) -> Sequence[Any]:
+        """Oldest first: `Networks` if they are networks of one shape, or else a list."""
+        return self._now.genomes
+
+    @property
+    def ids(self) -> np.ndarray:
+        return self._now.table[:, ID].copy()
 
     @property
     def members(self) -> list[Member]:
-        return sorted((member for queue in self.queues for member in queue), key=attrgetter("id"))
+        table, genomes, partners, _ = self._now
+        return [
+            Member(genome, partner, *row)
+            for genome, partner, row in zip(genomes, partners, table.tolist(), strict=True)
+        ]
 
     def __iter__(self) -> Iterator[Any]:
-        return (member.genome for member in self.members)
+        return iter(self.genomes)
 
     def __len__(self) -> int:
-        return sum(map(len, self.queues))
+        return len(self.genomes)
 
-    def next_parents(self, batch_number: int) -> list[Member]:
-        """Take parents from the front of each queue and put them back at its end."""
-        share, spare = divmod(self.batch, len(self.queues))
-        parents = []
-        for niche, queue in enumerate(self.queues):
-            count = share + (
-                (niche - batch_number * spare) % len(self.queues) < spare
-            )  # spares go round
-            parents += queue[:count]
-            queue[:] = queue[count:] + queue[:count]
-        return parents
+    def next_parents(self, batch_number: int) -> np.ndarray:
+        """Take parents from the front of each queue, put them back at its end, and give indices."""
+        queue, count = self._now.queue, self._niche_count
+        niches = self._now.table[queue, NICHE]
+        share, spare = divmod(self.batch, count)
+        due = share + ((niches - batch_number * spare) % count < spare)  # the spares go round
+        taken = np.arange(len(queue)) - niches.searchsorted(niches) < due
+        self._now = self._now._replace(queue=queue[(2 * niches + taken).argsort(kind="stable")])
+        return queue[taken]
 
-    def enqueue(self, genome: Any, born: int) -> Member:
+    def admit(
+        self,
+        everyone: Sequence[Any],
+        parents: np.ndarray,
+        partners: np.ndarray,
+        judges: Members,
+        first_id: int,
+        born: int,
+    ) -> None:
+        """Enqueue the children that found a partner; from a full niche, the oldest leave.
+
+        `everyone` is the members and then the children. For each child, `parents` has an index
+        among the members, and `partners` one among the `judges` or NOBODY.
+        """
+        old, viable = self._now, np.flatnonzero(partners != NOBODY)
+        children = take(everyone, len(self) + viable)
+        rows = self._rows(children, first_id, born)
+        rows[:, PARENT] = old.table[parents[viable], ID]
+        rows[:, [PARTNER, PARTNER_NICHE]] = judges.table[partners[viable]][:, [ID, NICHE]]
+        table = np.concatenate([old.table, rows])
+
+        by_niche = table[:, NICHE].argsort(kind="stable")
+        niches, stays = table[by_niche, NICHE], np.empty(len(table), bool)
+        younger = niches.searchsorted(niches, "right") - np.arange(len(table)) - 1
+        stays[by_niche] = younger < self.capacity // self._niche_count
+
+        kept = np.flatnonzero(stays)
+        queue = np.concatenate([old.queue, np.arange(len(self), len(table))])
+        queue = queue[stays[queue]]
+        self._now = Members(
+            table[kept],
+            take(everyone, np.concatenate([np.arange(len(self)), len(self) + viable])[kept]),
+            take([*old.partners, *(judges.genomes[at] for at in partners[viable].tolist())], kept),
+            kept.searchsorted(queue[table[queue, NICHE].argsort(kind="stable")]),
+        )
+        self.turnover = Turnover(rows, children, table[~stays, ID])
+
+    def pair_seeds(self, partners: np.ndarray, judges: Members) -> None:
+        """Give each seed its partner: an index among the judges, or NOBODY."""
+        rows = judges.table[partners][:, [ID, NICHE]]
+        self._set([PARTNER, PARTNER_NICHE], np.where(partners[:, None] == NOBODY, NOBODY, rows))
+        genomes = [None if at == NOBODY else judges.genomes[at] for at in partners.tolist()]
+        self._now = self._now._replace(partners=genomes)
+        self.turnover = Turnover(self._now.table, self.genomes, partners[:0])
+
+    def state(self) -> State:
+        table, genomes, partners, queue = self._now
+        lists = {"seeds": self.seeds, "genomes": genomes, "partners": partners}
+        return {"table": table, "queue": queue} | {
+            name: [stored(genome) for genome in each] for name, each in lists.items()
+        }
+
+    def restore(self, state: State, partner_kin: Any) -> None:
+        """`partner_kin` is any genome of the other side."""
+        self.seeds = [revived(seed, self.seeds[0]) for seed in state["seeds"]]
+        self._niche_count = self.niches.count(self.seeds)
+        genomes = collect([revived(genome, self.seeds[0]) for genome in state["genomes"]])
+        partners = [revived(partner, partner_kin) for partner in state["partners"]]
+        table, queue = state["table"].astype(np.int64), state["queue"]
+        require(table.shape == (len(genomes), PARTNER_NICHE + 1), "table of members")
+        require(sorted(queue) == list(range(len(partners))) == list(range(len(table))), "queue")
+        self._now = Members(table, genomes, partners, queue)
+
+    def _set(self, column: int | list[int], values: Any) -> None:
+        table = self._now.table.copy()
+        table[:, column] = values
+        self._now = self._now._replace(table=table)
+
+    def _rows(self, genomes: Sequence[Any], first_id: int, born: int) -> np.ndarray:
+        rows = np.full((len(genomes), PARTNER_NICHE + 1), NOBODY)
+        rows[:, ID], rows[:, BORN], rows[:, USED] = first_id + np.arange(len(rows)), born, 0
+        rows[:, NICHE] = [self._niche(genome) for genome in genomes]
+        return rows
+
+    def _niche(self, genome: Any) -> int:
         niche = self.niches.assign(genome, self.seeds)
-        if not isinstance(niche, int | np.integer) or not 0 <= niche < len(self.queues):
+        if not isinstance(niche, int | np.integer) or not 0 <= niche < self._niche_count:
             raise InputError(
-                f"assign() must return a niche from 0 to {len(self.queues) - 1}, not {niche!r}"
+                f"assign() must return a niche from 0 to {self._niche_count - 1}, not {niche!r}"
             )
-        member = Member(genome, self.entered, born, int(niche))
-        self.queues[niche].append(member)
-        self.entered += 1
-        return member
-
-    def remove_oldest(self) -> None:
-        room = self.capacity // len(self.queues)
-        for queue in self.queues:
-            if len(queue) > room:
-                oldest_kept = sorted(member.id for member in queue)[-room]
-                queue[:] = [member for member in queue if member.id >= oldest_kept]
+        return niche

@@ -20,6 +20,11 @@ class Scene(Picture):
 
         save_scene(self, path)
 
+    def still(self) -> "Scene":
+        """The scene at its last frame."""
+        shapes = self.frames[-1].shapes if self.frames else []
+        return Scene(self.bounds, [*self.shapes, *shapes], self.caption, [], self.background)
+
     def _repr_svg_(self) -> str:
         from manyways.drawing.render import scene_svg
 

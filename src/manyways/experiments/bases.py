@@ -1,36 +1,38 @@
-"""Bases that do the bookkeeping for experiments on a Search or on a Coevolution."""
+"""The two experiments: one steps a Search, the other a Coevolution, and both keep a history."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from itertools import compress
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
-from manyways.base.settings import setting
-from manyways.base.state import State
+from manyways.base.state import State, state_from
 from manyways.coevolution.algorithm import Coevolution
-from manyways.experiments.protocol import MAX_STEPS, Curves, Experiment, RunSettings
+from manyways.coevolution.genomes import revived
+from manyways.coevolution.population import BORN, ID, NICHE, NOBODY, PARENT, PARTNER
+from manyways.experiments.domain import Find
+from manyways.experiments.genomes import network_bytes, network_from, networks_bytes, task_bytes
+from manyways.experiments.history import AGENT, KINDS, TASK
+from manyways.experiments.migration import upgraded
+from manyways.experiments.protocol import Curves, Experiment
+from manyways.experiments.settings import CoevolutionSettings, SearchRunSettings
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
-from manyways.search.search import Search, SearchSettings
+from manyways.search.hall import UNSCORED
+from manyways.search.search import Search
 
-_MOST_SNAPSHOTS = 24
+_FIRST_STRIDE, _MOST_SNAPSHOTS = 25, 24
 _SIZE_CURVES = (
     Curves("Connections in a network", ["connections_max", "connections_mean", "connections_min"]),
     Curves("Hidden neurons in a network", ["hidden_max", "hidden_mean", "hidden_min"]),
 )
 
 
-class SearchRunSettings(SearchSettings, RunSettings):
-    generations: int = setting(100, "The length of the run.", 1, MAX_STEPS)
-
-
 class SearchExperiment(Experiment):
-    """Write `new_search`, `evaluate` and `hand_out`."""
+    """Steps `self.search`. A `Domain`, or you, supply `new_search`, `evaluate` and `hand_out`."""
 
     settings_type: ClassVar[Any] = SearchRunSettings
-    live = ("best_score", "mean_score", "species")
+    live: ClassVar[Sequence[str]] = ("best_score", "mean_score", "species")
     curves = (
         Curves("Score", ["best_score", "max_score", "mean_score"]),
         *_SIZE_CURVES,
@@ -41,52 +43,77 @@ class SearchExperiment(Experiment):
     def new_search(self) -> Search: ...
 
     @abstractmethod
-    def evaluate(self, networks: Networks) -> tuple[Any, Any]:
-        """Scores, and behaviors or None. Key any randomness by `self.search.generation`."""
+    def evaluate(self, networks: Networks) -> Sequence[Any]:
+        """The arguments of `Search.tell`. Key any randomness by `self.search.generation`."""
 
     def setup(self) -> None:
         self.search = self.new_search()
 
-    def step(self) -> Mapping[str, float]:
-        networks = self.search.ask()
-        scores, behaviors = self.evaluate(networks)
-        self.search.tell(scores, behaviors)
-        connections, hidden = networks.sizes()
-        scores = 0 if scores is None else scores  # as pure novelty may leave them out
-        return {
-            "best_score": self.search.best_score,
-            "max_score": np.max(scores),
-            "mean_score": np.mean(scores),
-            "species": self.search.species,
-            **spread("connections", connections.tolist()),
-            **spread("hidden", hidden.tolist()),
-        }
+    def step(self) -> dict[str, float]:
+        search = self.search
+        networks, parents = search.ask(), search.parents
+        scores, behaviors, *viable = self.evaluate(networks)
+        search.tell(scores, behaviors, *viable)
+        species = search.last_species()
+        counted = species != NOBODY
+        values = np.full(len(networks), np.nan)
+        row: dict[str, float] = {}
+        if scores is not None and counted.any():
+            values[counted] = np.array(scores, float).ravel()[counted]
+            row = {"max_score": values[counted].max(), "mean_score": values[counted].mean()}
+        if (champion := search.hall.champion) and champion.score != UNSCORED:
+            row = {"best_score": champion.score} | row
+        self._record(networks, parents, species, values, behaviors)
+        row |= {"species": search.species, **_sizes(networks), "evaluations": search.evaluations}
+        return row | ({} if counted.all() else {"not_viable": int((~counted).sum())})
+
+    def _record(
+        self,
+        networks: Networks,
+        parents: np.ndarray,
+        species: np.ndarray,
+        scores: np.ndarray,
+        behaviors: Any,
+    ) -> None:
+        step, count, counted = self.search.generation, len(networks), species != NOBODY
+        # With none viable, the checkpoint does not hold this generation either.
+        if step % getattr(self.settings, "keep_every", 1) == 0 or not counted.any():
+            genomes = networks_bytes(networks)
+        else:
+            genomes, top = [b""] * count, self.search.hall.recent[0].id % count
+            genomes[top] = network_bytes(networks.genome_bytes(top), networks.layout)
+        place = np.full((count, 2), np.nan)
+        if behaviors is not None and counted.any():
+            rows = behaviors if counted.all() else [behaviors[at] for at in counted.nonzero()[0]]
+            table = np.asarray(rows).reshape(np.count_nonzero(counted), -1)[:, :2]
+            place[counted, : table.shape[1]] = table.clip(-1e38, 1e38)
+        self.history.notes["generational"] = True
+        self.history.record(
+            AGENT,
+            genomes,
+            id=(step - 1) * count + np.arange(count),
+            step=step,
+            parent=parents[:, 0],
+            other_parent=parents[:, 1],
+            niche=species,
+            score=scores,
+            behavior=place,
+        )
 
     def state(self) -> State:
         return {"search": self.search.state()}
 
     def restore(self, state: State) -> None:
-        self.search.restore(state["search"])
-
-
-class Find(NamedTuple):
-    """A task, and an agent that solves it."""
-
-    task_id: int
-    task: Any
-    solver_id: int
-    solver: Network
-
-
-class CoevolutionSettings(RunSettings):
-    batches: int = setting(2000, "The length of the run.", 1, MAX_STEPS)
+        self.search.restore(upgraded(state, self.history)["search"])
 
 
 class CoevolutionExperiment(Experiment):
-    """Networks coevolve with tasks of `task_type`. Keeps a bounded history of solved tasks."""
+    """Steps `self.mcc`. A `Domain`, or you, supply `seeds`, `coevolution` and `hand_out`."""
 
-    task_type: Any  # with state() and from_state(), and a `key` that is equal for like tasks
+    settings_type: ClassVar[Any] = CoevolutionSettings
+    task_type: Any = None  # a class with state() and from_state(); None for plain values
     task_name = "tasks"
+    mcc: Any = None  # the Coevolution, from the first step on
 
     @abstractmethod
     def seeds(self) -> tuple[Sequence[Network], Sequence[Any]]:
@@ -95,102 +122,106 @@ class CoevolutionExperiment(Experiment):
     @abstractmethod
     def coevolution(self, agents: Sequence[Network], tasks: Sequence[Any]) -> Coevolution: ...
 
-    def setup(self) -> None:
-        self.snapshots: dict[int, list[Any]] = {}  # stored, since a decoded task can be large
-        self._stride = 25
+    def measure(self) -> Mapping[str, float]:
+        """Further metrics of the batch that has just run."""
+        return {}
+
+    def episode_seed(self, batch: int) -> int:
+        return 0
 
     def step(self) -> dict[str, float]:
-        if not self.snapshots:
-            self.mcc = self.coevolution(*self.seeds())
-            self.mcc.introduce_seeds()
-            self.snapshots[0] = list(map(self.stored, self.finds()))
-        viable = self.mcc.step()
-        if self.mcc.batches % self._stride == 0:
-            self.snapshots[self.mcc.batches] = list(map(self.stored, self.finds()))
-        if len(self.snapshots) > _MOST_SNAPSHOTS:
-            self._stride *= 2
-            self.snapshots = {
-                batch: finds for batch, finds in self.snapshots.items() if batch % self._stride == 0
+        if not self.mcc:
+            mcc = self.coevolution(*self.seeds())
+            mcc.introduce_seeds()
+            self.mcc = mcc
+            self._record()
+        with self.mcc.undone_on_error():
+            viable = self.mcc.step()
+            row = {
+                "agents": len(self.mcc.agents),
+                self.task_name: len(self.mcc.tasks),
+                "viable_agents": viable["viable_agents"],
+                f"viable_{self.task_name}": viable["viable_tasks"],
+                **_sizes(self.mcc.agents.genomes),
+                "evaluations": self.mcc.evaluations,
+                **self.measure(),
             }
-        agents = [member.genome for queue in self.mcc.agents.queues for member in queue]
-        return {
-            "agents": len(agents),
-            self.task_name: len(self.mcc.tasks),
-            "viable_agents": viable["viable_agents"],
-            f"viable_{self.task_name}": viable["viable_tasks"],
-            **spread("connections", [len(agent.genes) for agent in agents]),
-            **spread("hidden", [agent.hidden for agent in agents]),
-        }
+            self._record()
+        return row
+
+    def _record(self) -> None:
+        agents, tasks = self.mcc.agents.turnover, self.mcc.tasks.turnover
+        encoded = networks_bytes(agents.genomes), list(map(task_bytes, tasks.genomes))
+        for kind, (table, _, left), genomes in zip(KINDS, (agents, tasks), encoded, strict=True):
+            ids, born, niche, parent, partner = table.T[[ID, BORN, NICHE, PARENT, PARTNER]]
+            self.history.record(
+                kind, genomes, id=ids, step=born, niche=niche, parent=parent, partner=partner
+            )
+            self.history.record_departures(kind, left, self.mcc.batches)
 
     def curves(self) -> list[Curves]:
         """Plots of the metrics that `step` gives."""
-        return [
-            *_SIZE_CURVES,
-            Curves(
-                "Share of children that are viable", ["viable_agents", f"viable_{self.task_name}"]
-            ),
-        ]
+        shares = ["viable_agents", f"viable_{self.task_name}"]
+        return [*_SIZE_CURVES, Curves("Share of children that are viable", shares)]
 
     def finds(self) -> list[Find]:
         """The current tasks, each with the agent that admitted it."""
         return [
-            Find(member.id, member.genome, member.partner_id, member.partner)
-            for member in self.mcc.tasks.members
-            if member.partner
+            Find(task.id, task.genome, task.partner_id, task.partner, self.episode_seed(task.born))
+            for task in self.mcc.tasks.members
+            if task.partner
         ]
 
-    def history(self) -> dict[int, list[Find]]:
-        """The snapshots and the present, by batch."""
-        past = {batch: list(map(self.revived, finds)) for batch, finds in self.snapshots.items()}
-        return {
-            batch: self.confirmed(finds)
-            for batch, finds in (past | {self.mcc.batches: self.finds()}).items()
-        }
+    def snapshots(self) -> dict[int, np.ndarray]:
+        """For some batches over the whole run, rows of (task id, its solver's id, seed)."""
+        stride, now = _FIRST_STRIDE, self.mcc.batches
+        while now // stride >= _MOST_SNAPSHOTS:
+            stride *= 2
+        batches = [*range(0, now, stride), now]
+        snapshots = {}
+        for batch, tasks in zip(batches, self.history.populations(TASK, batches), strict=True):
+            solved = tasks[tasks["partner"] >= 0]
+            seeds = list(map(self.episode_seed, solved["step"].tolist()))
+            snapshots[batch] = np.column_stack([solved["id"], solved["partner"], seeds])
+        return snapshots
 
-    def confirmed(self, finds: list[Find]) -> list[Find]:
-        """A GPU rounds differently, so what it admitted is handed out only if the CPU agrees."""
-        if getattr(self.settings, "device", "cpu") == "cpu":
-            return finds
-        return list(compress(finds, self.confirm(finds)))
-
-    def confirm(self, finds: Sequence[Find]) -> Sequence[bool]:
-        """Whether each solver solves its task on the CPU. Needed only with a `device` setting."""
-        raise NotImplementedError
+    def recalled(self, rows: Any) -> list[Find]:
+        """The finds that rows of (task id, solver id, seed) stand for, from the history."""
+        table, history = np.array(rows, np.int64).reshape(-1, 3), self.history
+        tasks = history.genomes(history.look_up(TASK, table[:, 0].tolist()))
+        agents = history.genomes(history.look_up(AGENT, table[:, 1].tolist()))
+        return [
+            Find(number, revived(state_from(task), self.task_type), by, network_from(agent), seed)
+            for (number, by, seed), task, agent in zip(table.tolist(), tasks, agents, strict=True)
+        ]
 
     def state(self) -> State:
-        return {"mcc": self.mcc.state(), "snapshots": self.snapshots, "stride": self._stride}
+        kind = self.task_type
+        self.history.notes["task_type"] = (
+            kind and f"{kind.__module__.split('.')[0]}:{kind.__name__}"
+        )
+        return {"mcc": self.mcc.state()}
 
     def restore(self, state: State) -> None:
-        agents = [Network.from_state(seed) for seed in state["mcc"]["agents"]["seeds"]]
-        self.mcc = self.coevolution(
-            agents, [self.task_type.from_state(seed) for seed in state["mcc"]["tasks"]["seeds"]]
-        )
-        self.mcc.restore(state["mcc"])
-        self.snapshots, self._stride = state["snapshots"], state["stride"]
-
-    def stored(self, find: Find) -> list[Any]:
-        return [find.task_id, find.task.state(), find.solver_id, find.solver.state()]
-
-    def revived(self, stored: list[Any]) -> Find:
-        task_id, task, solver_id, solver = stored
-        return Find(task_id, self.task_type.from_state(task), solver_id, Network.from_state(solver))
+        saved = upgraded(state, self.history)["mcc"]
+        agents = [Network.from_state(seed) for seed in saved["agents"]["seeds"]]
+        tasks = [revived(seed, self.task_type) for seed in saved["tasks"]["seeds"]]
+        self.mcc = self.coevolution(agents, tasks)
+        self.mcc.restore(saved)
 
 
-def distinct(finds: Sequence[Find]) -> list[Find]:
-    return list({find.task.key: find for find in finds}.values())
-
-
-def evenly(finds: Sequence[Any], most: int) -> Sequence[Any]:
-    return (
-        finds
-        if len(finds) <= most
-        else [finds[index * len(finds) // most] for index in range(most)]
-    )
-
-
-def spread(name: str, values: Sequence[float]) -> dict[str, float]:
+def least_mean_most(name: str, values: Any) -> dict[str, float]:
+    values = values.tolist() if isinstance(values, np.ndarray) else values
     return {
         f"{name}_min": min(values),
         f"{name}_mean": sum(values) / len(values),
         f"{name}_max": max(values),
     }
+
+
+def _sizes(networks: Sequence[Network]) -> dict[str, float]:
+    if isinstance(networks, Networks):
+        connections, hidden = networks.sizes()
+    else:
+        connections, hidden = np.array([(each.connections, each.hidden) for each in networks]).T
+    return least_mean_most("connections", connections) | least_mean_most("hidden", hidden)

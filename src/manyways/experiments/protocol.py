@@ -10,6 +10,7 @@ from manyways.base.errors import InputError
 from manyways.base.settings import Settings, setting
 from manyways.base.state import State
 from manyways.drawing.scene import Scene
+from manyways.experiments.history import History
 
 MAX_STEPS = 10_000_000
 
@@ -97,10 +98,18 @@ class Experiment(ABC):
 
     def __init__(self, settings: Any, threads: int = 1, log: Callable[[str], None] = print) -> None:
         self.settings, self.threads, self.log = settings, threads, log
+        self.history = History()  # a run puts one in its folder here
         self.setup()
 
     def setup(self) -> None:  # noqa: B027
         """Build the starting state. Keep it quick: it also runs before `restore`."""
+
+    def check(self) -> None:  # noqa: B027
+        """Raise InputError if a new run is hopeless. A resume does not ask."""
+
+    def can_save_after_error(self) -> bool:
+        """Whether a step that raised has left the state as it was, and worth a checkpoint."""
+        return False
 
     @abstractmethod
     def step(self) -> Mapping[str, float]:

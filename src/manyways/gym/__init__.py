@@ -5,10 +5,10 @@ from manyways.base.errors import extra
 with extra("gym", "gymnasium"):
     import gymnasium
 
-from manyways.gym.evolve import GymSearch, GymSettings
+from manyways.gym.evolve import GymSearch, GymSettings, episode
 from manyways.gym.policy import Policy
 
 gymnasium.register("manyways/Maze-v0", "manyways.gym.envs:MazeEnv")
 gymnasium.register("manyways/Asteroids-v0", "manyways.gym.envs:AsteroidsEnv")
 
-__all__ = ["GymSearch", "GymSettings", "Policy"]
+__all__ = ["GymSearch", "GymSettings", "Policy", "episode"]

@@ -1,13 +1,16 @@
 """Minimal criterion coevolution with mazes that have no ceiling on their size."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Literal
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
 
 from manyways.base.settings import setting
-from manyways.experiments.bases import evenly, spread
-from manyways.experiments.protocol import Curves, Exhibit
+from manyways.experiments.domain import Domain
+from manyways.experiments.protocol import Curves, Outcome
+from manyways.experiments.settings import AgentSettings
 from manyways.maze.growth import (
     ExpandingMaze,
     ExpandingMutation,
@@ -15,7 +18,8 @@ from manyways.maze.growth import (
     route_diversity,
     waypoint_distance,
 )
-from manyways.maze.mcc import AgentSettings, MazeCoevolutionSettings, MazeQueue, Mcc
+from manyways.maze.mcc import MazeCoevolutionSettings, MazeQueue, coevolving
+from manyways.search.variety import evenly
 
 
 class ExpandingMazeSettings(ExpandingMutation, MazeQueue):
@@ -23,51 +27,43 @@ class ExpandingMazeSettings(ExpandingMutation, MazeQueue):
 
 
 class ExpandingSettings(MazeCoevolutionSettings):
-    niches: Literal["species", "queue", "limit"] = "limit"
     seed_walls: int = 2
     seed_waypoints: int = setting(2, "Waypoints in a random seed maze.", 1, 100)
     agents: AgentSettings = AgentSettings(weights=0.6, delete_connection=0.005)
     mazes: ExpandingMazeSettings = ExpandingMazeSettings()
 
 
-class MccExpanding(Mcc):
-    settings_type = ExpandingSettings
-    task_type = ExpandingMaze
-    waves = 4
-    live = ("side_max", "route_mean", "connections_mean", "route_diversity")
-    maze_distance = staticmethod(waypoint_distance)
-
-    def new_maze(self, rng: np.random.Generator) -> ExpandingMaze:
-        return random_expanding_maze(
-            rng, self.settings.seed_walls, self.settings.side, self.settings.seed_waypoints
-        )
-
-    def complexity(self, mazes: Sequence[ExpandingMaze], thorough: bool) -> dict[str, float]:
-        return {
-            **spread("side", [maze.side for maze in mazes]),
-            **spread("route", [len(maze.route) for maze in mazes]),
-            **spread("waypoints", [len(maze.waypoints) for maze in mazes]),
-            **(
-                {"route_diversity": route_diversity(evenly(mazes, self.settings.sample))}
-                if thorough
-                else {}
-            ),
-        }
-
-    def label(self, maze: ExpandingMaze) -> str:
-        return f"{maze.side} x {maze.side}, route {len(maze.route)}"
-
-    def describe(self, result: dict[str, Any]) -> str:
+def _setup(settings: ExpandingSettings, threads: int, device: Any) -> Domain:
+    def census(mazes: Sequence[ExpandingMaze], thorough: bool) -> dict[str, float]:
         return (
-            f"sides of {result['side_min']} to {result['side_max']} cells, routes of up to"
-            f" {result['route_max']}"
+            {"route_diversity": route_diversity(evenly(mazes, settings.sample))} if thorough else {}
         )
 
-    def growth(self, mazes: Sequence[ExpandingMaze]) -> Iterator[Exhibit]:
-        for name, title in (
-            ("side", "Side of a solved maze, in cells"),
-            ("route", "Cells on its route"),
-            ("waypoints", "Its waypoints"),
-        ):
-            yield Curves(title, [f"{name}_max", f"{name}_mean", f"{name}_min"])
-        yield Curves("Route diversity, in cells", ["route_diversity"])
+    parts = coevolving(settings, ExpandingMaze, threads, device, waves=4)
+    parts["presentation"] = replace(
+        parts["presentation"], traits=_traits, census=census, conclude=_conclude
+    )
+    sizes: Any = {
+        "walls": settings.seed_walls,
+        "side": settings.side,
+        "waypoints": settings.seed_waypoints,
+    }
+    return Domain(
+        **parts, new_task=partial(random_expanding_maze, **sizes), task_distance=waypoint_distance
+    )
+
+
+def _traits(maze: ExpandingMaze) -> dict[str, float]:
+    return {"side": maze.side, "route": len(maze.route), "waypoints": len(maze.waypoints)}
+
+
+def _conclude(run: Any, folder: Path, outcome: Outcome) -> Outcome:
+    curves = Curves("Route diversity, in cells", ["route_diversity"])
+    return replace(outcome, exhibits=chain(outcome.exhibits, [curves]))
+
+
+EXPANDING = Domain(
+    setup=_setup,
+    settings=ExpandingSettings,
+    live=("side_max", "route_mean", "connections_mean", "route_diversity"),
+)

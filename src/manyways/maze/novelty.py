@@ -1,26 +1,28 @@
 """Novelty search in one deceptive maze (Lehman and Stanley, 2011). Behavior is the end point."""
 
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from manyways.base.errors import about
 from manyways.base.settings import file_setting, setting
-from manyways.base.state import State
+from manyways.coevolution.criterion import Batched
 from manyways.drawing.shapes import BLUE, Shape
-from manyways.experiments.bases import SearchExperiment, SearchRunSettings
-from manyways.experiments.protocol import Curves, Gallery, Outcome, Table
+from manyways.experiments.domain import Domain, Presentation, Result
+from manyways.experiments.protocol import Curves, Gallery, Outcome
+from manyways.experiments.searching import DomainSearch
+from manyways.experiments.settings import JurySettings
 from manyways.maze.drawing import draw, draw_trial
 from manyways.maze.file import OUR_MAZE, load, save
+from manyways.maze.finds import Solutions
 from manyways.maze.maze import MAX_STEPS, Maze
 from manyways.maze.robot import INPUTS, OUTPUTS, Robot
-from manyways.maze.trials import described, explore, navigate, navigate_each
-from manyways.neat.network import Network
+from manyways.maze.trials import explore, navigate
 from manyways.neat.networks import Networks
-from manyways.search.search import Search, SearchSettings
-from manyways.worlds.simulation import Device, DeviceSettings
-
-_MOST_POINTS = 20_000
+from manyways.search.search import SearchSettings
+from manyways.worlds.simulation import DeviceSettings
 
 
 class MazeSearchSettings(SearchSettings):
@@ -40,122 +42,87 @@ class MazeSearchSettings(SearchSettings):
     weight_start: float = 0.9
 
 
-class MazeNoveltySettings(MazeSearchSettings, DeviceSettings, SearchRunSettings):
+class MazeNoveltySettings(MazeSearchSettings, DeviceSettings, JurySettings):
     generations: int = 1000
     recurrent: bool = True
+    finalists: int = 100
     maze: str = file_setting("", "A maze file, text or JSON; empty for our own deceptive maze.")
     steps: int = setting(
         0, "Steps in a trial; 0 for the file's own count, or else 400.", 0, MAX_STEPS
     )
     stop_when_solved: bool = setting(True, "Whether the first solution ends the run.")
     robot: Robot = setting(Robot(), "The robot.")
+    episodes: ClassVar = 1  # a trial goes the same way every time
+    validation_episodes: ClassVar = 1
+    held_out_episodes: ClassVar = 1
 
 
-def attempt(
-    networks: Networks, maze: Maze, threads: int, robot: Robot, device: Device = "cpu"
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Who solved the maze, the scores (minus the distance left, 0 if solved) and the end points."""
-    steps, ends = explore(networks, maze, threads, robot, device)
-    return (
-        steps > 0,
-        np.where(steps > 0, 0, -np.sqrt(np.square(ends - maze.goal).sum(axis=1))),
-        ends,
+def attempt(networks: Networks, maze: Maze, **where: Any) -> Result:
+    """The score is minus the distance left, or 0 if solved, and the behavior is the end point."""
+    steps, ends = explore(networks, maze, **where)
+    left = np.sqrt(np.square(ends - maze.goal).sum(axis=1))
+    return Result(np.where(steps > 0, 0, -left), ends, solved=steps > 0)
+
+
+def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
+    robot = settings.robot
+    maze = load(settings.maze or OUR_MAZE, settings.steps or None, robot)
+
+    def trial(networks: Networks, seeds: Any) -> Result:
+        result = attempt(networks, maze, threads=threads, robot=robot, device=device)
+        return Result(result.score, result.behavior)
+
+    def ends(networks: Networks, seeds: Any) -> dict[str, np.ndarray]:
+        steps, points = explore(networks, maze, threads, robot)
+        x, y = points.round().astype(int).T
+        taken = np.where(steps > 0, steps, maze.steps)
+        return {"solved": steps > 0, "steps": taken, "end x": x, "end y": y}
+
+    def check() -> None:
+        with about(settings.maze or "the maze"):
+            maze.check_solvable(robot)
+
+    return Domain(
+        Batched(trial),
+        INPUTS,
+        OUTPUTS,
+        target=0,
+        check=check if settings.stop_when_solved else None,
+        presentation=Presentation(
+            champion="best",
+            episode="trial",
+            handed_out=1,
+            metadata=Solutions(robot, threads).metadata(maze.steps),
+            style=ends,
+            conclude=partial(_conclude, maze),
+        ),
     )
 
 
-class MazeNovelty(SearchExperiment):
-    settings_type = MazeNoveltySettings
-    settings: MazeNoveltySettings
+def _conclude(maze: Maze, run: DomainSearch, folder: Path, _: Outcome) -> Outcome:
+    trial, robot = navigate(run.champion, maze), run.settings.robot
+    evaluations, left = run.reached_at or run.search.evaluations, abs(run.search.best_score)
+    if trial.solved:
+        verdict, way = "Solved the maze", trial.path.astype(float).round(2)
+        save(maze, folder / "mazes/maze.json", solved_by="controllers/best.json", path=way)
+    else:
+        verdict = f"Did not solve the maze; the best ended {left:.0f} units from the goal"
+        save(maze, folder / "maze.json")
+    ends, stride = run.behaviors()
+    dots = Shape("discs", np.column_stack([ends, np.ones(len(ends))]), BLUE + "50")
+    sample = "every end point" if stride == 1 else f"one end point in {stride}"
+    scenes = [draw(maze, caption=sample, under=[dots]), draw_trial(maze, trial, robot.radius)]
+    return Outcome(
+        {"solved": trial.solved, "evaluations": evaluations, "distance_left": left},
+        f"{verdict} after {evaluations:,} evaluations. The best controller is"
+        " controllers/best.json.",
+        [
+            Gallery("Where the trials ended, and the best one", {"": scenes}),
+            Curves("Score: minus the distance to the goal", run.curves[0].columns),
+            *run.curves[1:],
+            Gallery("The best network", {"": [run.champion.draw()]}),
+        ],
+    )
 
-    def new_search(self) -> Search:
-        return self.settings.search(len(INPUTS), len(OUTPUTS), self.settings.seed)
 
-    def setup(self) -> None:
-        super().setup()
-        self.maze = load(
-            self.settings.maze or OUR_MAZE, self.settings.steps or None, self.settings.robot
-        )
-        self.solved_at = 0  # in evaluations
-        self.ends, self._stride = np.zeros((0, 2), np.float32), 1  # every stride-th end point
-
-    def evaluate(self, networks: Networks) -> tuple[Any, Any]:
-        solved, scores, ends = attempt(
-            networks, self.maze, self.threads, self.settings.robot, self.settings.device
-        )
-        if solved.any() and not self.solved_at:
-            self.solved_at = self.search.evaluations + len(networks)
-            self.finished = self.settings.stop_when_solved
-        self.ends = np.concatenate(
-            [self.ends, ends[-self.search.evaluations % self._stride :: self._stride]]
-        )
-        while len(self.ends) > _MOST_POINTS:
-            self.ends, self._stride = self.ends[::2], 2 * self._stride
-        return scores, ends
-
-    def state(self) -> State:
-        return super().state() | {
-            "solved_at": self.solved_at,
-            "ends": self.ends,
-            "stride": self._stride,
-        }
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self.solved_at, self.ends, self._stride = state["solved_at"], state["ends"], state["stride"]
-
-    def hand_out(self, folder: Path) -> Outcome:
-        best = described(self.search.best, self.settings.robot)
-        trial = navigate(best, self.maze)
-        solved = trial.solved
-        best.save(folder / "controllers/best.json")
-        if solved:
-            save(
-                self.maze,
-                folder / "mazes/maze.json",
-                solved_by="controllers/best.json",
-                path=trial.path.astype(float).round(2),
-            )
-        else:
-            save(self.maze, folder / "maze.json")
-        evaluations, left = self.solved_at or self.search.evaluations, abs(self.search.best_score)
-        verdict = (
-            "Solved the maze"
-            if solved
-            else f"Did not solve the maze; the best ended {left:.0f} units from the goal"
-        )
-        dots = Shape("discs", np.column_stack([self.ends, np.ones(len(self.ends))]), BLUE + "50")
-        sample = "every end point" if self._stride == 1 else f"one end point in {self._stride}"
-        scenes = [
-            draw(self.maze, caption=sample, under=[dots]),
-            draw_trial(self.maze, trial, self.settings.robot.radius),
-        ]
-        return Outcome(
-            {"solved": solved, "evaluations": evaluations, "distance_left": left},
-            f"{verdict} after {evaluations:,} evaluations. The best controller is"
-            " controllers/best.json.",
-            [
-                Gallery("Where the trials ended, and the best one", {"": scenes}),
-                Curves("Score: minus the distance to the goal", self.curves[0].columns),
-                *self.curves[1:],
-                Gallery("The best network", {"": [best.draw()]}),
-            ],
-        )
-
-    def roster(self, folder: Path, size: int) -> Table:
-        networks: list[Network] = [
-            described(network, self.settings.robot) for network in self.search.roster(size)
-        ]
-        rows = []
-        for number, (network, trial) in enumerate(
-            zip(networks, navigate_each(networks, [self.maze] * len(networks)), strict=True), 1
-        ):
-            network.save(folder / f"agent-{number}.json")
-            rows.append(
-                [
-                    f"agent-{number}.json",
-                    trial.solved,
-                    trial.steps,
-                    *trial.path[-1].round().astype(int).tolist(),
-                ]
-            )
-        return Table("Roster", ["controller", "solved", "steps", "end x", "end y"], rows)
+NOVELTY = Domain(setup=_setup, settings=MazeNoveltySettings)

@@ -28,13 +28,6 @@ class Trial:
     path: np.ndarray  # (steps, 2): the position after each step
 
 
-def described(network: Network, robot: Robot, **more: object) -> Network:
-    """A network with what its controller file needs to say of this domain."""
-    return network.described(
-        domain="maze", inputs=INPUTS, outputs=OUTPUTS, settings=robot.model_dump(), **more
-    )
-
-
 def navigate(network: Network, maze: Maze, robot: Given[Robot] = None) -> Trial:
     """One trial. `robot` is a Robot or a dict; without it, a network drives the one in its file."""
     return navigate_each([network], [maze], robot=robot)[0]

@@ -93,11 +93,6 @@ def count_hidden(genes: np.ndarray, outputs: int) -> int:
     return count
 
 
-def genes_from(data: bytes) -> np.ndarray:
-    """Genes are copied as bytes, since NumPy copies records field by field."""
-    return np.frombuffer(bytearray(data), GENE)
-
-
 def checked_layout(stored: Any) -> Layout:
     inputs, outputs, recurrent = stored
     return Layout(

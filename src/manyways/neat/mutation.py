@@ -39,6 +39,11 @@ class Mutation(Settings):
         genes, _ = self._mutated(network.genes, starts, np.zeros(1, np.int64), network.layout, rng)
         return Network._of_sound(read_only(genes), network.layout, inherited(network))
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether `children` does what calls would, which a subclass may have changed."""
+        return type(self).__call__ is Mutation.__call__
+
     def children(
         self, networks: Networks, parents: ArrayLike, rng: np.random.Generator
     ) -> Networks:

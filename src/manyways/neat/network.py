@@ -19,6 +19,7 @@ from manyways.neat.activation import update
 from manyways.neat.drawing import draw_network
 from manyways.neat.file import decode, encode, evaluation_order
 from manyways.neat.genes import GENE, MAX_GENES, Layout, checked_genomes, checked_layout
+from manyways.neat.neurons import ACTIVATIONS
 from manyways.neat.program import pack
 
 _TRACE_SCALES = (1, 1, 1, 1 / 4, 1 / 8, 1 / 16)  # small inputs keep the outputs from saturating
@@ -221,6 +222,7 @@ def _checked_genes(given: Any, layout: Layout) -> np.ndarray:
     for wrong, cause in (
         (alike["target"] & alike["source"], "is given twice"),
         (alike["target"] & ~alike["activation"], "disagrees on its target's activation"),
+        (~np.isin(genes["activation"], range(len(ACTIVATIONS))), "has an unknown activation"),
         (genes["target"] < 0, "leads into an input"),
         (genes["source"] < layout.bias, "comes from an input that does not exist"),
         (~(abs(genes["weight"]) <= _MAX_WEIGHT), f"needs a weight within {_MAX_WEIGHT:g}"),

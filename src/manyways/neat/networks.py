@@ -12,9 +12,10 @@ from manyways.base.errors import InputError, about
 from manyways.base.frozen import Frozen, read_only
 from manyways.base.settings import Settings
 from manyways.base.state import State
+from manyways.lanes.jit import lean_kernel
 from manyways.lanes.rows import rows
 from manyways.neat.activation import probe_each, step_each
-from manyways.neat.genes import GENE, Layout, checked_genomes, checked_layout
+from manyways.neat.genes import GENE, Layout, checked_genomes, checked_layout, count_hidden
 from manyways.neat.network import Network, inherited
 from manyways.neat.packed import Packed, join_parts, take_parts
 from manyways.neat.program import pack
@@ -156,10 +157,9 @@ class Networks(Frozen, Sequence[Network]):
 
     def sizes(self) -> tuple[np.ndarray, np.ndarray]:
         """Each network's connections and hidden neurons."""
-        targets = self.genes["target"]
-        first = np.diff(targets, prepend=-1) != 0
-        hidden = np.concatenate([[0], np.cumsum(first & (targets >= self.layout.outputs))])
-        return np.diff(self.starts), np.diff(hidden[self.starts])
+        hidden = np.empty(len(self), np.int64)
+        _count_hidden(self.genes, self.starts, self.layout.outputs, hidden)
+        return self.starts[1:] - self.starts[:-1], hidden
 
     def state(self) -> State:
         state = {"genes": self.genes, "starts": self.starts, "layout": list(self.layout)}
@@ -202,6 +202,12 @@ class Networks(Frozen, Sequence[Network]):
                 f"{name} must have the shape (rows, {self.layout.inputs}), not {table.shape}"
             )
         return table
+
+
+@lean_kernel
+def _count_hidden(genes: np.ndarray, starts: np.ndarray, outputs: int, hidden: np.ndarray) -> None:
+    for index in range(len(hidden)):
+        hidden[index] = count_hidden(genes[starts[index] : starts[index + 1]], outputs)
 
 
 def pack_all(networks: Sequence[Network], inputs: int, outputs: int) -> Packed:
@@ -247,16 +253,6 @@ def by_saved_settings(
                 read[text] = kind(**saved)
         groups.setdefault(read[text], []).append(index)
     return [(each, np.array(indices, int)) for each, indices in (groups or {kind(): []}).items()]
-
-
-def saved_settings(networks: Sequence[Network], domain: str, kind: type[S]) -> S:
-    """The robot or rules that all these networks have."""
-    (settings, _), *others = by_saved_settings(networks, domain, kind)
-    if others:
-        raise InputError(
-            f"these networks do not name one set of {domain} settings; pass the one to use"
-        )
-    return settings
 
 
 def checked_networks(networks: Iterable[Network]) -> Sequence[Network]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from manyways.base.files import read_text
+from manyways.base.files import read_text, write_csv
 from manyways.drawing.render import figure_bytes, sheet
 from manyways.drawing.scene import Scene
 from manyways.report.comparisons import curve_figure, result_figure
@@ -23,7 +23,6 @@ from manyways.report.statistics import (
     share_difference,
 )
 from manyways.runs.folder import REPORT
-from manyways.runs.metrics import write_csv
 from manyways.runs.publishing import Log, publishing
 from manyways.runs.records import Group, read_study
 

@@ -2,15 +2,20 @@
 
 import platform
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from manyways.base.errors import InputError
 from manyways.base.files import check_version, to_json, write_json, write_text
-from manyways.base.state import expecting_state, load_state, save_state
+from manyways.base.state import State, expecting_state, load_state, save_state
+from manyways.experiments.history import History
 from manyways.experiments.protocol import Exhibit, Experiment, Gallery, Outcome, RunSettings
 from manyways.runs.config import change_value
 from manyways.runs.folder import (
@@ -18,9 +23,11 @@ from manyways.runs.folder import (
     CONFIG,
     EXHIBITS,
     FORMAT,
+    HISTORY,
     METRICS,
     RESERVED,
     SUMMARY,
+    input_files,
 )
 from manyways.runs.metrics import Metrics
 from manyways.runs.publishing import published, publishing
@@ -28,6 +35,7 @@ from manyways.runs.publishing import published, publishing
 _CHECKPOINT_SECONDS = 2.0
 _CHECKPOINT_SHARE = 0.03  # of the time, at most
 STEP_NAMES = {"generations": "generation", "batches": "batch"}
+OnStep = Callable[[int, dict[str, float]], Any]
 
 
 class Watcher:
@@ -53,17 +61,13 @@ class Plan:
 
     def check(self) -> None:
         """Raise now if the experiment cannot start, as with a bad input file."""
-        self.experiment(self.settings, 1, Watcher().log).close()
+        with closing(self.experiment(self.settings, 1, Watcher().log)) as experiment:
+            experiment.check()
 
     def changed(self, values: Mapping[str, Any], folder: Path) -> "Plan":
         """Apply settings whose input files are named from a folder."""
-        settings = self.settings.changed(values)
-        return replace(
-            self,
-            settings=settings.with_files(
-                lambda name: str(folder.absolute() / Path(name).expanduser())
-            ),
-        )
+        settings = self.settings.changed(values).with_files(partial(input_files, folder=folder))
+        return replace(self, settings=settings)
 
 
 class Run:
@@ -77,27 +81,47 @@ class Run:
         self.metrics = Metrics()
         if (folder / CHECKPOINT).exists():
             self._restore()
+        else:
+            self._open_history(None)
 
-    def advance(self) -> None:
-        """Step to the end, with checkpoints."""
+    def advance(self, on_step: OnStep | None = None) -> None:
+        """Step to the end, with checkpoints, or until `on_step` returns True."""
         due = time.monotonic() + _CHECKPOINT_SECONDS
         while not self.complete:
-            self.step()
+            row = self.step()
+            with self._saving_on_error(lambda: True):
+                answer = on_step(len(self.metrics), row) if on_step else None
+            if answer is True or answer is np.True_:
+                break
             if (began := time.monotonic()) > due:
                 self.checkpoint()
                 cost = time.monotonic() - began
                 due = began + max(_CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
         self.checkpoint()
 
-    def step(self) -> None:
-        settings, row = self.plan.settings, self.experiment.step()
-        if not isinstance(row, Mapping):
-            raise InputError(f"step() must return a dict of metrics, not {row!r:.60}")
-        self.metrics.add({STEP_NAMES[settings.length_key()]: len(self.metrics) + 1, **row})
-        shown = self.experiment.live or list(row)[:3]
+    def step(self) -> dict[str, float]:
+        """Returns the new row of metrics."""
+        with self._saving_on_error(self.experiment.can_save_after_error):
+            settings, own = self.plan.settings, self.experiment.step()
+        if not isinstance(own, Mapping):
+            raise InputError(f"step() must return a dict of metrics, not {own!r:.60}")
+        self.metrics.add(row := {STEP_NAMES[settings.length_key()]: len(self.metrics) + 1, **own})
+        self.experiment.history.spill()
+        shown = self.experiment.live or list(own)[:3]
         self.watcher.progress(
-            len(self.metrics), settings.length, {name: row[name] for name in shown if name in row}
+            len(self.metrics), settings.length, {name: own[name] for name in shown if name in own}
         )
+        return row
+
+    @contextmanager
+    def _saving_on_error(self, possible: Callable[[], bool]) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if possible():
+                self.checkpoint()
+                error.add_note(f"The {len(self.metrics):,} steps so far are kept in {self.folder}.")
+            raise
 
     def lengthen(self, length: int) -> None:
         key = self.plan.settings.length_key()
@@ -122,6 +146,7 @@ class Run:
             "metrics": self.metrics.state(),
             "experiment": self.experiment.state(),
             "finished": bool(self.experiment.finished),
+            "history": self.experiment.history.state(),
         }
         save_state(self.folder / CHECKPOINT, state)
         self._publish_metrics()
@@ -168,6 +193,10 @@ class Run:
         flat = settings.flatten(settings.model_dump(mode="json"))
         return {key: value for key, value in flat.items() if key != settings.length_key()}
 
+    def _open_history(self, state: State | None) -> None:
+        self.experiment.history = History(self.folder / HISTORY, state)
+        self.experiment.history.cut()
+
     def _restore(self) -> None:
         state = load_state(self.folder / CHECKPOINT)
         with expecting_state(self.folder / CHECKPOINT):
@@ -181,6 +210,7 @@ class Run:
                     )
             self.metrics = Metrics(state["metrics"])
             try:
+                self._open_history(state.get("history"))
                 self.experiment.restore(state["experiment"])
             except Exception as error:
                 if foreign := state["settings"].keys() - now.keys():

@@ -1,19 +1,14 @@
-"""A row of numbers for each step, and CSV that spreadsheets open safely."""
+"""A row of numbers for each step."""
 
-import csv
-import io
 import math
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
 from manyways.base.errors import InputError
-from manyways.base.files import AnyPath, replacing
+from manyways.base.files import AnyPath, write_csv
 from manyways.base.state import State
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Metrics:
@@ -42,18 +37,3 @@ class Metrics:
 
     def save(self, path: AnyPath) -> None:
         write_csv(path, list(self.columns), zip(*self.columns.values(), strict=True))
-
-
-def write_csv(path: AnyPath, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    with replacing(path) as file:
-        text = io.TextIOWrapper(file, "utf-8", newline="")
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(map(_cell, header))
-        writer.writerows(map(_cell, row) for row in rows)
-        text.detach()
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return f"{value:.10g}" if value == value else ""
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

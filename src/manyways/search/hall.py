@@ -1,6 +1,9 @@
 """A bounded record of distinct high scorers from a whole search, from which rosters are drawn."""
 
-from collections.abc import Callable
+import math
+from collections import deque
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -9,34 +12,36 @@ from manyways.base.state import State
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.novelty import Novelty
-from manyways.search.variety import most_different
+from manyways.search.variety import Distances, by_outputs, most_different
 
-_ENTRANTS = 3  # a generation
-_FULL, _CONTENDERS, _KEPT_BEST, _KEPT_DIFFERENT = 256, 192, 32, 64
-_PROBES = 16
+UNSCORED = -math.inf
+_LEADERS = 3  # that enter in a generation, besides its top scorer
+_FULL, _CONTENDERS, _KEPT_BEST, _KEPT_DIFFERENT, _RECENT = 256, 192, 32, 64, 12
 
 
 class Entry(NamedTuple):
     score: float
     generation: int
+    id: int  # counts the networks of the whole search
     network: Network
     behavior: np.ndarray | None
 
 
 def _rank(entry: Entry) -> tuple[float, int]:
-    """Highest score first; among equals, the earliest."""
-    return -entry.score, entry.generation
+    """Highest score first; among equals the latest, or luck at a ceiling would stay on top."""
+    return -entry.score, -entry.generation
 
 
 class Hall:
     def __init__(self, novelty: Novelty) -> None:
         self._novelty = novelty
         self._entries: dict[bytes, Entry] = {}
-        self.baseline: float | None = None  # the first generation's median score
+        self.recent: deque[Entry] = deque(maxlen=_RECENT)  # the last top scorer is first
+        self.baseline: float | None = None  # the median of the first scores
 
     @property
-    def champion(self) -> Entry:
-        return min(self._entries.values(), key=_rank)
+    def champion(self) -> Entry | None:
+        return min(self._entries.values(), key=_rank, default=None)
 
     def entries(self) -> list[Entry]:
         return sorted(self._entries.values(), key=_rank)
@@ -51,55 +56,69 @@ class Hall:
         generation: int,
     ) -> None:
         """Enter the top scorer among `members`, and the best leaders of species."""
-        if self.baseline is None:
+        top = int(members[scores[members].argmax()])
+        if self.baseline is None and scores[top] != UNSCORED:
             self.baseline = float(np.median(scores[members]))
-        best_leaders = sorted(leaders.tolist(), key=scores.item, reverse=True)[:_ENTRANTS]
-        for index in dict.fromkeys([int(members[scores[members].argmax()]), *best_leaders]):
-            key, score = networks.genome_bytes(index), scores.item(index)
-            if key not in self._entries or score > self._entries[key].score:
-                network = networks[index].copy()
-                behavior = None if behaviors is None else behaviors[index].copy()
-                self._entries[key] = Entry(score, generation, network, behavior)
+        best_leaders = sorted(leaders.tolist(), key=scores.item, reverse=True)[:_LEADERS]
+        entrants = []
+        for index in dict.fromkeys([top, *best_leaders]):
+            behavior = None if behaviors is None else behaviors[index].copy()
+            number, key = generation * len(networks) + index, networks.genome_bytes(index)
+            entry = Entry(scores.item(index), generation, number, networks[index].copy(), behavior)
+            entrants.append(entry)
+            if key not in self._entries or entry.score > self._entries[key].score:
+                self._entries[key] = entry
+        self.recent.extendleft(reversed(entrants))
         if len(self._entries) >= _FULL:
-            entries = self.entries()[:_CONTENDERS]
+            entries = self.entries()
+            entries = [each for each in entries if each.score >= entries[_CONTENDERS - 1].score]
             kept = {*range(_KEPT_BEST), *most_different(self._distances(entries), _KEPT_DIFFERENT)}
-            self._keep([entries[index] for index in sorted(kept)])
+            self._entries = _distinct(entries[index] for index in sorted(kept))
 
     def roster(self, size: int, quality: float) -> list[Entry]:
         entries = self.entries()
-        scores = np.array([entry.score for entry in entries])
-        bar = quality * scores[0] + (1 - quality) * (self.baseline or 0)
-        return [
-            entries[index]
-            for index in most_different(self._distances(entries), size, int((scores >= bar).sum()))
-        ]
+        bar = UNSCORED
+        if self.baseline is not None:
+            bar = quality * entries[0].score + (1 - quality) * self.baseline
+        good = sum(entry.score >= bar for entry in entries)
+        return [entries[index] for index in most_different(self._distances(entries), size, good)]
 
-    def _distances(self, entries: list[Entry]) -> Callable[[int], np.ndarray]:
-        """By behavior, or where none was told, by the outputs for fixed random inputs."""
-        if all(entry.behavior is not None for entry in entries):
-            table, measure = np.array([entry.behavior for entry in entries]), self._novelty
-        else:
-            networks = Networks.of(entry.network for entry in entries)
-            probes = np.random.default_rng(0).uniform(-1, 1, (_PROBES, networks.layout.inputs))
-            table = networks.probe(probes).reshape(len(entries), -1).astype(float)
-            measure = Novelty()
-        return lambda index: measure.distances(table[index], table)
+    def finalists(self, count: int, quality: float) -> list[Entry]:
+        """By turns the highest scorers, the latest entrants, and the good that differ most."""
+        turns = zip_longest(self.entries(), self.recent, self.roster(count, quality))
+        return list(_distinct(filter(None, chain(*turns))).values())[:count]
 
-    def _keep(self, entries: list[Entry]) -> None:
-        self._entries = {entry.network.genes.tobytes(): entry for entry in entries}
+    def _distances(self, entries: Sequence[Entry]) -> Distances:
+        if any(entry.behavior is None for entry in entries):
+            return by_outputs([entry.network for entry in entries])
+        table = np.array([entry.behavior for entry in entries])
+        return lambda index: self._novelty.distances(table[index], table)
 
     def state(self) -> State:
-        entries = [
-            [score, generation, network.state(), behavior]
-            for score, generation, network, behavior in self._entries.values()
-        ]
-        return {"baseline": self.baseline, "entries": entries}
+        return {
+            "baseline": self.baseline,
+            "entries": list(map(stored_entry, self._entries.values())),
+            "recent": list(map(stored_entry, self.recent)),
+        }
 
     def restore(self, state: State) -> None:
         self.baseline = state["baseline"]
-        self._keep(
-            [
-                Entry(score, generation, Network.from_state(network), behavior)
-                for score, generation, network, behavior in state["entries"]
-            ]
-        )
+        self._entries = _distinct(map(revived_entry, state["entries"]))
+        self.recent = deque(map(revived_entry, state["recent"]), _RECENT)
+
+
+def stored_entry(entry: Entry) -> list[object]:
+    return [*entry[:3], entry.network.state(), entry.behavior]
+
+
+def revived_entry(stored: list) -> Entry:
+    score, generation, number, network, behavior = stored
+    return Entry(score, generation, number, Network.from_state(network), behavior)
+
+
+def _distinct(entries: Iterable[Entry]) -> dict[bytes, Entry]:
+    """The first entry of each genome."""
+    distinct: dict[bytes, Entry] = {}
+    for entry in entries:
+        distinct.setdefault(entry.network.genes.tobytes(), entry)
+    return distinct

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from manyways.base.arrays import finite_array
 from manyways.base.errors import InputError
+from manyways.base.frozen import read_only
 from manyways.base.settings import Settings, setting
 from manyways.base.state import State, require
 from manyways.search.neighbors import nearest_distances
@@ -25,21 +26,37 @@ class NoveltySettings(Settings):
 
 
 class Novelty:
-    """Call it with a generation's behaviors to get their novelty and update the archive."""
+    """Call it with a generation's behaviors, (networks, size), to get their novelty, (networks,).
+
+    Each call also updates the archive. Further keywords are neighbors, archive and archive_rate.
+    """
 
     def __init__(self, distance: Distance = "euclidean", **settings: Any) -> None:
-        self.distance: Any = distance.lower() if isinstance(distance, str) else distance
-        if not callable(distance) and self.distance not in ("euclidean", "hamming"):
+        self._distance: Any = distance.lower() if isinstance(distance, str) else distance
+        if not callable(distance) and self._distance not in ("euclidean", "hamming"):
             raise InputError(
                 "distance must be 'euclidean', 'hamming' or a function of two behaviors, not"
                 f" {distance!r}"
             )
-        self.settings = NoveltySettings(**settings)
+        self._settings = NoveltySettings(**settings)
         self.threshold: float | None = None
         self._store, self._added = np.zeros((0, 0)), 0
 
     @property
+    def distance(self) -> Any:
+        return self._distance
+
+    @property
+    def settings(self) -> NoveltySettings:
+        return self._settings
+
+    @property
     def archive(self) -> np.ndarray:
+        """A copy of the behaviors kept, a row each; `add` puts more in."""
+        return read_only(self._archive.copy())
+
+    @property
+    def _archive(self) -> np.ndarray:
         return self._store[: min(self._added, self.settings.archive)]
 
     def __call__(self, behaviors: ArrayLike) -> np.ndarray:
@@ -86,10 +103,15 @@ class Novelty:
         if self.distance == "hamming":
             return np.count_nonzero(others != behavior, axis=1).astype(float)
         pairs = zip(np.broadcast_to(behavior, others.shape), others, strict=True)
-        return finite_array([self.distance(*pair) for pair in pairs], "distances")
+        distances = finite_array([self.distance(*pair) for pair in pairs], "distances")
+        if distances.size != len(others):
+            raise InputError(
+                f"distance must return one number, not the shape {distances.shape[1:]}; add a sum"
+            )
+        return distances.ravel()
 
     def state(self) -> State:
-        return {"archive": self.archive.copy(), "added": self._added, "threshold": self.threshold}
+        return {"archive": self._archive.copy(), "added": self._added, "threshold": self.threshold}
 
     def restore(self, state: State) -> None:
         self._store, self._added = np.array(state["archive"], float), int(state["added"])
@@ -104,7 +126,7 @@ class Novelty:
     def _measure(self, table: np.ndarray) -> np.ndarray:
         k = self.settings.neighbors
         if callable(self.distance):
-            everyone = np.concatenate([table, self.archive.reshape(-1, table.shape[1])])
+            everyone = np.concatenate([table, self._archive.reshape(-1, table.shape[1])])
             nearest = np.array(
                 [
                     np.sort(self.distances(row, np.delete(everyone, index, 0)))[:k]
@@ -112,7 +134,7 @@ class Novelty:
                 ]
             )
         else:
-            nearest = nearest_distances(table, self.archive, k, self.distance == "hamming")
+            nearest = nearest_distances(table, self._archive, k, self.distance == "hamming")
         return nearest.sum(axis=1) / max(nearest.shape[1], 1)
 
     def _add(self, table: np.ndarray) -> None:
@@ -120,7 +142,7 @@ class Novelty:
         needed = min(self._added + len(table), capacity)
         if needed > len(self._store) or not self._store.shape[1]:
             grown = np.zeros((min(2 * needed, capacity), table.shape[1]))
-            grown[: len(self.archive)] = self.archive.reshape(-1, table.shape[1])
+            grown[: len(self._archive)] = self._archive.reshape(-1, table.shape[1])
             self._store = grown
         for row in table if capacity else ():
             self._store[self._added % capacity] = row

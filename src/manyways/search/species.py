@@ -13,9 +13,10 @@ from manyways.neat.networks import Networks
 _ADAPTATION = 1.1
 _MOST_SPECIES = 3  # times the number aimed for; past it a genome joins the nearest
 _ELITE_SIZE = 5  # smaller species keep no elite, unless they hold the fittest
-# A species' members are a stretch of the ranking. `record` is the best score that it has had.
-_SPECIES = np.dtype(
-    [(name, "i8") for name in ("first", "size", "stalled", "quota")]
+# A species' members are a stretch of the ranking. `record` is the best score that it has had, and
+# `name` counts the species founded before it.
+SPECIES = np.dtype(
+    [(name, "i8") for name in ("first", "size", "stalled", "quota", "name")]
     + [("record", "f8"), ("share", "f8")]
 )
 
@@ -50,7 +51,7 @@ class Selection:
         # The last generation that bred, and its members by species and then by fitness.
         self.parents, self.ranked = first, np.zeros(0, np.int64)
         self.fitness = np.zeros(0)
-        self.table = np.zeros(0, _SPECIES)
+        self.table, self.founded = np.zeros(0, SPECIES), 0
 
     def rank(
         self,
@@ -80,8 +81,15 @@ class Selection:
         patience = 0 if scores is None else settings.stagnation
         ranked_scores = np.zeros(len(order)) if scores is None else scores[order]
         self.table = _take_stock(
-            self.table, species[order], self.fitness, ranked_scores, patience, settings.population
+            self.table,
+            species[order],
+            self.fitness,
+            ranked_scores,
+            patience,
+            settings.population,
+            self.founded,
         )
+        self.founded = max(self.founded, self.table["name"].item(-1) + 1)
         surplus = (len(self.table) > settings.species) - (len(self.table) < settings.species)
         self.threshold = min(max(self.threshold * _ADAPTATION**surplus, 1e-6), 1e6)
 
@@ -89,6 +97,12 @@ class Selection:
     def leaders(self) -> np.ndarray:
         """The fittest of each species, which also stands for it in the next generation."""
         return self.ranked[self.table["first"]]
+
+    def species_names(self) -> np.ndarray:
+        """The species of each parent; -1 for one that was not viable."""
+        names = np.full(len(self.parents), -1)
+        names[self.ranked] = self.table["name"].repeat(self.table["size"])
+        return names
 
     def couples(self, rng: np.random.Generator) -> np.ndarray:
         s = self.settings
@@ -106,14 +120,15 @@ class Selection:
 
     def state(self) -> State:
         arrays = {"ranked": self.ranked, "fitness": self.fitness, "table": self.table}
-        return {"threshold": self.threshold, "parents": self.parents.state(), **arrays}
+        numbers = {"threshold": self.threshold, "founded": self.founded}
+        return numbers | arrays | {"parents": self.parents.state()}
 
     def restore(self, state: State) -> None:
-        self.threshold = float(state["threshold"])
+        self.threshold, self.founded = float(state["threshold"]), int(state["founded"])
         self.parents = Networks.from_state(state["parents"])
         self.ranked = state["ranked"].astype(np.int64).ravel()
         self.fitness = state["fitness"].astype(float).ravel()
-        self.table = table = state["table"].astype(_SPECIES).ravel()
+        self.table = table = state["table"].astype(SPECIES).ravel()
         firsts = table["first"]
         sizes = table["size"]
         quotas = table["quota"]
@@ -177,6 +192,7 @@ def _take_stock(
     scores: np.ndarray,
     patience: int,
     population: int,
+    founded: int,
 ) -> np.ndarray:
     """A row for each living species, from members sorted by species and then by fitness."""
     table, count = np.zeros(species[-1] + 1, old.dtype), 0
@@ -185,6 +201,7 @@ def _take_stock(
             known, row = species[member] < len(old), table[count]
             row.record = old[species[member]].record if known else -np.inf
             row.stalled = old[species[member]].stalled + 1 if known else 0
+            row.name = old[species[member]].name if known else founded + species[member] - len(old)
             row.first, count = member, count + 1
         row = table[count - 1]
         row.size, row.share = row.size + 1, row.share + fitness[member]

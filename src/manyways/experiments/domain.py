@@ -1,0 +1,186 @@
+"""A domain is a value: a function that judges a network, and whatever else is known about it."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from manyways.base.errors import InputError
+from manyways.base.hints import hint
+from manyways.base.settings import Settings
+from manyways.coevolution.criterion import Batched
+from manyways.coevolution.niches import Niches
+from manyways.drawing.scene import Scene
+from manyways.neat.network import Network
+from manyways.search.novelty import Distance
+from manyways.search.variety import Distances
+
+
+@dataclass
+class Result:
+    """How an episode went. From a `Batched` function, each part is an array with a row each.
+
+    `score`: higher is better. `behavior`: a few numbers that say what the network did, for novelty
+    and rosters. `viable`: false keeps the network from breeding. `solved`: with tasks, whether it
+    met the minimal criterion. `metrics`: numbers by name, whose means go to a search's metrics.csv.
+    """
+
+    score: Any = None
+    behavior: Any = None
+    viable: Any = True
+    solved: Any = None
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Find(NamedTuple):
+    """A task, and an agent that solves it in the episode of this seed."""
+
+    task_id: int
+    task: Any
+    solver_id: int
+    solver: Network
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Presentation:
+    """How a domain's finds are named, measured and shown. It never changes the course of a run."""
+
+    agent: str = "agent"  # these words name files, settings and metrics
+    task: str = "task"
+    episode: str = "episode"
+    solved: str = "solved"
+    champion: str = "champion"
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # for every controller's file
+    # (experiment, folder, outcome) to a new Outcome, after writing any further files
+    conclude: Callable[..., Any] | None = None
+
+    # Without tasks:
+    handed_out: int = 6  # the champion, and others of its roster
+    baseline: float | None = None  # the score from which a roster's quality is measured
+    # (networks, seeds) to measures by name, each (networks,); rosters then differ in these
+    style: Callable[..., Mapping[str, np.ndarray]] | None = None
+
+    # With tasks:
+    traits: Callable[[Any], Mapping[str, float]] | None = None  # a task's sizes, by name
+    # (tasks, whether this batch is a measured one) to further metrics
+    census: Callable[[Sequence[Any], bool], Mapping[str, float]] | None = None
+    diversity: Callable[[Sequence[Find]], float] | None = None  # how far apart solutions are
+    differences: Callable[[Sequence[Find]], Distances] | None = None  # for the roster
+    picture: Callable[[Find], Scene] | None = None  # a still, where a film would be too much
+    save: Callable[[Find, Path, str], None] | None = None  # (find, file, its solver's file)
+    load: Callable[[str], Any] | None = None  # a task from such a file
+
+
+@dataclass(frozen=True)
+class Domain:
+    """A problem to evolve networks for. `manyways.run` takes it in place of a preset.
+
+    `function(network, seed)` plays one episode and returns a `Result` or just the score. `inputs`
+    and `outputs` are the network's: a count, or a list of names.
+
+    With `tasks`, a list of first tasks, and `mutate(task, rng)`, tasks coevolve with the networks,
+    and `function(network, task, seed)` says whether the task was `solved`.
+
+    `draw` takes the same arguments as `function` and returns a `Scene`. `settings` is a subclass of
+    `Settings` with the domain's own, and each function here that has a parameter `settings` is
+    given the run's. `defaults` changes the default of any setting. The manual has the rest.
+    """
+
+    function: Callable[..., Any] | Batched | None = None
+    inputs: int | Sequence[str] | None = None
+    outputs: int | Sequence[str] | None = None
+    _: KW_ONLY
+    draw: Callable[..., Scene] | None = None
+    settings: type[Settings] | None = None
+    defaults: Mapping[str, Any] | None = None
+    # Gives a Domain with whatever this one leaves out. It may take settings, threads and device.
+    setup: Callable[..., "Domain"] | None = None
+    # Raises InputError where a new run is hopeless. With tasks, it gets the first ones by name.
+    check: Callable[..., None] | None = None
+    live: Sequence[str] | None = None  # the metrics that the progress bar shows
+    presentation: Presentation | None = None
+
+    # Without tasks:
+    distance: Distance | None = None  # between two behaviors
+    target: float | None = None  # the score at which the problem is solved
+    seeds: tuple[int, int, int] | None = None  # where those for validation and training lie
+
+    # With tasks:
+    tasks: Sequence[Any] | Mapping[str, Any] | None = None
+    new_task: Callable[..., Any] | None = None  # (rng) to a random first task
+    mutate: Callable[..., Any] | None = None
+    mutate_agent: Callable[..., Network] | None = None
+    task_distance: Callable[..., float] | None = None  # for species
+    niches: Niches | None = None
+    agent_niches: Niches | None = None
+    guide: Callable[..., Result] | None = None  # (networks, task), for the bootstrap
+
+    def __post_init__(self) -> None:
+        if self.settings is not None and not (
+            isinstance(self.settings, type) and issubclass(self.settings, Settings)
+        ):
+            raise InputError(
+                "settings must be a subclass of manyways.Settings; defaults= takes a dict of values"
+            )
+        if self.setup:
+            return
+        if not callable(self.function) and not isinstance(self.function, Batched):
+            raise InputError(f"a Domain needs a function, not {self.function!r:.60}")
+        for name, given in (("inputs", self.inputs), ("outputs", self.outputs)):
+            if isinstance(given, str) or not isinstance(given, int | np.integer | Sequence):
+                raise InputError(f"{name} must be a count or a list of names, not {given!r:.60}")
+        if self.tasks is not None and not (
+            isinstance(self.tasks, list | tuple | np.ndarray | Mapping) and len(self.tasks)
+        ):
+            raise InputError(f"tasks must be a list of first tasks, not {self.tasks!r:.60}")
+        if (self.tasks is None and not self.new_task) == bool(self.mutate):
+            raise InputError("to coevolve, a Domain needs both tasks= and mutate=")
+
+    def changed(self, **changes: Any) -> "Domain":
+        """A copy with other parts, such as another `function`, `mutate` or `niches`."""
+        for name in changes.keys() - (known := [each.name for each in fields(self)]):
+            raise InputError(f"a Domain has no part {name!r}{hint(name, known)}")
+        return replace(self, **changes)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The counts of inputs and outputs."""
+        return _count(self.inputs), _count(self.outputs)
+
+    def functions(self) -> Iterator[Callable[..., Any]]:
+        """Each function among the parts, without its wrappers."""
+        for part in vars(self).values():
+            part = part.function if isinstance(part, Batched) else part
+            if callable(part) and not isinstance(part, type):
+                yield part.func if isinstance(part, partial) else part
+
+    def for_run(self, settings: Settings, **means: Any) -> "Domain":
+        """After `setup`, which may name any of the `means`, and with `settings` given out."""
+        domain = self
+        if self.setup:
+            built = _given(self.setup, settings=settings, **means)()
+            if not isinstance(built, Domain):
+                raise InputError(f"setup must return a Domain, not {built!r:.60}")
+            own: Any = {name: part for name, part in vars(self).items() if part is not None}
+            domain = replace(built, **own | {"setup": None})
+        parts: Any = {name: _given(part, settings=settings) for name, part in vars(domain).items()}
+        return Domain(**parts)
+
+
+def _count(given: Any) -> int:
+    return len(given) if isinstance(given, Sequence) else given
+
+
+def _given(part: Any, **offered: Any) -> Any:
+    if isinstance(part, Batched):
+        return replace(part, function=_given(part.function, **offered))
+    if not callable(part) or isinstance(part, type) or inspect.isbuiltin(part):
+        return part
+    named = inspect.signature(part).parameters.keys() - getattr(part, "keywords", {}).keys()
+    wanted = {name: value for name, value in offered.items() if name in named}
+    return partial(part, **wanted) if wanted else part

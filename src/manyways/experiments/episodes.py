@@ -1,0 +1,149 @@
+"""Call a domain's function, in either of its forms, and check what it returns."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from manyways.base.arrays import number_array
+from manyways.base.errors import InputError
+from manyways.base.workers import Workers
+from manyways.coevolution.criterion import Batched
+from manyways.experiments.domain import Result
+from manyways.experiments.genomes import private
+from manyways.neat.networks import Networks
+
+
+@dataclass
+class Results:
+    """A row a network or pair. All but `behaviors` have a column an episode."""
+
+    scores: np.ndarray | None
+    behaviors: np.ndarray | None  # the mean over the episodes
+    viable: np.ndarray
+    solved: np.ndarray | None
+    metrics: dict[str, float]
+
+
+class Episodes:
+    def __init__(self, function: Any, workers: Workers, log: Callable[[str], None]) -> None:
+        self._batched = function.function if isinstance(function, Batched) else None
+        self._episode, self._workers, self._log = partial(_episode, function), workers, log
+        self._warned = False
+
+    def play(self, networks: Sequence[Any], seeds: Sequence[int]) -> Results:
+        """Every network plays the episode of every seed."""
+        if self._batched:
+            result = self._batched(Networks.of(networks), list(seeds))
+        else:
+            jobs = [(network, seed) for network in networks for seed in seeds]
+            result = _stacked(self._workers.map(self._episode, jobs), len(seeds))
+        return self.checked(result if isinstance(result, Result) else Result(result), len(networks))
+
+    def attempt(self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int) -> Any:
+        """For rows of (agent index, task index), Results of one episode each."""
+        if self._batched:
+            result = self._batched(agents, tasks, pairs, seed)
+        else:
+            jobs = [(agents[agent], tasks[task], seed) for agent, task in pairs.tolist()]
+            result = _stacked(self._workers.map(self._episode, jobs), 1)
+        result = result if isinstance(result, Result) else Result(solved=result)
+        results = self.checked(result, len(pairs))
+        if results.solved is None:
+            raise InputError(
+                "with tasks, the domain's function must return true or false, or"
+                " Result(score, solved=...)"
+            )
+        return results
+
+    def checked(self, result: Result, count: int) -> Results:
+        """An episode whose numbers are not finite is not viable, and solves nothing."""
+        scores, viable, solved = (
+            _table(getattr(result, name), name, count) for name in ("score", "viable", "solved")
+        )
+        viable, sound = _table(True, "", count) if viable is None else viable, np.True_
+        for table in (scores, viable, solved):
+            sound = sound if table is None else sound & np.isfinite(table)
+        behaviors = None
+        if result.behavior is not None:
+            behaviors = number_array(result.behavior, "behavior")
+            if len(np.atleast_1d(behaviors)) != count or not behaviors.size:
+                raise InputError(
+                    f"behavior must have a row for each of the {count}, not the shape"
+                    f" {behaviors.shape}"
+                )
+            behaviors = behaviors.reshape(count, -1)
+            sound = sound & np.isfinite(behaviors).all(axis=1, keepdims=True)
+        if not self._warned and (~sound & (viable != 0)).any():
+            self._warned = True
+            self._log(
+                "An episode gave NaN, infinity or no result. Its network counts as not viable, as"
+                " will any more such."
+            )
+        viable = sound & (viable != 0)
+        metrics = {
+            name: float(np.mean(number_array(values, f"metrics[{name!r}]")))
+            for name, values in result.metrics.items()
+        }
+        solved = None if solved is None else viable & (solved != 0)
+        return Results(scores, behaviors, viable, solved, metrics)
+
+
+def _episode(function: Callable[..., Any], job: tuple[Any, ...]) -> Result:
+    network, *task, seed = job
+    network.reset()
+    result = function(network, *map(private, task), seed)
+    if isinstance(result, Result):
+        return result
+    if isinstance(result, bool | np.bool_):
+        return Result(result, solved=result if task else None)
+    if result is None or isinstance(result, tuple | dict | str) or np.size(result) != 1:
+        raise InputError(
+            f"the domain's function returned {result!r:.60}; it must return a score, or"
+            " Result(score, behavior=...)"
+        )
+    return Result(result)
+
+
+def _stacked(results: list[Result], episodes: int) -> Result:
+    """One Result of arrays. What an episode left out is NaN, or for `solved`, false."""
+
+    def column(name: str, absent: float) -> np.ndarray | None:
+        values = [getattr(result, name) for result in results]
+        if all(value is None for value in values):
+            return None
+        try:
+            numbers = [absent if value is None else np.asarray(value).item() for value in values]
+            return np.array(numbers, float).reshape(-1, episodes)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"a Result's {name} must be one number: {error}") from None
+
+    behaviors = None
+    if known := [result.behavior for result in results if result.behavior is not None]:
+        blank = np.full(np.shape(known[0]), np.nan)
+        rows = [blank if result.behavior is None else result.behavior for result in results]
+        table = number_array(rows, "the behavior of episode ")
+        with np.errstate(invalid="ignore"):
+            behaviors = table.reshape(len(results) // episodes, episodes, -1).mean(axis=1)
+    metrics: dict[str, list[Any]] = {}
+    for result in results:
+        for name, value in result.metrics.items():
+            metrics.setdefault(name, []).append(value)
+    score, viable, solved = column("score", math.nan), column("viable", 1), column("solved", 0)
+    return Result(score, behaviors, viable, solved, metrics)
+
+
+def _table(given: Any, name: str, count: int) -> Any:
+    if given is None:
+        return None
+    table = number_array(given, name)
+    if not table.ndim and name != "score":
+        return np.full((count, 1), table)
+    if table.shape[:1] != (count,) or table.ndim > 2 or not table.size:
+        raise InputError(
+            f"{name} must have a row for each of the {count}, not the shape {table.shape}"
+        )
+    return table.reshape(count, -1)

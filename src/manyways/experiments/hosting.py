@@ -1,0 +1,65 @@
+"""What both experiments do with a domain: set it up, and put its name on the networks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from manyways.base.errors import InputError
+from manyways.base.workers import Workers
+from manyways.drawing.scene import Scene
+from manyways.experiments.domain import Domain, Presentation
+from manyways.experiments.episodes import Episodes
+from manyways.experiments.protocol import Experiment
+from manyways.experiments.settings import DomainCoevolutionSettings, DomainSearchSettings
+from manyways.neat.network import Network
+from manyways.search.variety import evenly
+
+_MOST_FRAMES = 1001
+_STANDARD = {*DomainSearchSettings.model_fields, *DomainCoevolutionSettings.model_fields}
+
+
+class Host(Experiment):
+    declared: ClassVar[Domain]  # as the user gave it; `domain` is the same, set up for this run
+    name: ClassVar[str]
+
+    def setup(self) -> None:
+        self.workers = Workers(self.threads, type(self).__module__, self.log)
+        self.device = getattr(self.settings, "device", "cpu")
+        self.domain: Any = self.declare().for_run(
+            settings=self.settings, threads=self.threads, device=self.device, workers=self.workers
+        )
+        self.shown: Presentation = self.domain.presentation or Presentation()
+        self.episodes = Episodes(self.domain.function, self.workers, self.log)
+        own = set(getattr(self.domain.settings, "model_fields", ())) - _STANDARD
+        names = {"inputs": self.domain.inputs, "outputs": self.domain.outputs}
+        self.metadata = {
+            "domain": self.name,
+            **{key: list(each) for key, each in names.items() if isinstance(each, Sequence)},
+            "settings": self.settings.model_dump(mode="json", include=own),
+            **self.shown.metadata,
+        }
+        super().setup()
+
+    def declare(self) -> Domain:
+        return self.declared
+
+    def described(self, network: Network, **more: Any) -> Network:
+        """A copy with all that its controller file needs to say of this domain."""
+        return network.described(**self.metadata | network.metadata | more)
+
+    def drawn(self, network: Network, *arguments: Any) -> Scene:
+        """The domain's picture or film of an episode. A long film is shown faster, but whole."""
+        scene = self.domain.draw(self.described(network), *arguments)
+        if not isinstance(scene, Scene):
+            raise InputError(f"draw must return a Scene, not {scene!r:.60}")
+        frames = list(scene.frames)
+        if len(frames) > _MOST_FRAMES:
+            frames = [*evenly(frames[:-1], _MOST_FRAMES - 1), frames[-1]]
+        return replace(scene, frames=frames)
+
+    def state(self) -> Any:
+        self.history.notes["metadata"] = self.metadata
+        return super().state()  # type: ignore[safe-super]
+
+    def close(self) -> None:
+        self.workers.close()

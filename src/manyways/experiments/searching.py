@@ -1,0 +1,196 @@
+"""A search on any domain without tasks, and what it hands out."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from manyways.base.arrays import generator
+from manyways.base.errors import InputError
+from manyways.base.state import State
+from manyways.drawing.scene import Scene
+from manyways.drawing.shapes import BLUE, FAINT, Shape
+from manyways.experiments.bases import SearchExperiment
+from manyways.experiments.history import AGENT
+from manyways.experiments.hosting import Host
+from manyways.experiments.jury import Jury
+from manyways.experiments.migration import upgraded
+from manyways.experiments.protocol import Curves, Exhibit, Gallery, Outcome, Table, readable
+from manyways.experiments.settings import DomainSearchSettings
+from manyways.neat.network import Network
+from manyways.neat.networks import Networks
+from manyways.search.hall import Entry, revived_entry, stored_entry
+from manyways.search.search import Search
+
+# Validation episodes' seeds start at the first, and training's lie between the other two.
+_SEEDS = 2**20, 2**21, 2**31
+_MOST_POINTS = 20_000
+
+
+class DomainSearch(Host, SearchExperiment):
+    settings_type: ClassVar[Any] = DomainSearchSettings
+    live = SearchExperiment.live
+
+    def new_search(self) -> Search:
+        first, _, _ = self.domain.seeds or _SEEDS
+        self.validation_seeds = range(first, first + self.settings.validation_episodes)
+        self.solver: Entry | None = None  # the network that ended the run by passing the target
+        self.reached_at = 0  # the evaluations when a score first reached the target
+        self._metrics: dict[str, float] = {}
+        self.own_metrics: list[str] = []  # every name that the domain has given
+        distance = self.domain.distance or "euclidean"
+        return self.settings.search(*self.domain.shape, self.settings.seed, distance)
+
+    def check(self) -> None:
+        if self.domain.check:
+            self.domain.check()
+
+    def evaluate(self, networks: Networks) -> tuple[Any, Any, Any]:
+        s = self.settings
+        _, low, high = self.domain.seeds or _SEEDS
+        seeds = generator(s.seed, 0, self.search.generation).integers(low, high, s.episodes)
+        results = self.episodes.play(networks, seeds.tolist())
+        viable, scores = np.asarray(results.viable.all(axis=1)), results.scores
+        if viable.any() and s.selection == "blend":
+            if s.novelty > 0 and results.behaviors is None:
+                raise InputError(
+                    "for novelty, the function must return Result(score, behavior=...)"
+                )
+            if s.novelty < 1 and scores is None:
+                raise InputError("unless novelty is 1, the function must return a score")
+        self._metrics = results.metrics
+        if results.solved is not None:
+            self._metrics["share_solved"] = results.solved.mean()
+        if not viable.any():
+            return np.zeros(len(networks)), None, viable
+        if scores is not None:
+            scores = np.where(viable[:, None], scores, 0).mean(axis=1)
+            best = int(np.where(viable, scores, -np.inf).argmax())
+            if self.domain.target is not None and scores[best] >= self.domain.target:
+                self._try_for_target(networks, best, float(scores[best]))
+        return scores, results.behaviors, viable
+
+    def _try_for_target(self, networks: Networks, best: int, score: float) -> None:
+        """End the run if validation puts a network three standard errors over the target."""
+        if self.settings.stop_when_solved:
+            results = self.episodes.play([networks[best]], self.validation_seeds)
+            checks: Any = results.scores
+            if results.viable.all() and (
+                checks.mean() - 3 * checks.std() / math.sqrt(checks.size) >= self.domain.target
+            ):
+                number = self.search.evaluations + best
+                self.solver = Entry(score, self.search.generation, number, networks[best], None)
+                self.finished = True
+        self.reached_at = self.reached_at or self.search.evaluations + len(networks)
+
+    def step(self) -> dict[str, float]:
+        self._steps = self.search.generation
+        row = super().step()
+        own = {f"own_{name}" if name in row else name: each for name, each in self._metrics.items()}
+        self.own_metrics += [name for name in own if name not in self.own_metrics]
+        return row | own
+
+    def can_save_after_error(self) -> bool:
+        return self.search.generation == self._steps > 0
+
+    def state(self) -> State:
+        solver = self.solver and stored_entry(self.solver)
+        own = {"solver": solver, "reached_at": self.reached_at, "metrics": self.own_metrics}
+        return super().state() | own
+
+    def restore(self, state: State) -> None:
+        super().restore(state := upgraded(state, self.history))
+        self.solver = state["solver"] and revived_entry(state["solver"])
+        self.reached_at, self.own_metrics = state["reached_at"], state["metrics"]
+
+    def hand_out(self, folder: Path) -> Outcome:
+        result: dict[str, Any] = {"evaluations": self.search.evaluations}
+        if not self.search.hall.recent:
+            return Outcome(result, "No network was viable, so there is no champion.", self.curves)
+        names = [self.shown.champion]
+        names += [f"{self.shown.agent}-{number + 1}" for number in range(1, self.shown.handed_out)]
+        roster, table = self._save_roster([f"controllers/{name}.json" for name in names], folder)
+        file, champion = next(iter(roster.items()))
+        held_out = champion.metadata["held_out_score"]
+        message = f"The champion is {file}, after {result['evaluations']:,} evaluations."
+        if self.search.hall.baseline is not None:
+            result = {"best_score": self.search.best_score, "held_out_score": held_out} | result
+            message = (
+                f"The champion, {file}, scores {readable(held_out)} on"
+                f" {self.settings.held_out_episodes} {self.shown.episode}s that nothing was chosen"
+                f" on, after {result['evaluations']:,} evaluations."
+            )
+        for name in sorted(champion.metadata.keys() & {"held_out_viable", "held_out_solved"}):
+            result[name] = champion.metadata[name]
+        if self.domain.target is not None:
+            result["solved"] = held_out >= self.domain.target
+        outcome = Outcome(dict(result), message, self._exhibits(roster, table))
+        self.champion = champion
+        return self.shown.conclude(self, folder, outcome) if self.shown.conclude else outcome
+
+    def roster(self, folder: Path, size: int) -> Table:
+        if not self.search.hall.recent:
+            raise InputError("no network of this run was viable, so it has no roster")
+        names = [f"{self.shown.agent}-{number + 1}.json" for number in range(size)]
+        return self._save_roster(names, folder)[1]
+
+    def behaviors(self) -> tuple[np.ndarray, int]:
+        """The first two numbers of every nth behavior of the whole run, and that n."""
+        births = self.history.births(AGENT)
+        places = births["behavior"][:: max(-(-len(births) // _MOST_POINTS), 1)]
+        stride = round(self.search.evaluations / max(len(places), 1))
+        return places[np.isfinite(places).all(axis=1)].astype(float), stride
+
+    def _save_roster(self, names: list[str], folder: Path) -> tuple[dict[str, Network], Table]:
+        s, baseline = self.settings, self.shown.baseline
+        jury = Jury(
+            self.episodes,
+            self.shown,
+            self.search.novelty,
+            self.validation_seeds,
+            s.held_out_episodes,
+            s.roster_quality,
+            (self.search.hall.baseline or 0) if baseline is None else baseline,
+        )
+        finalists = self.search.hall.finalists(max(s.finalists, len(names)), s.roster_quality)
+        if self.solver:
+            finalists = [self.solver, *(finalists if len(names) > 1 else [])]
+        chosen = jury.choose(finalists, len(names), settled=bool(self.solver))
+        roster = dict(zip(names, map(self.described, chosen), strict=False))
+        for name, network in roster.items():
+            network.save(folder / name)
+        return roster, jury.table(roster)
+
+    def _exhibits(self, roster: dict[str, Network], table: Table) -> Iterator[Exhibit]:
+        if self.domain.draw:
+            films = [
+                replace(self.drawn(network, 0), caption=Path(name).stem)
+                for name, network in roster.items()
+            ]
+            note = f"Each in the same held-out {self.shown.episode}."
+            yield Gallery("The roster at play", {"": films}, note)
+        if len(roster) > 1:
+            yield table
+        yield from self.curves
+        for name in self.own_metrics:
+            yield Curves(name.replace("_", " ").capitalize(), [name])
+        behavior = self.search.hall.recent[0].behavior
+        if behavior is not None and 2 <= len(behavior) <= 4 and len(places := self.behaviors()[0]):
+            yield _scatter(places)
+        yield Gallery("The champion's network", {"": [self.champion.draw()]})
+
+
+def _scatter(places: np.ndarray) -> Gallery:
+    low, high = places.min(axis=0), places.max(axis=0)
+    points = 1000 * (places - low) / np.maximum(high - low, 1e-30)
+    dots = np.column_stack([points[:, 0], 1000 - points[:, 1], np.full(len(points), 4)])
+    frame = Shape("lines", [(0, 0, 0, 1000), (0, 1000, 1000, 1000)], FAINT, 3)
+    spans = [
+        f"{readable(a)} to {readable(b)}" for a, b in zip(low.tolist(), high.tolist(), strict=True)
+    ]
+    caption = f"behavior 0 across, from {spans[0]}; behavior 1 upward, from {spans[1]}"
+    scene = Scene((-20, -20, 1020, 1020), [frame, Shape("discs", dots, BLUE + "40")], caption)
+    return Gallery("The behaviors that the search met", {"": [scene]}, "A dot is one network.")

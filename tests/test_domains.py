@@ -1,0 +1,321 @@
+"""A user's own function gets all that our domains get."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from conftest import ROOT, SMALL, differences, manyways
+from toys import aim, archer, ranges, reach, slow_archer
+
+import manyways as mw
+from manyways import maze
+from manyways.base import workers
+from manyways.runs.loop import Watcher
+
+
+class Listener(Watcher):
+    def __init__(self):
+        self.lines = []
+
+    def log(self, message):
+        self.lines.append(message)
+
+
+def run(domain, out, **more):
+    return mw.run(domain, out=out, **{"progress": False, "threads": 1} | more)
+
+
+@pytest.fixture(scope="module")
+def archers(tmp_path_factory):
+    return run(archer, tmp_path_factory.mktemp("archers"), generations=25, novelty=0.3, wind=0.1)
+
+
+@pytest.fixture(scope="module")
+def shoots(tmp_path_factory):
+    return run(ranges, tmp_path_factory.mktemp("ranges"), batches=60)
+
+
+def test_the_champion_is_good_and_its_held_out_score_is_true(archers):
+    champion = mw.load(archers.folder / "controllers/champion.json")
+    assert champion.metadata["settings"] == {"wind": 0.1}
+    assert (champion.metadata["domain"], champion.metadata["inputs"]) == ("toys:archer", ["mark"])
+    scores = [aim(champion, seed, archer.settings(wind=0.1)).score for seed in range(50)]
+    assert archers.result["held_out_score"] == pytest.approx(np.mean(scores))
+    assert np.mean(scores) > -0.03
+    assert "The roster at play" in archers.report.read_text()
+
+
+def test_the_roster_differs_in_behavior_and_is_viable(archers):
+    table = mw.roster(archers.folder, 3, experiment=archer, progress=False)
+    styles = [mw.load(archers.folder / "roster" / row[0])([0.5])[1] for row in table.rows]
+    run = mw.open(archers.folder)
+    scores = run.births["score"].reshape(25, -1)
+    top = [run.genome(n * 150 + np.nanargmax(scores[n]))([0.5])[1] for n in (22, 23, 24)]
+    assert np.diff(np.sort(styles)).min() > np.diff(np.sort(top)).min()
+    assert max(styles) < 0.9
+
+
+def test_replay_draws_with_the_runs_settings(archers, shoots, tmp_path):
+    champion = archers.folder / "controllers/champion.json"
+    shown = mw.replay(champion, seed=3, experiment=archer, out=tmp_path / "a.gif")
+    score = mw.load(champion).metadata["held_out_episodes"][3]
+    assert shown.message == f"episode 3: score {score:.3g}"
+    with pytest.raises(mw.InputError, match="--experiment toys:archer"):
+        mw.replay(champion)
+    task = max(shoots.folder.glob("tasks/*"))
+    assert mw.replay(task, experiment=ranges, out=tmp_path / "b.png").message.endswith(": solved")
+
+
+def test_every_task_names_a_solver_and_a_seed_and_the_population_is_marked(shoots):
+    files = [json.loads(path.read_text()) for path in shoots.folder.glob("tasks/*")]
+    for file in files:
+        task = file["task"] | {"marks": np.array(file["task"]["marks"])}
+        assert reach(mw.load(shoots.folder / file["solved_by"]), task, file["seed"]).solved
+    assert len({file["seed"] for file in files}) > 3
+    assert len(files) == 20
+    with open(shoots.folder / "population.csv") as file:
+        listed = {row["controller"] for row in csv.DictReader(file)}
+    marked = {
+        f"controllers/{path.name}"
+        for path in shoots.folder.glob("controllers/agent-*")
+        if mw.load(path).metadata["in_population"]
+    }
+    assert (
+        listed == marked == {f"controllers/agent-{n:06}.json" for n in mw.open(shoots.folder).ids()}
+    )
+    assert 0 < shoots.result["held_out_share"] <= 1
+    winds = [row[2] for row in mw.roster(shoots.folder, 4, experiment=ranges, progress=False).rows]
+    assert len(set(winds)) == 4
+
+
+@pytest.mark.parametrize(("domain", "key"), [(archer, "generations"), (ranges, "batches")])
+@pytest.mark.parametrize("calls", [2500, 4100])
+def test_an_exception_loses_nothing(domain, key, calls, tmp_path):
+    def fragile(*arguments, **more):
+        nonlocal calls
+        calls -= 1
+        return domain.function(*arguments, **more) if calls else 1 / 0
+
+    if domain is archer:
+        broken = domain.changed(function=lambda n, s, settings: fragile(n, s, settings=settings))
+    else:
+        broken = domain.changed(function=fragile)
+    with pytest.raises(ZeroDivisionError) as caught:
+        run(broken, tmp_path / "broken", **{key: 60})
+    steps = mw.open(tmp_path / "broken").steps
+    assert steps > 5
+    assert f"The {steps} steps so far are kept" in caught.value.__notes__[0]
+    mw.resume(tmp_path / "broken", experiment=broken, threads=1, progress=False)
+    run(broken, tmp_path / "whole", **{key: 60})
+    assert differences(tmp_path / "broken", tmp_path / "whole") == []
+
+
+def test_the_command_shows_only_the_users_traceback(tmp_path):
+    lines = ["import manyways as mw", "def play(net, seed):", "    open('absent.txt')"]
+    (tmp_path / "mine.py").write_text("\n".join([*lines, "game = mw.Domain(play, 1, 1)"]))
+    failed = manyways("run", "mine:game", cwd=tmp_path)
+    assert failed.returncode == 1
+    assert 'mine.py", line 3, in play' in failed.stderr
+    assert failed.stderr.count('File "') == 1
+    assert failed.stderr.endswith("manyways resume runs/game-seed0 --experiment mine:game\n")
+
+
+def test_a_script_with_no_guard_uses_other_processes_to_the_same_bytes(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOY_PIDS", str(tmp_path / "pids"))
+    until_shared = "lambda step, row: len(set(open('pids'))) > 2 and step > 3"
+    call = f"mw.run(slow_archer, out='two', threads=2, generations=999, on_step={until_shared})"
+    (tmp_path / "toys.py").write_text((ROOT / "tests/toys.py").read_text() + call)
+    subprocess.run([sys.executable, "toys.py"], cwd=tmp_path, check=True, capture_output=True)
+    steps = mw.open(tmp_path / "two").steps
+    assert steps < 999
+    run(slow_archer, tmp_path / "one", generations=999, on_step=lambda step, _: step == steps)
+    assert differences(tmp_path / "one", tmp_path / "two") == []
+
+
+def test_workers_stay_home_where_others_would_give_other_results(monkeypatch):
+    monkeypatch.setattr(workers, "_PATIENCE", 0)
+    monkeypatch.setattr(np, "set_by_this_test", 7, raising=False)
+    log, function = [], lambda job: job + getattr(np, "set_by_this_test", 0)
+    pool = workers.Workers(2, __name__, log.append)
+    while not log:
+        assert pool.map(function, range(50)) == list(range(7, 57))
+    assert log[0].startswith("Using one core: the domain's function gives other results")
+
+
+def test_the_batch_form_gives_the_same_run(tmp_path):
+    def one(network, seed):
+        return -abs(float(network([seed % 7 / 7])[0]) - 0.3)
+
+    def many(networks, seeds):
+        return -abs(networks([[seed % 7 / 7] for seed in seeds])[:, :, 0].astype(float) - 0.3)
+
+    for name, function in (("one", one), ("many", mw.Batched(many))):
+        run(mw.Domain(function, 1, 1), tmp_path / name, generations=5, episodes=3)
+    assert "metrics.csv" not in differences(tmp_path / "one", tmp_path / "many")
+
+
+def test_self_play_crowns_a_late_network(tmp_path):
+    def auction(networks, seeds):
+        bids = networks([[1]])[:, 0, 0]
+        return (bids[:, None] > bids).mean(axis=1)
+
+    domain = mw.Domain(
+        mw.Batched(auction), 1, 1, defaults={"activation": "identity", "weight_limit": 99}
+    )
+    run(domain, tmp_path, generations=30)
+    top = mw.open(tmp_path).agents()([[1]]).max()
+    assert mw.load(tmp_path / "controllers/champion.json")([1])[0] == top
+
+
+def test_a_result_that_is_not_a_number_is_not_viable_and_the_log_says_so(tmp_path):
+    def shaky(network, seed):
+        (output,) = network([1])
+        return mw.Result(np.nan if output > 0.8 else output, metrics={"height": output})
+
+    listener = Listener()
+    done = run(mw.Domain(shaky, 1, 1), tmp_path, generations=9, progress=listener)
+    assert 0.79 < done.result["held_out_score"] <= 0.8
+    assert sum("not viable" in line for line in listener.lines) == 1
+    assert {"not_viable", "height"} <= mw.open(tmp_path).metrics.keys()
+
+
+def test_runs_with_nothing_viable_or_no_scores_end_well(tmp_path):
+    never = mw.Domain(lambda network, seed: mw.Result(1, viable=False), 1, 1)
+    assert "no champion" in run(never, tmp_path / "never", generations=2).message
+    assert len(mw.open(tmp_path / "never").agents()) == 150
+    roam = mw.Domain(lambda network, seed: mw.Result(behavior=network([1])), 1, 2)
+    assert run(roam, tmp_path / "roam", generations=3, novelty=1).result == {"evaluations": 450}
+
+
+def test_a_target_ends_the_run(tmp_path):
+    done = run(archer.changed(target=-0.05), tmp_path)
+    assert done.result["solved"]
+    assert mw.open(tmp_path).steps < 50
+
+
+def test_a_domains_own_settings_sweep_and_its_finds_are_kept(tmp_path):
+    small = {"generations": 2, "population": 10}
+    done = mw.study(
+        archer,
+        small,
+        sweep={"wind": [0, 0.9]},
+        runs=1,
+        keep=True,
+        out=tmp_path / "s",
+        progress=False,
+    )
+    alone = run(archer, tmp_path / "alone", wind=0.9, **small)
+    assert done.result["runs"][1]["held_out_score"] == alone.result["held_out_score"]
+    assert len(list(tmp_path.glob("s/finds/*/*/controllers/champion.json"))) == 2
+
+
+@dataclass
+class Gap:
+    width: float
+
+    def state(self):
+        return {"width": self.width}
+
+    @classmethod
+    def from_state(cls, state):
+        return cls(**state)
+
+
+@pytest.mark.parametrize("first", [Gap(0.1), (0.1, "a"), np.float32([0.1, 0]), [0.1, {"b": None}]])
+def test_any_kind_of_task_survives_checkpoints_files_and_species(first, tmp_path):
+    def width(task):
+        assert type(task) is type(first)
+        return task.width if isinstance(task, Gap) else task[0]
+
+    def widen(task, rng):
+        wider = float(width(task)) + rng.uniform(0, 0.1)
+        if isinstance(task, Gap | np.ndarray):
+            return Gap(wider) if isinstance(task, Gap) else np.float32([wider, 0])
+        return type(task)([wider, task[1]])
+
+    jumps = mw.Domain(
+        lambda net, task, seed: net([1])[0] > width(task), 1, 1, tasks=[first], mutate=widen
+    )
+    run(jumps, tmp_path / "whole", batches=9, niches="species")
+    run(jumps, tmp_path / "parts", batches=4, niches="species")
+    mw.resume(tmp_path / "parts", batches=9, experiment=jumps, progress=False)
+    assert differences(tmp_path / "whole", tmp_path / "parts") == []
+    run(jumps, tmp_path / "next", batches=1, start=tmp_path / "whole/tasks/*.json")
+    assert repr(mw.open(tmp_path / "next").tasks(at=0)) == repr(mw.open(tmp_path / "whole").tasks())
+
+
+def test_a_warm_start_takes_files_folders_or_networks(archers, small_run, tmp_path):
+    champion = archers.folder / "controllers/champion.json"
+    for name, start in (("file", champion), ("network", mw.load(champion))):
+        run(archer, tmp_path / name, generations=1, start=start, wind=0.1)
+        assert mw.open(tmp_path / name).agents()[0].key == mw.load(champion).key
+    with pytest.raises(mw.InputError, match=r"champion\.json: it has 1 inputs and 2 outputs"):
+        run("mcc", tmp_path / "unfit", start=champion)
+
+    old = shutil.copytree(small_run("mcc"), tmp_path / "old")
+    mw.roster(old, 4, progress=False)
+    mw.run(
+        "mcc", SMALL["mcc"], batches=1, start=old / "roster", out=tmp_path / "new", progress=False
+    )
+    new = mw.open(tmp_path / "new")
+    assert [each.key for each in new.tasks(at=0)] == [
+        maze.load(path).key for path in sorted(old.glob("roster/mazes/*"))
+    ]
+    given = {mw.load(path).key for path in old.glob("roster/controllers/*")}
+    assert given & {agent.key for agent in new.agents(at=0)}
+    assert new.metrics["evaluations"][0] < 1000
+
+
+def test_the_criterion_mutation_and_niches_of_mcc_can_be_changed(tmp_path):
+    def quickly(agents, mazes, pairs, seed):
+        steps = maze.solve_pairs(agents, mazes, pairs)
+        return (steps > 0) & (steps <= 350)
+
+    class Parity(mw.Queue):
+        def count(self, seeds):
+            return 2
+
+        def assign(self, course, seeds):
+            return len(course.genes) % 2
+
+    ours = mw.preset("mcc").changed(
+        function=mw.Batched(quickly), mutate=maze.MazeMutation(add_wall=0), niches=Parity()
+    )
+    mw.run(ours, SMALL["mcc"], out=tmp_path, progress=False)
+    files = [json.loads(path.read_text()) for path in tmp_path.glob("mazes/*")]
+    assert [(len(file["genes"]), len(file["path"]) <= 350) for file in files] == [(3, True)] * 5
+
+
+class Clash(mw.Settings):
+    threshold: float = mw.setting(1.0, "Not NEAT's.")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: aim, "a function becomes one by Domain"),
+        (lambda: mw.Domain(aim, "six", 2), "inputs must be a count"),
+        (lambda: mw.Domain(reach, 1, 1, tasks=[1]), "both tasks= and mutate="),
+        (lambda: ranges.changed(tasks=1.0), "list of first tasks"),
+        (lambda: ranges.changed(tasks=[{1, 2}]), "a task must be JSON"),
+        (lambda: archer.changed(nichs=1), "did you mean 'niches'"),
+        (lambda: archer.changed(settings={"wind": 1}), "subclass of manyways.Settings"),
+        (lambda: archer.changed(settings=Clash), "name of a standard setting"),
+        (lambda: archer.changed(defaults={"wnd": 1}), "defaults: unknown setting"),
+        (lambda: mw.Domain(lambda network, seed: None, 1, 1), "returned None"),
+        (lambda: mw.Domain(lambda network, seed: (1, [2]), 1, 1), r"Result\(score, behavior"),
+        (lambda: mw.Domain(lambda n, s: mw.Result([1, 2]), 1, 1), "score must be one number"),
+        (lambda: mw.Domain(lambda n, s: 1, 1, 1, defaults={"novelty": 1}), "for novelty"),
+        (lambda: mw.Domain(mw.Batched(lambda n, s: [1]), 1, 1), "a row for each of the 150"),
+        (lambda: ranges.changed(function=lambda n, t, s: 5.0), "true or false"),
+        (lambda: ranges.changed(mutate=lambda task, rng: None), "must return the new task"),
+    ],
+)
+def test_mistakes_are_named(make, message, tmp_path):
+    with pytest.raises(mw.InputError, match=message):
+        run(make(), tmp_path)
