@@ -6,6 +6,7 @@ from manyways.app.planning import preset_plan
 from manyways.app.presets import PRESETS
 from manyways.asteroids import Rules
 from manyways.base.settings import allowed
+from manyways.experiments.settings import DomainCoevolutionSettings, DomainSearchSettings
 from manyways.maze import Robot
 from manyways.runs.config import toml_line
 from manyways.search.search import SearchSettings
@@ -23,6 +24,10 @@ SHARED = {
     "The robot": ("robot.", Robot()),
     "The game": ("game.", Rules()),
 }
+OWN = [
+    ("Your own domain", "A [domain](own-domain.md) without tasks.", DomainSearchSettings),
+    ("Your own domain with tasks", "A domain that coevolves.", DomainCoevolutionSettings),
+]
 
 
 def rows(settings, prefix=""):
@@ -66,6 +71,8 @@ def page():
             text += table(name, f"{preset.about} Where it differs from `mcc`:", own)
         else:
             text += table(name, preset.about, own)
+    for title, about, kind in OWN:
+        text += table(title, about, [row for row in rows(kind()) if row not in known])
     return text
 
 

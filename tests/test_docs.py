@@ -49,7 +49,7 @@ def workplace(tmp_path, monkeypatch):
         )
         (tmp_path / f".{name}.toml").write_text(re.sub(r'("5x4 |plotted).*\n', "", text))
     monkeypatch.setattr(planning, "study_file", lambda name: tmp_path / f".{name}.toml")
-    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     monkeypatch.setattr(sys, "argv", ["manyways"])
     monkeypatch.chdir(tmp_path)
     return tmp_path
@@ -69,8 +69,7 @@ def shell(line):
     assert not app(arguments, standalone_mode=False)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_runs_from_top_to_bottom(page, workplace):
+def run_page(page, workplace):
     names = {"__name__": "__main__"}
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.S | re.M):
         assert language in ("sh", "python", "toml", "text")
@@ -82,6 +81,11 @@ def test_a_page_runs_from_top_to_bottom(page, workplace):
             for line in shortened(block).splitlines():
                 if not ELSEWHERE.match(line):
                     shell(line)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs_from_top_to_bottom(page, workplace):
+    run_page(page, workplace)
     for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / link).exists()
 
@@ -99,6 +103,14 @@ def test_an_example_does_what_it_says(name, pattern, holds, workplace, capsys):
     shell(f"python examples/{name}.py")
     assert holds(*map(float, re.search(pattern, capsys.readouterr().out).groups()))
     assert len((ROOT / f"examples/{name}.py").read_text().splitlines()) < 60
+
+
+@pytest.mark.parametrize(("name", "first"), [("racer", "def drive"), ("gravity", "def balance")])
+def test_a_domain_takes_ten_lines_besides_its_game(name, first):
+    text = (ROOT / f"examples/{name}.py").read_text()
+    lines = [line for line in text[text.index(first) :].splitlines() if line]
+    assert len(lines) + 1 <= 10  # with the import
+    assert all(line in (ROOT / "docs/own-domain.md").read_text() for line in lines[:-2])
 
 
 def test_the_settings_page_is_current():
