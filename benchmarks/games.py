@@ -11,12 +11,17 @@ from timing import best_time, best_times, command, show, span, timed, yardstick
 
 import manyways as mw
 from manyways import asteroids
+from manyways.app.planning import plan_from
 from manyways.asteroids import games
-from manyways.asteroids.blend import Asteroids, AsteroidsSettings
 from manyways.base.state import load_state
 from manyways.worlds import simulation
 
 SEEDS = range(500, 510)
+
+
+def pilots(**settings):
+    plan = plan_from("asteroids", {"seed": 11, **settings})
+    return plan.experiment(plan.settings, 2)
 
 
 def compare(name, networks, pace):
@@ -39,11 +44,12 @@ def compare(name, networks, pace):
 
 def overhead(behavior):
     """A generation less its ten games, with the archive full. NA's short game counts."""
-    experiment = Asteroids(AsteroidsSettings(behavior=behavior, seed=11), 2)
+    experiment = pilots(behavior=behavior)
     playing = []
     share = simulation.share
-    seen = np.concatenate([experiment.step() and experiment._games.behaviors for _ in range(14)])
-    experiment.search.novelty.add(seen)
+    for _ in range(14):
+        experiment.search.novelty.add(experiment.evaluate(experiment.search.ask())[1])
+        experiment.step()
     with patch.object(simulation, "share", lambda *job: playing.append(timed(lambda: share(*job)))):
         return statistics.mean(
             playing.clear() or timed(experiment.step) - playing[0] for _ in range(40)
@@ -53,7 +59,7 @@ def overhead(behavior):
 def run(yardsticks):
     scalar = yardstick(yardsticks, "asteroids_scalar")
     pace = scalar and scalar.steps_per_second()
-    experiment = Asteroids(AsteroidsSettings(seed=11), 2)
+    experiment = pilots()
     compare("fresh", experiment.search.ask(), pace)
     for _ in range(200):
         experiment.step()
@@ -67,7 +73,7 @@ def run(yardsticks):
 
     costs = ", ".join(f"{name} {overhead(name) * 1e3:.1f}" for name in get_args(games.Behavior))
     show("all but play in a generation", f"{costs} ms")
-    wide = Asteroids(AsteroidsSettings(seed=11, games=2, game={"sectors": 5, "rings": 4}), 2)
+    wide = pilots(games=2, game={"sectors": 5, "rings": 4})
     for _ in range(200):
         wide.step()
     best = [entry.network for entry in wide.search.hall.entries()[:4]]

@@ -10,7 +10,7 @@ from manyways.gym import episode
 
 
 def balance(network, gravity, seed):
-    env = gymnasium.make("CartPole-v1")  # solved by 475 steps of 500
+    env = gymnasium.make("CartPole-v1")
     env.unwrapped.gravity = gravity
     return episode(network, env, seed)
 

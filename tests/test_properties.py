@@ -208,12 +208,7 @@ def tampered(tmp_path_factory):
     return tried, done.stderr.splitlines()
 
 
-UNGUARDED = pytest.mark.xfail(strict=True, reason="its layout and distance can be replaced")
-
-
-@pytest.mark.parametrize(
-    "kind", [pytest.param(kind, marks=UNGUARDED if kind == "Search" else ()) for kind in SUBJECTS]
-)
+@pytest.mark.parametrize("kind", SUBJECTS)
 def test_no_edit_of_a_public_object_crashes_or_makes_its_file_differ(kind, tampered):
     tried, faults = ([line for line in lines if line.startswith(f"{kind} ")] for lines in tampered)
     assert tried

@@ -58,6 +58,8 @@ def checked(kind: type[R], content: Any) -> R:
 
 
 def read_text(path: AnyPath) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected the name of a file, not {path!r:.60}")
     with about(path):
         try:
             with open(path, encoding="utf-8-sig") as file:
@@ -75,9 +77,10 @@ def parse_json(text: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})"
-        ) from None
+        cause = f"not valid JSON ({error.msg})"
+        if text.startswith(("#", "//", "/*"), error.pos):
+            cause = "JSON has no comments; put notes under 'metadata'"
+        raise InputError(f"line {error.lineno}, column {error.colno}: {cause}") from None
     except (RecursionError, ValueError):
         raise InputError("the JSON is nested too deeply or holds a huge number") from None
 

@@ -77,9 +77,6 @@ def _is_json(text: str) -> bool:
 
 
 def _json_content(text: str) -> dict[str, Any]:
-    for line, content in enumerate(text.split("\n"), 1):
-        if content.lstrip().startswith(("#", "//", "/*")):
-            raise InputError(f"line {line}: JSON has no comments; put notes under 'metadata'")
     file = checked(_File, parse_json(text))
     check_version(file.format_version, FORMAT)
     return dict(file)
