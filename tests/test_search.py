@@ -356,6 +356,7 @@ def test_luck_at_a_ceiling_does_not_keep_the_championship():
         networks, lucky = search.ask(), rng.random(40) < 0.5
         search.tell(lucky)
     assert search.hall.champion.generation > 95
+    assert min(entry.generation for entry in search.hall.finalists(20, 0.75)) < 25
     finalists = {network.key for network in search.finalists()}
     assert {search.best.key, networks[lucky.argmax()].key} < finalists
 

@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import pytest
-from conftest import SMALL, command, differences, manyways, options
+from conftest import ROOT, SMALL, command, differences, manyways, options
 
 from manyways.base.state import load_state
 
@@ -56,9 +56,13 @@ def steps_kept(folder):
         ("mcc-asteroids", SMALL["mcc-asteroids"] | {"batches": 100}, 6),
         ("asteroids", SMALL["asteroids"] | {"generations": 200}, 8),
         ("maze-novelty", {"generations": 250, "stop_when_solved": False}, 6),
+        ("toys:slow_archer", {"generations": 60, "novelty": 0.5}, 6),
+        ("toys:ranges", {"batches": 300}, 6),
     ],
 )
-def test_runs(preset, settings, kills, tmp_path):
+def test_runs(preset, settings, kills, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT / "tests")
+    own = ["--experiment", preset] if ":" in preset else []
     rng, start = np.random.default_rng(0), ["run", preset, *options(settings)]
     assert manyways(*start, "--out", tmp_path / "whole").returncode == 0
     attempt = 0
@@ -82,8 +86,8 @@ def test_runs(preset, settings, kills, tmp_path):
             assert "Traceback" not in said
             assert how == signal.SIGKILL or "Stopped." in said
             assert steps_kept(folder) >= kept
-            kills, kept, arguments = kills - 1, steps_kept(folder), ["resume", folder]
-        assert manyways("resume", folder).returncode == 0
+            kills, kept, arguments = kills - 1, steps_kept(folder), ["resume", folder, *own]
+        assert manyways("resume", folder, *own).returncode == 0
         assert differences(folder, tmp_path / "whole") == []
 
 

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from manyways.search.novelty import Novelty
 from manyways.search.variety import Distances, by_outputs, most_different
 
 UNSCORED = -math.inf
+_MIX = (5**0.5 - 1) / 2  # its multiples fall evenly between whole numbers
 _LEADERS = 3  # that enter in a generation, besides its top scorer
 _FULL, _CONTENDERS, _KEPT_BEST, _KEPT_DIFFERENT, _RECENT = 256, 192, 32, 64, 12
 
@@ -27,11 +29,6 @@ class Entry(NamedTuple):
     behavior: np.ndarray | None
 
 
-def _rank(entry: Entry) -> tuple[float, int]:
-    """Highest score first; among equals the latest, or luck at a ceiling would stay on top."""
-    return -entry.score, -entry.generation
-
-
 class Hall:
     def __init__(self, novelty: Novelty) -> None:
         self._novelty = novelty
@@ -41,10 +38,16 @@ class Hall:
 
     @property
     def champion(self) -> Entry | None:
-        return min(self._entries.values(), key=_rank, default=None)
+        """Among equals the latest, or luck at a ceiling would stay on top."""
+        return max(self._entries.values(), key=attrgetter("score", "generation"), default=None)
 
     def entries(self) -> list[Entry]:
-        return sorted(self._entries.values(), key=_rank)
+        """The champion, then by score. Equals are shuffled, so that all ages stay on record."""
+        champion = self.champion
+        return sorted(
+            self._entries.values(),
+            key=lambda each: (each is not champion, -each.score, (each.generation + 1) * _MIX % 1),
+        )
 
     def consider(
         self,
