@@ -55,13 +55,7 @@ def simulate():
             out=folder / f"{device}-study",
             progress=False,
         )
-    assert differences(folder / "cpu", folder / "cuda") == [
-        "checkpoint.npz",
-        "config.toml",
-        "files.sha256",
-        "report.html",
-    ]
-    assert 'device = "cuda"' in (folder / "cuda/config.toml").read_text()
+    assert differences(folder / "cpu", folder / "cuda") == []
     assert "runs.csv" not in differences(folder / "cpu-study", folder / "cuda-study")
 
     print("agrees")

@@ -9,11 +9,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from manyways.app.console import watching
-from manyways.app.planning import Own, Source, device_of, plan_from, preset_plan
+from manyways.app.devices import chosen_device, on_device
+from manyways.app.planning import Own, Source, plan_from, preset_plan
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath, write_csv
-from manyways.experiments.protocol import Table
+from manyways.experiments.protocol import Table, device_in
 from manyways.lanes.threads import thread_count
 from manyways.neat.network import Network
 from manyways.runs.config import config_text, read_toml
@@ -54,6 +55,7 @@ def run(
     *,
     out: AnyPath | None = None,
     threads: int | None = None,
+    device: str | None = None,
     experiment: Own = None,
     progress: bool | Watcher = True,
     on_step: OnStep | None = None,
@@ -63,11 +65,25 @@ def run(
 
     Further keywords are settings, such as `seed`; dotted ones go in `settings`. `experiment` is
     your own for a TOML file whose preset is not built in. `on_step(step, row)` is called with each
-    row of metrics, and ends the run cleanly by returning True.
+    row of metrics, and ends the run cleanly by returning True. `device` is "cpu", the default, or
+    "cuda"; like `threads`, it changes no result.
     """
-    with TemporaryDirectory() as scratch:
-        values = _with_start_files({**(settings or {}), **more}, Path(scratch))
-        return _start(plan_from(source, values, experiment), out, threads, progress, on_step)
+    with TemporaryDirectory() as scratch, watching(progress) as watcher:
+        values = _with_start_files(given(settings, more, device), Path(scratch))
+        plan = plan_from(source, values, experiment)
+        return _start(_placed(plan, values, watcher), out, threads, watcher, on_step)
+
+
+def given(settings: Mapping[str, Any] | None, more: dict[str, Any], device: Any) -> dict[str, Any]:
+    """The device goes with the settings, since an experiment may have one of that name."""
+    return {**(settings or {}), **more, **({} if device is None else {"device": device})}
+
+
+def _placed(plan: Plan, values: Mapping[str, Any], watcher: Watcher) -> Plan:
+    device = chosen_device(plan, values, watcher.log)
+    plan = on_device(plan, device)
+    check_device(device)
+    return plan
 
 
 def _with_start_files(values: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -88,24 +104,22 @@ def _start(
     plan: Plan,
     out: AnyPath | None,
     threads: int | None,
-    progress: bool | Watcher,
+    watcher: Watcher,
     on_step: OnStep | None,
 ) -> Finished:
     threads, name = thread_count(threads), f"{short_name(plan.preset)}-seed{plan.settings.seed}"
     folder = vacant_folder(name) if out is None else Path(out)
     _require_vacant(folder)
-    check_device(device_of(plan))
-    with watching(progress) as watcher:
-        plan.check()  # bad input files must leave no folder
-        local, files = gather_inputs(plan.settings)
-        plan, config = replace(plan, settings=local), config_text(plan.preset, local)
-        with locked(folder):
-            _require_vacant(folder)
-            with publishing(folder, watcher.log, drop=()) as stage:
-                write_files(files | {CONFIG: config.encode()}, stage)
-            watcher.started(folder)
-            with closing(Run(plan, folder, threads, watcher)) as fresh:
-                return _finish(fresh, on_step)
+    plan.check()  # bad input files must leave no folder
+    local, files = gather_inputs(plan.settings)
+    plan, config = replace(plan, settings=local), config_text(plan.preset, local)
+    with locked(folder):
+        _require_vacant(folder)
+        with publishing(folder, watcher.log, drop=()) as stage:
+            write_files(files | {CONFIG: config.encode()}, stage)
+        watcher.started(folder)
+        with closing(Run(plan, folder, threads, watcher)) as fresh:
+            return _finish(fresh, on_step)
 
 
 def resume(
@@ -114,15 +128,23 @@ def resume(
     settings: Mapping[str, Any] | None = None,
     *,
     threads: int | None = None,
+    device: str | None = None,
     experiment: Own = None,
     progress: bool | Watcher = True,
     on_step: OnStep | None = None,
     **more: Any,
 ) -> Finished:
-    """Go on from the last checkpoint. Only the length, `batches` or `generations`, can change."""
-    with watching(progress) as watcher, _opened(folder, experiment, threads, watcher) as opened:
+    """Go on from the last checkpoint, on any `device`.
+
+    Of the settings only the length, `batches` or `generations`, can change.
+    """
+    values = given(settings, more, device)
+    with (
+        watching(progress) as watcher,
+        _opened(folder, experiment, threads, watcher, arguments=values) as opened,
+    ):
         before = opened.plan.settings
-        after, key = before.changed({**(settings or {}), **more}), before.length_key()
+        after, key = before.changed(values), before.length_key()
         if after.changed({key: before.length}) != before:
             raise InputError(
                 f"only {key} can change on resume; for other settings, start a new run"
@@ -203,14 +225,22 @@ def run_folder(folder: AnyPath) -> Path:
 
 @contextmanager
 def _opened(
-    folder: AnyPath, own: Own, threads: int | None, watcher: Watcher, begun: bool = False
+    folder: AnyPath,
+    own: Own,
+    threads: int | None,
+    watcher: Watcher,
+    begun: bool = False,
+    arguments: Mapping[str, Any] | None = None,
 ) -> Iterator[Run]:
     folder = run_folder(folder)
     with locked(folder):
         values = read_toml(folder / CONFIG)
         with about(folder / CONFIG):
             base = preset_plan(values.pop("preset", None), own)
-            plan = Plan(base.preset, base.experiment, base.settings.changed(values))
+            names_gpu = device_in(values, base.settings) == "cuda"
+            plan = Plan(base.preset, base.experiment, base.settings.changed(values), names_gpu)
+        if arguments is not None:
+            plan = _placed(plan, arguments, watcher)
         with closing(Run(plan, folder, thread_count(threads), watcher)) as opened:
             if begun and not len(opened.metrics):
                 raise InputError(f"{folder} has no checkpoint of a step yet; resume the run first")

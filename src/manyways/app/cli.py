@@ -57,7 +57,8 @@ Own = Annotated[
 ]
 
 Device = Annotated[
-    str | None, typer.Option(metavar="cpu|cuda", help="Where the trials run; by default the CPU.")
+    str | None,
+    typer.Option(metavar="cpu|cuda", help="By default, the CPU. Results do not depend on it."),
 ]
 
 
@@ -90,7 +91,7 @@ def run(
 ) -> None:
     """Run an experiment, and write its folder and report."""
     began, settings = time.monotonic(), _settings(changes, seed=seed, device=device)
-    watcher = _watch(_own(experiment, source))
+    watcher = _watch(_own(experiment, source), device)
     finished = mw.run(
         source, settings, out=out, threads=threads, experiment=experiment, progress=watcher
     )
@@ -99,10 +100,15 @@ def run(
 
 @app.command()
 def resume(
-    folder: Folder, threads: Threads = None, changes: Set = None, experiment: Own = None
+    folder: Folder,
+    threads: Threads = None,
+    device: Device = None,
+    changes: Set = None,
+    experiment: Own = None,
 ) -> None:
     """Go on with a stopped run, or extend one: --set batches=N."""
-    began, settings, watcher = time.monotonic(), _settings(changes), _watch(_own(experiment))
+    began, settings = time.monotonic(), _settings(changes, device=device)
+    watcher = _watch(_own(experiment), device)
     finished = mw.resume(folder, settings, threads=threads, experiment=experiment, progress=watcher)
     _summarize(began, finished)
 
@@ -238,11 +244,12 @@ def _own(experiment: str | None, source: str = "") -> str | None:
     return own
 
 
-def _watch(own: str | None) -> Any:
+def _watch(own: str | None, device: str | None) -> Any:
     from manyways.app.console import ConsoleWatcher
 
     def hint() -> str:
         line = ["manyways", "resume", str(watcher.folder), *(["--experiment", own] if own else [])]
+        line += ["--device", device] if device else []
         reached = f"It had reached step {watcher.done:,}. " if watcher.done else ""
         typed = subprocess.list2cmdline(line) if sys.platform == "win32" else shlex.join(line)
         return f"{reached}To go on: {typed}" if watcher.folder else ""

@@ -127,10 +127,6 @@ def preset_plan(preset: Any, own: Own = None) -> Plan:
     return Plan(name, experiment, experiment.settings_type())
 
 
-def device_of(plan: Plan) -> str:
-    return getattr(plan.settings, "device", "cpu")
-
-
 def names_code(source: str) -> bool:
     return bool(re.fullmatch(r"[\w.]+:[\w.]+", source)) and not source.endswith(".toml")
 

@@ -6,9 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from manyways.app.api import Finished, short_name
+from manyways.app.api import Finished, given, short_name
 from manyways.app.console import watching
-from manyways.app.planning import Own, Source, design_from, device_of
+from manyways.app.devices import chosen_device, on_device
+from manyways.app.planning import Own, Source, design_from
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath
@@ -32,6 +33,7 @@ def study(
     out: AnyPath | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
+    device: str | None = None,
     experiment: Own = None,
     progress: bool | Watcher = True,
     **more: Any,
@@ -45,10 +47,16 @@ def study(
     """
     from manyways.report.study import write_study_report
 
-    design = design_from(source, {**(settings or {}), **more}, experiment)
-    on_gpu = any(device_of(condition.plan) == "cuda" for condition in design.conditions)
-    if on_gpu and not scheduler:
-        check_device("cuda")
+    values = given(settings, more, device)
+    design = design_from(source, values, experiment)
+    with watching(progress) as watcher:
+        plans = [condition.plan for condition in design.conditions]
+        device = chosen_device(max(plans, key=lambda plan: plan.names_gpu), values, watcher.log)
+    for condition in design.conditions:
+        condition.plan = on_device(condition.plan, device)
+    on_gpu = device == "cuda"
+    if not scheduler:
+        check_device(device)
     usual = _RUNS_ON_A_GPU if on_gpu else all_cores()
     workers = checked_int(usual if workers is None else workers, "workers", 1, MAX_THREADS)
     folder = Path("runs", f"{short_name(design.title)}-study") if out is None else Path(out)

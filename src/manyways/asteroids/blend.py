@@ -25,7 +25,6 @@ from manyways.experiments.settings import JurySettings
 from manyways.neat.networks import Networks
 from manyways.search.novelty import Novelty
 from manyways.search.search import SearchSettings
-from manyways.worlds.simulation import DeviceSettings
 
 _SEEDS = 2**31, 2**32, 2**63
 _BEHAVIOR_STREAM = 1
@@ -46,7 +45,7 @@ class PilotSearchSettings(SearchSettings):
     weight_start: float = 1.0
 
 
-class AsteroidsSettings(PilotSearchSettings, DeviceSettings, JurySettings):
+class AsteroidsSettings(PilotSearchSettings, JurySettings):
     generations: int = 1000
     novelty: float = 1 / 6
     archive: int = 1000

@@ -22,7 +22,6 @@ from manyways.experiments.settings import AgentSettings, BootstrapSettings, Crit
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.variety import Distances, by_rows
-from manyways.worlds.simulation import DeviceSettings
 
 _MOST_FRAMES = 600
 
@@ -37,7 +36,7 @@ class LevelSettings(LevelMutation, QueueSettings):
     batch: int = 10
 
 
-class MccAsteroidsSettings(DeviceSettings, CriterionSettings):
+class MccAsteroidsSettings(CriterionSettings):
     batches: int = 1000
     measure_every: int = 50
     agents: AgentSettings = AgentSettings(weight_sigma=0.2)

@@ -1,5 +1,6 @@
 """What both experiments do with a domain: set it up, and put its name on the networks."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -21,12 +22,21 @@ _STANDARD = {*DomainSearchSettings.model_fields, *DomainCoevolutionSettings.mode
 class Host(Experiment):
     declared: ClassVar[Domain]  # as the user gave it; `domain` is the same, set up for this run
     name: ClassVar[str]
+    device: ClassVar[str] = "cpu"
+
+    @classmethod
+    def on_gpu(cls) -> type[Experiment]:
+        domain = getattr(cls, "declared", None)
+        setup = domain and not domain.function and domain.setup
+        if not setup or "device" not in inspect.signature(setup).parameters:
+            return super().on_gpu()
+        return type(cls.__name__, (cls,), {"device": "cuda", "__module__": cls.__module__})
 
     def setup(self) -> None:
         self.workers = Workers(self.threads, type(self).__module__, self.log)
-        self.device = getattr(self.settings, "device", "cpu")
+        device = getattr(self.settings, "device", self.device)
         self.domain: Any = self.declare().for_run(
-            settings=self.settings, threads=self.threads, device=self.device, workers=self.workers
+            settings=self.settings, threads=self.threads, device=device, workers=self.workers
         )
         self.shown: Presentation = self.domain.presentation or Presentation()
         self.episodes = Episodes(self.domain.function, self.workers, self.log)

@@ -33,6 +33,27 @@ class RunSettings(Settings):
     def length(self) -> int:
         return getattr(self, self.length_key())
 
+    @classmethod
+    def flatten(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Without the device, which comes among the settings, in files of 0.1.0 too."""
+        if device_in(values, cls):
+            values = {key: value for key, value in values.items() if not _is_device(key)}
+        return super().flatten(values)
+
+
+def device_in(values: Mapping[str, Any], settings: RunSettings | type[RunSettings]) -> str | None:
+    """The device that these values name, unless `device` is one of the settings."""
+    named = [value for key, value in values.items() if _is_device(key)]
+    if not named or any(_is_device(key) for key, _ in settings.declared()):
+        return None
+    if (device := str(named[-1]).strip().lower()) not in ("cpu", "cuda"):
+        raise InputError(f"device must be 'cpu' or 'cuda', not {named[-1]!r}")
+    return device
+
+
+def _is_device(key: str) -> bool:
+    return key.strip().lower().partition(".")[0] == "device"
+
 
 @dataclass
 class Curves:
@@ -100,6 +121,14 @@ class Experiment(ABC):
         self.settings, self.threads, self.log = settings, threads, log
         self.history = History()  # a run puts one in its folder here
         self.setup()
+
+    @classmethod
+    def on_gpu(cls) -> type["Experiment"]:
+        """The same experiment, with its trials on a GPU."""
+        raise InputError(
+            "it cannot use a GPU, which takes a World or a Domain whose setup has a parameter"
+            " `device`; leave out --device cuda"
+        )
 
     def setup(self) -> None:  # noqa: B027
         """Build the starting state. Keep it quick: it also runs before `restore`."""

@@ -24,7 +24,6 @@ from manyways.maze.maze import MAX_SIDE, DividedMaze, Maze
 from manyways.maze.novelty import MazeSearchSettings, attempt
 from manyways.maze.robot import INPUTS, OUTPUTS, Robot
 from manyways.maze.trials import solve_pairs
-from manyways.worlds.simulation import DeviceSettings
 
 
 class MazeBootstrap(MazeSearchSettings, BootstrapSettings):
@@ -46,7 +45,7 @@ class MazeSettings(MazeMutation, MazeQueue):
     pass
 
 
-class MazeCoevolutionSettings(DeviceSettings, CriterionSettings):
+class MazeCoevolutionSettings(CriterionSettings):
     side: int = setting(10, "The side of a seed maze, in cells.", 4, MAX_SIDE)
     seed_walls: int = setting(8, "Wall genes in a random seed maze.", 1, 10_000)
     seed_mazes: tuple[str, ...] = file_setting(

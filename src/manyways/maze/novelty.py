@@ -22,7 +22,6 @@ from manyways.maze.robot import INPUTS, OUTPUTS, Robot
 from manyways.maze.trials import explore, navigate
 from manyways.neat.networks import Networks
 from manyways.search.search import SearchSettings
-from manyways.worlds.simulation import DeviceSettings
 
 
 class MazeSearchSettings(SearchSettings):
@@ -42,7 +41,7 @@ class MazeSearchSettings(SearchSettings):
     weight_start: float = 0.9
 
 
-class MazeNoveltySettings(MazeSearchSettings, DeviceSettings, JurySettings):
+class MazeNoveltySettings(MazeSearchSettings, JurySettings):
     generations: int = 1000
     recurrent: bool = True
     finalists: int = 100

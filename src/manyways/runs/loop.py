@@ -16,7 +16,14 @@ from manyways.base.errors import InputError
 from manyways.base.files import check_version, to_json, write_json, write_text
 from manyways.base.state import State, expecting_state, load_state, save_state
 from manyways.experiments.history import History
-from manyways.experiments.protocol import Exhibit, Experiment, Gallery, Outcome, RunSettings
+from manyways.experiments.protocol import (
+    Exhibit,
+    Experiment,
+    Gallery,
+    Outcome,
+    RunSettings,
+    device_in,
+)
 from manyways.runs.config import change_value
 from manyways.runs.folder import (
     CHECKPOINT,
@@ -58,6 +65,7 @@ class Plan:
     preset: str
     experiment: type[Experiment]
     settings: RunSettings
+    names_gpu: bool = False  # whether device = "cuda" came with the settings
 
     def check(self) -> None:
         """Raise now if the experiment cannot start, as with a bad input file."""
@@ -67,7 +75,8 @@ class Plan:
     def changed(self, values: Mapping[str, Any], folder: Path) -> "Plan":
         """Apply settings whose input files are named from a folder."""
         settings = self.settings.changed(values).with_files(partial(input_files, folder=folder))
-        return replace(self, settings=settings)
+        names_gpu = self.names_gpu or device_in(values, settings) == "cuda"
+        return replace(self, settings=settings, names_gpu=names_gpu)
 
 
 class Run:
@@ -213,7 +222,7 @@ class Run:
                 self._open_history(state.get("history"))
                 self.experiment.restore(state["experiment"])
             except Exception as error:
-                if foreign := state["settings"].keys() - now.keys():
+                if foreign := state["settings"].keys() - now.keys() - {"device"}:
                     raise InputError(
                         f"it is of another kind of run, with a setting {min(foreign)}"
                         f" ({type(error).__name__}: {error})"

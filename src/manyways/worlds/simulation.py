@@ -12,7 +12,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from manyways.base.errors import InputError
-from manyways.base.settings import Settings, setting
 from manyways.lanes.jit import Compiled, uncached
 from manyways.lanes.rows import columns, rows
 from manyways.lanes.threads import job_queue, share
@@ -20,12 +19,6 @@ from manyways.neat.packed import Packed
 from manyways.worlds.team import Team
 
 Device = Literal["cpu", "cuda"]
-
-
-class DeviceSettings(Settings):
-    device: Device = setting(
-        "cpu", "Where evolution's trials run. What a run hands out is checked on the CPU."
-    )
 
 
 class Simulator(NamedTuple):
