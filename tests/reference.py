@@ -84,9 +84,9 @@ def grown(count, inputs, outputs, seed=0, changes=30, **settings):
     return networks
 
 
-def senses(maze, x, y, heading, sight=100):
+def senses(maze, x, y, heading, sight=100, angles=(-180, -90, -45, 0, 45, 90)):
     inputs = []
-    for angle in (-180, -90, -45, 0, 45, 90):
+    for angle in angles:
         dx, dy = math.cos(math.radians(heading + angle)), math.sin(math.radians(heading + angle))
         nearest = sight
         for x1, y1, x2, y2 in maze.segments.tolist():
@@ -110,7 +110,7 @@ def wall_distance(maze, x, y):
 
 def drive(network, maze, steps, robot):
     think, (x, y), heading = PlainNetwork(network), maze.start, maze.heading
-    inputs, turn, speed, path = [0] * 10, 0, 0, []
+    inputs, turn, speed, path = [0] * network.inputs, 0, 0, []
     for _ in range(steps):
         outputs = think(inputs)
         turn = np.clip(turn + outputs[0] - 0.5, -robot.max_turn, robot.max_turn)
@@ -123,7 +123,7 @@ def drive(network, maze, steps, robot):
         if wall_distance(maze, *to) >= robot.radius:
             x, y = to
         path.append((x, y))
-        inputs = senses(maze, x, y, heading, robot.sight)
+        inputs = senses(maze, x, y, heading, robot.sight, robot.rangefinders)
     return np.array(path)
 
 

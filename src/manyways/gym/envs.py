@@ -19,7 +19,7 @@ from manyways.drawing.shapes import BLUE, PAPER, Shape
 from manyways.maze.drawing import draw
 from manyways.maze.file import OUR_MAZE, load
 from manyways.maze.maze import Maze
-from manyways.maze.robot import INPUTS, OUTPUTS, Robot
+from manyways.maze.robot import OUTPUTS, Robot
 from manyways.maze.walk import Walk
 
 Step = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
@@ -52,14 +52,18 @@ class MazeEnv(_Drawn):
         self, maze: Maze | AnyPath = OUR_MAZE, render_mode: str | None = None, **robot: Any
     ) -> None:
         super().__init__(render_mode, len(OUTPUTS))
-        self.robot, self.observation_space = Robot(**robot), Box(0, 1, (len(INPUTS),))
+        self.robot = Robot(**robot)
+        self.observation_space = Box(0, 1, (len(self.robot.inputs),))
         self.maze = maze if isinstance(maze, Maze) else load(maze, robot=self.robot)
 
     def reset(
         self, *, seed: int | None = None, options: Any = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self.walk = Walk(self.maze, self.robot)
+        walk = Walk(self.maze, self.robot)
+        if walk.inputs.shape != self.observation_space.shape:
+            raise InputError("this robot has another number of inputs; make a new environment")
+        self.walk = walk
         return self.walk.inputs, {"pose": self.walk.pose}
 
     def step(self, action: Any) -> Step:

@@ -16,6 +16,7 @@ import numpy as np
 import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.registry import CPUDispatcher
 from numba.core.serialize import dumps
 
 Compiled = Callable[..., Any]
@@ -27,8 +28,25 @@ _OPTIONS = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 
 
 def inlined(function: Compiled) -> Compiled:
-    """A part of a kernel that allocates nothing. Only compiled code can call it."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    """A part of a kernel that allocates nothing. Called from Python, it runs as plain Python."""
+    part = numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    part.__class__ = _Part
+    return part
+
+
+class _Part(CPUDispatcher):
+    def __call__(self, *arguments: Any) -> Any:
+        return self.py_func(*arguments)
+
+
+def shared(function: Compiled) -> Compiled:
+    """An inlined part that is cached too, since every new world would compile it again."""
+    return _cached(inlined(function))
+
+
+def spliced(function: Compiled) -> Compiled:
+    """A short part that is compiled only within its caller, and so adds no compile time."""
+    return numba.njit(function, inline="always")
 
 
 def kernel(function: Compiled) -> Compiled:
@@ -47,8 +65,24 @@ def uncached(function: Compiled) -> Compiled:
 
 
 def _cached(dispatcher: Any) -> Compiled:
-    dispatcher._cache = _Cache(dispatcher.py_func)
+    function = dispatcher.py_func
+    if function.__closure__:  # kernels from one factory need symbols of their own
+        function.__qualname__ += f"_{fingerprint(function)}"
+    dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+def fingerprint(part: Any) -> str:
+    """A hash of all that a function's code follows from, the parts that it closes over included.
+
+    A part that is generated, not written, names its own as `fingerprint`.
+    """
+    if hasattr(part, "fingerprint"):
+        return part.fingerprint
+    function = getattr(part, "py_func", part)
+    closure = [fingerprint(cell.cell_contents) for cell in function.__closure__ or ()]
+    key = source_digest(function.__module__), function.__code__.co_firstlineno, closure
+    return hashlib.sha256(repr(key).encode()).hexdigest()[:16]
 
 
 class _Cache(NullCache):
@@ -82,11 +116,9 @@ class _Cache(NullCache):
             path.write_bytes(hashlib.sha256(content).digest() + content)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        function = self._function
-        closure = dumps([cell.cell_contents for cell in function.__closure__ or ()])
-        key = function.__code__.co_firstlineno, closure, signature, codegen.magic_tuple(), _TOOLS
+        key = fingerprint(self._function), signature, codegen.magic_tuple(), _TOOLS
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
-        return self._folder / f"{function.__name__}-{digest}.bin"
+        return self._folder / f"{self._function.__name__}-{digest}.bin"
 
 
 @cache

@@ -11,6 +11,7 @@ from numba.extending import models
 
 Operation = Callable[..., Any]
 
+EMITTERS: dict[str, Operation] = {}  # by the name of the operation
 _DEFINITIONS: list[tuple[Any, type, Operation]] = []
 _ELEMENTS = {
     types.float32: ir.FloatType(),
@@ -77,6 +78,7 @@ def define(key: Any, emit: Operation, gives: Any = None, masks: int = 0) -> Oper
         given = zip(values, signature.args, strict=True)
         return emit(builder, *(broadcast(context, builder, *pair, lanes) for pair in given))
 
+    EMITTERS[key.__name__] = emit
     _DEFINITIONS.append((key, Typing, lower))
     return key
 

@@ -4,10 +4,13 @@ A rule is written once, with the usual operators, and compiles to vector instruc
 number takes the type of the lanes that it meets, so nothing widens. Every operation is exactly
 rounded: results depend on neither the width nor the instruction set. `/` is for floats, and a shift
 is by 0 to 31.
+
+The same functions serve in Python, on the values of `values.py`.
 """
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any
 
 from llvmlite import ir
@@ -22,7 +25,15 @@ Lanes = Any  # how annotations name a value of LanesType
 
 
 def _operation(gives: Any = None, masks: int = 0) -> Callable[[Operation], Operation]:
-    return lambda emit: define(emit, emit, gives, masks)
+    def defined(emit: Operation) -> Operation:
+        @wraps(emit)
+        def in_python(*values: Any) -> Any:
+            operate = next(value.operate for value in values if hasattr(value, "operate"))
+            return operate(emit.__name__, *values)
+
+        return define(in_python, emit, gives, masks)
+
+    return defined
 
 
 def _is_float(value: Any) -> bool:
@@ -123,6 +134,12 @@ def floor(builder: Any, a: Any) -> Any:
 @_operation()
 def sqrt(builder: Any, a: Any) -> Any:
     return _llvm(builder, "sqrt", a)
+
+
+@_operation()
+def quotient(builder: Any, a: Any, b: Any) -> Any:
+    """Of whole numbers, rounded towards zero. `b` must be neither 0 nor -1."""
+    return builder.sdiv(a, b)
 
 
 @_operation()

@@ -26,17 +26,20 @@ def rows(count: int, dtype: type = np.float32) -> np.ndarray:
     return buffer[start : start + count * WIDTH].reshape(count, WIDTH)
 
 
-def _lanes_of(array: Any) -> LanesType:
+def lanes_of(array: Any) -> LanesType:
     return LanesType(array.dtype, WIDTH if array.ndim == 2 and array.layout == "C" else 1)
 
 
 def _row_pointer(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-    kind = signature.args[0]
-    array = context.make_array(kind)(context, builder, values[0])
     row = context.cast(builder, values[1], signature.args[1], types.intp)
+    return row_pointer(context, builder, signature.args[0], values[0], row)
+
+
+def row_pointer(context: Any, builder: Any, kind: Any, table: Any, row: Any) -> Any:
+    array = context.make_array(kind)(context, builder, table)
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, row, builder.extract_value(array.shape, 0))
-    lanes = _lanes_of(kind)
+    lanes = lanes_of(kind)
     if lanes.width == 1:
         return cgutils.get_item_pointer(
             context, builder, kind, array, [row, row.type(0)][: kind.ndim]
@@ -53,13 +56,13 @@ def load(_: Any, array: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         return builder.load(_row_pointer(context, builder, signature, values), align=4)
 
-    return _lanes_of(array)(array, row), emit
+    return lanes_of(array)(array, row), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
-        lanes = broadcast(context, builder, values[2], value, _lanes_of(array))
+        lanes = broadcast(context, builder, values[2], value, lanes_of(array))
         builder.store(lanes, _row_pointer(context, builder, signature, values), align=4)
 
     return types.void(array, row, value), emit
@@ -69,8 +72,16 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
 def width(_: Any, array: Any) -> Any:
     """How many lanes `load` gives from this array. The compiler knows it as a constant."""
     return types.int64(array), lambda context, *_: context.get_constant(
-        types.int64, _lanes_of(array).width
+        types.int64, lanes_of(array).width
     )
+
+
+@intrinsic
+def by_width(_: Any, array: Any, many: Any, one: Any) -> Any:
+    """`many` or `one`, by the array's lanes. Unlike an `if`, it leaves one type to compile for."""
+    chosen = 1 if lanes_of(array).width > 1 else 2
+    kinds = array, many, one
+    return kinds[chosen](*kinds), lambda context, builder, signature, values: values[chosen]
 
 
 @intrinsic

@@ -1,19 +1,17 @@
-"""The kernel that runs trials side by side, refilling each lane as its trial ends."""
+"""Maze trials side by side: what the driver calls to begin, step and end them."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from manyways.lanes.jit import inlined, lean_kernel
+from manyways.lanes.jit import inlined
 from manyways.lanes.operations import fma, to_float, to_int
-from manyways.lanes.rows import bitmask, load, lowest_lane, rows, store, width
-from manyways.lanes.threads import take
+from manyways.lanes.rows import bitmask, item, load, lowest_lane, rows, store
 from manyways.maze.grid import CELL, WORDS
 from manyways.maze.robot import (
     COS,
     HEADING,
-    INPUTS,
     SPEED_ALLOWANCE,
     STATE,
     Body,
@@ -24,14 +22,14 @@ from manyways.maze.robot import (
     move,
     sense,
 )
-from manyways.neat.packed import Packed
-from manyways.worlds.simulation import Simulator
-from manyways.worlds.team import Team, activate_team, put_in_lane, regroup
+from manyways.neat.program import node_slot
+from manyways.worlds.driver import driver
+from manyways.worlds.simulation import Batch, Simulator
 
 # The rows of a lane's counters.
 AGE, BUDGET, SIDE, TABLE, PLACE, JOB = range(6)
-_TURN, _SPEED = len(INPUTS), len(INPUTS) + 2  # the slots of the outputs
 _NOWHERE = -1
+Constants = tuple[Body, bool]  # the robot, and whether the walls are on a grid
 
 
 class Courses(NamedTuple):
@@ -61,7 +59,7 @@ class Robots(NamedTuple):
 
     @classmethod
     def of(
-        cls, courses: Courses, constants: tuple[Body, bool], rows: Callable[..., Any] = rows
+        cls, courses: Courses, constants: Constants, rows: Callable[..., Any] = rows
     ) -> "Robots":
         walls = 1 if constants[1] else int(np.diff(courses.starts).max())
         return cls(rows(STATE), rows(walls * WORDS, np.int32), rows(JOB + 1, np.int32))
@@ -111,69 +109,49 @@ def _record(robots: Robots, paths: np.ndarray, busy: int) -> None:
         paths[job, step, 1] = robots.state[Y, lane] * CELL
 
 
-@lean_kernel
-def drive(
-    packed: Packed,
-    courses: Courses,
-    constants: tuple[Body, bool],
-    jobs: np.ndarray,
-    results: Results,
-    team: Team,
-    robots: Robots,
-    queue: np.ndarray,
-) -> None:
-    """Run (network, maze) jobs until none is left. `constants` say also if walls are on a grid."""
-    (body, on_grid), state, counters = constants, robots.state, robots.counters
-    verdict_only = len(results.ends) == 0
-    busy, free = 0, (1 << width(state)) - 1
-    while True:
-        changed = False
-        while free:
-            job = take(queue)
-            if job < 0:
-                break
-            lane = lowest_lane(free)
-            busy, free = busy | free & -free, free & free - 1
-            counters[JOB, lane] = job
-            place(robots, courses, on_grid, lane, jobs[job, 1])
-            changed |= put_in_lane(team, packed, lane, jobs[job, 0])
-        if not busy:
-            return
-        if changed:
-            regroup(team, packed)
-        face(state, load(state, HEADING))
-
-        free = arrived = 0
-        while not free:
-            age = load(counters, AGE)
-            if on_grid:
-                look_up_cells(robots, courses, busy)
-            sense(state, robots.walls, on_grid, body, age > 0, team.values)
-            activate_team(team, packed)
-            turn, speed = load(team.values, _TURN), load(team.values, _SPEED)
-            move(state, robots.walls, on_grid, body, turn, speed)
-            store(counters, AGE, age + 1)
-            if len(results.paths):
-                _record(robots, results.paths, busy)
-
-            left, square = load(counters, BUDGET) - age - 1, goal_square(state)
-            arrived = bitmask(square < body.goal_radius * body.goal_radius)
-            free = arrived | bitmask(left <= 0)
-            if verdict_only:
-                reach = fma(to_float(left), body.max_speed * SPEED_ALLOWANCE, body.goal_radius)
-                free |= bitmask(square > reach * reach)
-            free &= busy
-
-        busy &= ~free
-        ended = free
-        while ended:
-            lane = lowest_lane(ended)
-            job = counters[JOB, lane]
-            results.steps[job] = counters[AGE, lane] if arrived & ended & -ended else 0
-            if not verdict_only:
-                results.ends[job, 0] = state[X, lane] * CELL
-                results.ends[job, 1] = state[Y, lane] * CELL
-            ended &= ended - 1
+def _begin(batch: Batch, robots: Robots, lane: int, job: int) -> None:
+    _, courses, (_, on_grid), jobs, _ = batch
+    robots.counters[JOB, lane] = job
+    place(robots, courses, on_grid, lane, jobs[job, 1])
 
 
+def _ready(batch: Batch, robots: Robots) -> None:
+    face(robots.state, load(robots.state, HEADING))
+
+
+def _observe(batch: Batch, robots: Robots, values: np.ndarray, busy: int) -> None:
+    body, on_grid = batch.constants
+    if on_grid:
+        look_up_cells(robots, batch.problems, busy)
+    awake = load(robots.counters, AGE) > 0
+    sense(robots.state, robots.walls, on_grid, body, body.rays, awake, values)
+
+
+def _act(batch: Batch, robots: Robots, values: np.ndarray, busy: int) -> int:
+    (body, on_grid), results, first = batch.constants, batch.results, batch.packed.inputs
+    turn, speed = load(values, node_slot(first, 0)), load(values, node_slot(first, 1))
+    move(robots.state, robots.walls, on_grid, body, turn, speed)
+    age = load(robots.counters, AGE) + 1
+    store(robots.counters, AGE, age)
+    if len(results.paths):
+        _record(robots, results.paths, busy)
+
+    left, square = load(robots.counters, BUDGET) - age, goal_square(robots.state)
+    ended = bitmask((square < body.goal_radius * body.goal_radius) | (left <= 0))
+    if not len(results.ends):  # only the verdict is wanted, so a hopeless robot may stop
+        reach = fma(to_float(left), body.max_speed * SPEED_ALLOWANCE, body.goal_radius)
+        ended |= bitmask(square > reach * reach)
+    return ended
+
+
+def _finish(batch: Batch, robots: Robots, lane: int) -> None:
+    (body, _), results, job = batch.constants, batch.results, robots.counters[JOB, lane]
+    arrived = item(goal_square(robots.state) < body.goal_radius * body.goal_radius, lane)
+    results.steps[job] = robots.counters[AGE, lane] if arrived else 0
+    if len(results.ends):
+        results.ends[job, 0] = robots.state[X, lane] * CELL
+        results.ends[job, 1] = robots.state[Y, lane] * CELL
+
+
+drive = driver(_begin, _ready, _observe, _act, _finish)
 TRIALS = Simulator(drive, Robots.of)

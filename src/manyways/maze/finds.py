@@ -25,7 +25,7 @@ class Solutions:
     def metadata(self, steps: int | None) -> dict[str, Any]:
         """What a controller's file says of this domain."""
         budget = {"steps": steps} if steps else {}
-        return {"domain": "maze", "settings": self.robot.model_dump(), **budget}
+        return {"domain": "maze", "settings": self.robot.model_dump(mode="json"), **budget}
 
     def save(self, find: Find, path: Path, solved_by: str) -> None:
         way = navigate(find.solver, find.task, self.robot).path

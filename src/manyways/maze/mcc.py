@@ -22,7 +22,7 @@ from manyways.maze.file import load
 from manyways.maze.finds import Solutions
 from manyways.maze.maze import MAX_SIDE, DividedMaze, Maze
 from manyways.maze.novelty import MazeSearchSettings, attempt
-from manyways.maze.robot import INPUTS, OUTPUTS, Robot
+from manyways.maze.robot import OUTPUTS, Robot
 from manyways.maze.trials import solve_pairs
 
 
@@ -92,7 +92,7 @@ def coevolving(
 
     return {
         "function": Batched(solves, waves, deterministic=True),
-        "inputs": INPUTS,
+        "inputs": robot.inputs,
         "outputs": OUTPUTS,
         "tasks": {path: seed_maze(path) for path in settings.seed_mazes} or None,
         "mutate": settings.mazes,

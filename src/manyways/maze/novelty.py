@@ -18,7 +18,7 @@ from manyways.maze.drawing import draw, draw_trial
 from manyways.maze.file import OUR_MAZE, load, save
 from manyways.maze.finds import Solutions
 from manyways.maze.maze import MAX_STEPS, Maze
-from manyways.maze.robot import INPUTS, OUTPUTS, Robot
+from manyways.maze.robot import OUTPUTS, Robot
 from manyways.maze.trials import explore, navigate
 from manyways.neat.networks import Networks
 from manyways.search.search import SearchSettings
@@ -83,7 +83,7 @@ def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
 
     return Domain(
         Batched(trial),
-        INPUTS,
+        robot.inputs,
         OUTPUTS,
         target=0,
         check=check if settings.stop_when_solved else None,

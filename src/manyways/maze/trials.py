@@ -12,7 +12,7 @@ from manyways.base.errors import InputError
 from manyways.maze.drive import TRIALS, Courses, Results
 from manyways.maze.grid import WORDS
 from manyways.maze.maze import Maze
-from manyways.maze.robot import INPUTS, OUTPUTS, Robot
+from manyways.maze.robot import OUTPUTS, Robot
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all
 from manyways.worlds.groups import Given, run_in_groups, settings_of
@@ -150,7 +150,8 @@ def _run(
         results: Results,
         group: int,
     ) -> None:
-        packed, robot = pack_all(networks, len(INPUTS), len(OUTPUTS)), robots[group // 2]
+        robot = robots[group // 2]
+        packed = pack_all(networks, len(robot.inputs), len(OUTPUTS))
         for maze in mazes:
             maze.check(robot)
         if len(jobs):

@@ -8,12 +8,11 @@ from manyways.base.arrays import finite_array
 from manyways.base.errors import InputError
 from manyways.lanes.jit import lean_kernel
 from manyways.lanes.rows import bitmask, load, rows, store
-from manyways.maze.drive import AGE, Courses, Robots, look_up_cells, place
+from manyways.maze.drive import AGE, Constants, Courses, Robots, look_up_cells, place
 from manyways.maze.grid import CELL
 from manyways.maze.maze import MAX_COORDINATE, Maze
 from manyways.maze.robot import (
     HEADING,
-    INPUTS,
     OUTPUTS,
     Body,
     Robot,
@@ -37,7 +36,7 @@ class Walk(Stepper):
     steps: int  # taken so far
     solved: bool  # whether the last one ended at the goal
     _courses: Courses
-    _constants: tuple[Body, bool]
+    _constants: Constants
     _robots: Robots
     _inputs: np.ndarray
     _outputs: np.ndarray
@@ -48,7 +47,7 @@ class Walk(Stepper):
         constants = robot.body, maze.side > 0
         self._fix(maze=maze, robot=robot, steps=0, solved=False)
         self._fix(_courses=courses, _constants=constants, _robots=Robots.of(courses, constants))
-        self._fix(_inputs=rows(len(INPUTS)), _outputs=rows(len(OUTPUTS)))
+        self._fix(_inputs=rows(len(robot.inputs)), _outputs=rows(len(OUTPUTS)))
         self._advance(BEGIN, awake=False)
 
     def step(self, outputs: Sequence[float] | np.ndarray) -> None:
@@ -58,7 +57,7 @@ class Walk(Stepper):
 
     @property
     def inputs(self) -> np.ndarray:
-        """(10,): six ranges and the goal's quarter; all 0 before the first step."""
+        """(rangefinders + 4,): the ranges and the goal's quarter; all 0 before the first step."""
         return self._inputs[:, 0].copy()
 
     @property
@@ -82,7 +81,7 @@ class Walk(Stepper):
 def senses(
     maze: Maze, x: float, y: float, heading: float, robot: Given[Robot] = None
 ) -> np.ndarray:
-    """(10,): the inputs of a robot at a pose."""
+    """(rangefinders + 4,): the inputs of a robot at a pose."""
     walk, pose = Walk(maze, robot), finite_array([x, y, heading], "the pose")
     if pose.ndim > 1:
         raise InputError("x, y and heading must each be one number")
@@ -117,5 +116,5 @@ def _walk(
     store(robots.counters, AGE, awake)
     if on_grid:
         look_up_cells(robots, courses, np.int64(1))
-    sense(state, robots.walls, on_grid, body, load(robots.counters, AGE) > 0, inputs)
+    sense(state, robots.walls, on_grid, body, body.rays, load(robots.counters, AGE) > 0, inputs)
     return bitmask(goal_square(state) < body.goal_radius * body.goal_radius) & 1 != 0

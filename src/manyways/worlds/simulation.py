@@ -34,7 +34,7 @@ class Batch(NamedTuple):
 
     packed: Packed
     problems: Any
-    constants: Hashable
+    constants: Any  # hashable
     jobs: np.ndarray
     results: Any
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from manyways.lanes.jit import inlined
-from manyways.lanes.rows import rows, width
+from manyways.lanes.jit import inlined, shared
+from manyways.lanes.rows import by_width, rows, width
 from manyways.neat.packed import Packed
 from manyways.neat.program import HEADER, LINK, NODE, activate, in_order, node_slot
 
@@ -46,16 +46,14 @@ class Team(NamedTuple):
         return cls(rows(packed.slots), rows(1, np.int32), unused, unused, rows(2, np.int32))
 
 
-@inlined
+@shared
 def activate_team(team: Team, packed: Packed) -> None:
-    if width(team.values) > 1:
-        activate(team.program, team.numbers, team.values)
-    else:
-        own = packed.programs[packed.starts[team.seats[_SEATED, 0] - 1] :]
-        activate(own, own, team.values)
+    own = packed.programs[packed.starts[team.seats[_SEATED, 0] - 1] :]
+    program, numbers = by_width(team.values, (team.program, team.numbers), (own, own))
+    activate(program, numbers, team.values)
 
 
-@inlined
+@shared
 def put_in_lane(team: Team, packed: Packed, lane: int, network: int) -> bool:
     """Put a network in a lane, with no memory. Returns whether `regroup` is due."""
     for node in range(packed.programs[packed.starts[network]]):
@@ -100,7 +98,7 @@ def _enter(team: Team, packed: Packed, lane: int, network: int, change: int) -> 
     return not listed
 
 
-@inlined
+@shared
 def regroup(team: Team, packed: Packed) -> None:
     """Rewrite the shared program from the links that some lane uses."""
     program, users, stride = team.program, team.users, len(team.values) + _OWN
