@@ -1,4 +1,5 @@
 from . import asteroids as asteroids
+from . import lanes as lanes
 from . import maze as maze
 from .app.api import Finished as Finished
 from .app.api import resume as resume
@@ -39,6 +40,7 @@ from .experiments.protocol import RunSettings as RunSettings
 from .experiments.protocol import Table as Table
 from .experiments.settings import CoevolutionSettings as CoevolutionSettings
 from .experiments.settings import SearchRunSettings as SearchRunSettings
+from .experiments.world import World as World
 from .neat.activation import update as update
 from .neat.distance import compatibility_distance as compatibility_distance
 from .neat.distance import weight_distance as weight_distance

@@ -81,7 +81,7 @@ def _setup(settings: AsteroidsSettings, threads: int, device: Any) -> Domain:
         metrics = {"game_steps": games.steps, "behavior_spread": spread}
         for name, column in zip(_BEHAVIOR_NAMES.get(kind, []), behaviors.T, strict=False):
             metrics |= {f"{name}_mean": column.mean(), f"{name}_deviation": column.std()}
-        return Result(games.scores, behaviors, metrics=metrics)
+        return Result(games.scores, behaviors, metrics=metrics, steps=games.steps)
 
     def style(networks: Networks, seeds: Sequence[int]) -> dict[str, np.ndarray]:
         return dict(zip(STYLE, styles(networks, seeds, threads, rules)[1].T, strict=True))

@@ -55,6 +55,8 @@ class Coevolving(Host, CoevolutionExperiment):
         domain, s, function = self.domain, self.settings, self.domain.function
         self.task_name, self.traits = f"{self.shown.task}s", self.shown.traits or plain_traits
         self.deterministic = isinstance(function, Batched) and function.deterministic
+        if self.deterministic:  # what the memo saves differs after a resume
+            self.simulated = None
         self.pool: list[list[Any]] = []
         self._measured: tuple[int, Any] = -1, None  # the last, with its batch
         self._bootstrap_evaluations = 0

@@ -27,6 +27,7 @@ class Result:
     `score`: higher is better. `behavior`: a few numbers that say what the network did, for novelty
     and rosters. `viable`: false keeps the network from breeding. `solved`: with tasks, whether it
     met the minimal criterion. `metrics`: numbers by name, whose means go to a search's metrics.csv.
+    `steps`: how many were simulated; metrics.csv has their running total.
     """
 
     score: Any = None
@@ -34,6 +35,7 @@ class Result:
     viable: Any = True
     solved: Any = None
     metrics: Mapping[str, Any] = field(default_factory=dict)
+    steps: Any = None
 
 
 class Find(NamedTuple):
@@ -163,12 +165,14 @@ class Domain:
         """After `setup`, which may name any of the `means`, and with `settings` given out."""
         domain = self
         if self.setup:
-            built = _given(self.setup, settings=settings, **means)()
+            built = with_means(self.setup, settings=settings, **means)()
             if not isinstance(built, Domain):
                 raise InputError(f"setup must return a Domain, not {built!r:.60}")
             own: Any = {name: part for name, part in vars(self).items() if part is not None}
             domain = replace(built, **own | {"setup": None})
-        parts: Any = {name: _given(part, settings=settings) for name, part in vars(domain).items()}
+        parts: Any = {
+            name: with_means(part, settings=settings) for name, part in vars(domain).items()
+        }
         return Domain(**parts)
 
 
@@ -176,9 +180,9 @@ def _count(given: Any) -> int:
     return len(given) if isinstance(given, Sequence) else given
 
 
-def _given(part: Any, **offered: Any) -> Any:
+def with_means(part: Any, **offered: Any) -> Any:
     if isinstance(part, Batched):
-        return replace(part, function=_given(part.function, **offered))
+        return replace(part, function=with_means(part.function, **offered))
     if not callable(part) or isinstance(part, type) or inspect.isbuiltin(part):
         return part
     named = inspect.signature(part).parameters.keys() - getattr(part, "keywords", {}).keys()

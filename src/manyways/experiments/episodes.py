@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from manyways.base.arrays import number_array
+from manyways.base.arrays import finite_array, number_array
 from manyways.base.errors import InputError
 from manyways.base.workers import Workers
 from manyways.coevolution.criterion import Batched
@@ -33,6 +33,7 @@ class Episodes:
         self._batched = function.function if isinstance(function, Batched) else None
         self._episode, self._workers, self._log = partial(_episode, function), workers, log
         self._warned = False
+        self.steps = 0  # that the results have reported
 
     def play(self, networks: Sequence[Any], seeds: Sequence[int]) -> Results:
         """Every network plays the episode of every seed."""
@@ -88,6 +89,8 @@ class Episodes:
             name: float(np.mean(number_array(values, f"metrics[{name!r}]")))
             for name, values in result.metrics.items()
         }
+        if result.steps is not None:
+            self.steps += int(finite_array(result.steps, "steps").sum())
         solved = None if solved is None else viable & (solved != 0)
         return Results(scores, behaviors, viable, solved, metrics)
 
@@ -133,7 +136,7 @@ def _stacked(results: list[Result], episodes: int) -> Result:
         for name, value in result.metrics.items():
             metrics.setdefault(name, []).append(value)
     score, viable, solved = column("score", math.nan), column("viable", 1), column("solved", 0)
-    return Result(score, behaviors, viable, solved, metrics)
+    return Result(score, behaviors, viable, solved, metrics, column("steps", 0))
 
 
 def _table(given: Any, name: str, count: int) -> Any:

@@ -40,6 +40,7 @@ class Host(Experiment):
         )
         self.shown: Presentation = self.domain.presentation or Presentation()
         self.episodes = Episodes(self.domain.function, self.workers, self.log)
+        self.simulated: int | None = 0  # steps, or None where their count cannot be known
         own = set(getattr(self.domain.settings, "model_fields", ())) - _STANDARD
         names = {"inputs": self.domain.inputs, "outputs": self.domain.outputs}
         self.metadata = {
@@ -67,9 +68,20 @@ class Host(Experiment):
             frames = [*evenly(frames[:-1], _MOST_FRAMES - 1), frames[-1]]
         return replace(scene, frames=frames)
 
+    def step(self) -> Any:
+        before = self.episodes.steps
+        row: Any = super().step()  # type: ignore[safe-super]
+        if self.simulated is not None:
+            self.simulated += self.episodes.steps - before
+        return row | {"steps": self.simulated} if self.simulated else row
+
     def state(self) -> Any:
         self.history.notes["metadata"] = self.metadata
-        return super().state()  # type: ignore[safe-super]
+        return super().state() | {"steps": self.simulated}  # type: ignore[safe-super]
+
+    def restore(self, state: Any) -> None:
+        super().restore(state)  # type: ignore[safe-super]
+        self.simulated = state.get("steps")
 
     def close(self) -> None:
         self.workers.close()

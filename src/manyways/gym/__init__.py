@@ -1,4 +1,4 @@
-"""Gymnasium, both ways. Importing this registers manyways/Maze-v0 and manyways/Asteroids-v0."""
+"""Gymnasium, both ways. Importing this registers manyways/Maze-v0, Asteroids-v0 and World-v0."""
 
 from manyways.base.errors import extra
 
@@ -10,5 +10,6 @@ from manyways.gym.policy import Policy
 
 gymnasium.register("manyways/Maze-v0", "manyways.gym.envs:MazeEnv")
 gymnasium.register("manyways/Asteroids-v0", "manyways.gym.envs:AsteroidsEnv")
+gymnasium.register("manyways/World-v0", "manyways.gym.envs:WorldEnv")
 
 __all__ = ["GymSearch", "GymSettings", "Policy", "episode"]

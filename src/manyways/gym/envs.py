@@ -1,4 +1,4 @@
-"""Our two domains as Gymnasium environments. Actions are the networks' outputs, from 0 to 1."""
+"""Our two domains and any World as Gymnasium environments. An action is a network's outputs."""
 
 import math
 from typing import Any
@@ -16,6 +16,7 @@ from manyways.base.errors import InputError
 from manyways.base.files import AnyPath
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, PAPER, Shape
+from manyways.experiments.world import World
 from manyways.maze.drawing import draw
 from manyways.maze.file import OUR_MAZE, load
 from manyways.maze.maze import Maze
@@ -134,3 +135,41 @@ class AsteroidsEnv(_Drawn):
 
     def _scene(self) -> Scene:
         return still(self.game)
+
+
+class WorldEnv(_Drawn):
+    """The reward is the change in the score. `reset(seed=n)` starts the world's episode of n."""
+
+    def __init__(
+        self, world: World, task: Any = None, render_mode: str | None = None, **settings: Any
+    ) -> None:
+        if not isinstance(world, World):
+            raise InputError(f"world must be a manyways.World, not {world!r:.60}")
+        self.world, self.task = world.compiled(settings or None), task
+        super().__init__(render_mode, world.output_count)
+        largest, inputs = np.finfo(np.float32).max, self.world.start(0, task).inputs
+        self.observation_space = Box(-largest, largest, inputs.shape)
+
+    def reset(
+        self, *, seed: int | None = None, options: Any = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        seed = int(self.np_random.integers(2**63)) if seed is None else seed
+        self.episode, self._score = self.world.start(seed, self.task), 0.0
+        self._states = [self.episode.state]
+        return self.episode.inputs, {}
+
+    def step(self, action: Any) -> Step:
+        episode, before = self.episode, self._score
+        episode.step(action)
+        if self.render_mode:
+            self._states.append(episode.state)
+        result = episode.result
+        if result.score is not None and math.isfinite(result.score):
+            self._score = float(result.score)
+        out_of_time = episode.steps >= self.world.steps and not episode.done
+        ended = episode.over and not out_of_time
+        return episode.inputs, self._score - before, ended, out_of_time, {}
+
+    def _scene(self) -> Scene:
+        return self.world.scene(self._states, self.task).still()

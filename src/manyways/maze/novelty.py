@@ -60,7 +60,8 @@ def attempt(networks: Networks, maze: Maze, **where: Any) -> Result:
     """The score is minus the distance left, or 0 if solved, and the behavior is the end point."""
     steps, ends = explore(networks, maze, **where)
     left = np.sqrt(np.square(ends - maze.goal).sum(axis=1))
-    return Result(np.where(steps > 0, 0, -left), ends, solved=steps > 0)
+    taken = np.where(steps > 0, steps, maze.steps)
+    return Result(np.where(steps > 0, 0, -left), ends, solved=steps > 0, steps=taken)
 
 
 def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
@@ -69,7 +70,7 @@ def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
 
     def trial(networks: Networks, seeds: Any) -> Result:
         result = attempt(networks, maze, threads=threads, robot=robot, device=device)
-        return Result(result.score, result.behavior)
+        return Result(result.score, result.behavior, steps=result.steps)
 
     def ends(networks: Networks, seeds: Any) -> dict[str, np.ndarray]:
         steps, points = explore(networks, maze, threads, robot)
