@@ -46,7 +46,7 @@ def history_share(folder):
 
     with ExitStack() as patches:
         for kind, name in (
-            (CoevolutionExperiment, "_record"),
+            (CoevolutionExperiment, "_write_history"),
             (History, "spill"),
             (History, "state"),
         ):

@@ -254,8 +254,13 @@ def test_a_warm_start_takes_files_folders_or_networks(archers, small_run, tmp_pa
     for name, start in (("file", champion), ("network", mw.load(champion))):
         run(archer, tmp_path / name, generations=1, start=start, wind=0.1)
         assert mw.open(tmp_path / name).agents()[0].key == mw.load(champion).key
-    with pytest.raises(mw.InputError, match=r"champion\.json: it has 1 inputs and 2 outputs"):
-        run("mcc", tmp_path / "unfit", start=champion)
+    with pytest.raises(mw.InputError, match=r"^start\[0\]: it has 1 inputs and 2 outputs"):
+        run("mcc", tmp_path / "unfit", start=mw.load(champion))
+    last = mw.open(small_run("mcc"))
+    run("mcc", tmp_path / "objects", start=[*last.agents(), *last.tasks()[:3]], batches=1)
+    assert [each.key for each in mw.open(tmp_path / "objects").tasks(0)] == [
+        each.key for each in last.tasks()[:3]
+    ]
 
     old = shutil.copytree(small_run("mcc"), tmp_path / "old")
     mw.roster(old, 4, progress=False)
@@ -291,6 +296,134 @@ def test_the_criterion_mutation_and_niches_of_mcc_can_be_changed(tmp_path):
     assert [(len(file["genes"]), len(file["path"]) <= 350) for file in files] == [(3, True)] * 5
 
 
+def test_a_changed_preset_keeps_its_defaults_gains_settings_and_refuses_idle_ones(tmp_path):
+    class Hurry(mw.Settings):
+        most: int = mw.setting(600, "Steps.")
+
+    def quickly(agents, mazes, pairs, seed, settings):
+        steps = maze.solve_pairs(agents, mazes, pairs)
+        return (steps > 0) & (steps <= settings.most)
+
+    ours = mw.preset("mcc-control").changed(
+        function=mw.Batched(quickly),
+        settings=Hurry,
+        mutate=maze.MazeMutation(),
+        defaults=SMALL["mcc"],
+    )
+    opened = mw.open(run(ours, tmp_path / "a", most=380, batches=3).folder)
+    assert (opened.settings["niches"], opened.settings["most"]) == ("queue", 380)
+    assert "# This domain has its own function, mutate" in (tmp_path / "a/config.toml").read_text()
+    with pytest.raises(mw.InputError, match=r"mazes\.add_wall has no effect"):
+        run(ours, tmp_path / "b", **{"mazes.add_wall": 1})
+
+
+def test_a_changed_global_of_a_helper_module_reaches_other_processes(tmp_path):
+    (tmp_path / "rules.py").write_text(
+        "BONUS = 1\nclass Oops(Exception):\n    def __init__(self, a, b): ..."
+    )
+    script = """
+import os, time, rules
+from manyways.base import workers
+workers._PATIENCE, rules.BONUS, log = 0, 100, []
+def play(job):
+    time.sleep(0.002)
+    if job < 0:
+        raise rules.Oops(1, 2)
+    return (rules.BONUS, os.getpid()) if job == 39 else job
+pool = workers.Workers(2, "__main__", print)
+while (last := pool.map(play, range(40))[-1])[1] == os.getpid():
+    pass
+print(last[0])
+pool.map(play, [*range(30), -1])
+"""
+    (tmp_path / "game.py").write_text(script)
+    done = subprocess.run(
+        [sys.executable, "game.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120
+    )
+    assert done.stdout == "100\n"
+    assert "raise rules.Oops(1, 2)\nrules.Oops" in done.stderr
+
+
+def test_an_episode_without_a_behavior_costs_only_itself(tmp_path):
+    def drive(network, seed):
+        crashed = seed % 10 == 0
+        return mw.Result(99, viable=False) if crashed else mw.Result(1, network([1]), solved=True)
+
+    result = run(mw.Domain(drive, 1, 1), tmp_path, generations=4).result
+    assert [result[f"held_out_{name}"] for name in ("score", "viable", "solved")] == [1, 0.9, 0.9]
+
+
+def test_a_batch_gets_cleared_networks_and_tasks_of_its_own(tmp_path):
+    def judge(networks, tasks, pairs, seed):
+        firsts = [network([1]) for network in networks]
+        assert np.array_equal(firsts, networks([[1]])[:, 0])
+        for task in tasks:
+            assert task.pop() >= 0
+        return np.ones(len(pairs), bool)
+
+    counting = mw.Domain(mw.Batched(judge), 1, 1, tasks=[[0]], mutate=lambda task, _: [task[0] + 1])
+    run(counting, tmp_path, batches=30, **{"bootstrap.recurrent": True, "agents.add_connection": 1})
+    assert min(mw.open(tmp_path).tasks())[0] > 2
+
+
+def test_a_users_names_clash_with_none_of_ours(tmp_path):
+    @dataclass
+    class Room(Gap):
+        key = "under the mat"
+
+    def widen(room, rng):
+        return Room(room.width + rng.random())
+
+    def narrow(networks, rooms, pairs, seed):
+        return [rooms[at].width < 2 for _, at in pairs]
+
+    traits = mw.Presentation(traits=lambda room: {"hidden": 70 + room.width})
+    rooms = mw.Domain(
+        mw.Batched(narrow, deterministic=True),
+        1,
+        1,
+        tasks=[Room(0.0)],
+        mutate=widen,
+        presentation=traits,
+    )
+    result = run(rooms, tmp_path / "rooms", batches=15).result
+    assert (result["distinct_tasks"], result["task_hidden_max"] < 72) == (20, True)
+    assert mw.open(tmp_path / "rooms").metrics["hidden_max"].max() < 9
+    run(
+        mw.Domain(lambda n, s: mw.Result(1, metrics={"generation": 7.5}), 1, 1),
+        tmp_path / "a",
+        generations=2,
+    )
+    assert (tmp_path / "a/metrics.csv").read_text().splitlines()[-1].startswith("2,")
+
+
+def test_a_subclass_may_use_any_name_that_the_first_release_left_free(tmp_path):
+    class Mine(mw.SearchExperiment):
+        class settings_type(mw.SearchRunSettings):
+            start: float = 0.5
+
+        def new_search(self):
+            self.history, self.check, self.measure = [], None, None
+            return self.settings.search(1, 1, 0)
+
+        def evaluate(self, networks):
+            self.history.append(self.settings.start)
+            return networks([[1]])[:, 0, 0], None
+
+        def hand_out(self, folder):
+            return mw.Outcome({"total": sum(self.history)})
+
+    assert run(Mine, tmp_path, generations=3, start=2).result == {"total": 6}
+
+
+def test_a_mistake_in_a_picture_holds_back_no_find(tmp_path):
+    with pytest.raises(ZeroDivisionError) as caught:
+        run(archer.changed(draw=lambda network, seed: 1 / 0), tmp_path, generations=2)
+    assert "The finds are in" in caught.value.__notes__[0]
+    assert mw.load(tmp_path / "controllers/champion.json").metadata["held_out_score"] < 0
+    assert "at play" in mw.resume(tmp_path, experiment=archer, progress=False).report.read_text()
+
+
 class Clash(mw.Settings):
     threshold: float = mw.setting(1.0, "Not NEAT's.")
 
@@ -307,6 +440,11 @@ class Clash(mw.Settings):
         (lambda: archer.changed(settings={"wind": 1}), "subclass of manyways.Settings"),
         (lambda: archer.changed(settings=Clash), "name of a standard setting"),
         (lambda: archer.changed(defaults={"wnd": 1}), "defaults: unknown setting"),
+        (lambda: mw.Domain(lambda network: 1, 1, 1), r"function is called with \(network, seed\)"),
+        (lambda: ranges.changed(tasks={"wind": 0.0}), "list of first tasks"),
+        (lambda: ranges.changed(target=1), "no use with tasks"),
+        (lambda: ranges.changed(function=lambda *_: mw.Result(solved=0.01)), "true or false"),
+        (lambda: archer.changed(draw=lambda *_: mw.Shape("rect", [])), "lines, path, area, boxes"),
         (lambda: mw.Domain(lambda network, seed: None, 1, 1), "returned None"),
         (lambda: mw.Domain(lambda network, seed: (1, [2]), 1, 1), r"Result\(score, behavior"),
         (lambda: mw.Domain(lambda n, s: mw.Result([1, 2]), 1, 1), "score must be one number"),
@@ -318,4 +456,4 @@ class Clash(mw.Settings):
 )
 def test_mistakes_are_named(make, message, tmp_path):
     with pytest.raises(mw.InputError, match=message):
-        run(make(), tmp_path)
+        run(make(), tmp_path, on_step=lambda *_: True)

@@ -55,3 +55,10 @@ def test_later_shapes_cover_earlier_ones():
     shapes = [Shape("lines", [0, 5, 10, 5], "#000000"), Shape("discs", [5, 5, 2], "#ff0000")]
     pixels = scene_pixels(Scene((0, 0, 10, 10), shapes))
     assert pixels[len(pixels) // 2, pixels.shape[1] // 2].tolist() == [255, 0, 0]
+
+
+def test_boxes_fill_their_rectangles():
+    pixels = scene_pixels(mw.Scene((0, 0, 4, 4), [mw.Shape("boxes", [(0, 0, 1, 2), (3, 3, 1, 1)])]))
+    cell = len(pixels) // 4
+    dark = pixels[cell // 2 :: cell, cell // 2 :: cell, 0] < 128
+    assert np.argwhere(dark).tolist() == [[0, 0], [1, 0], [3, 3]]

@@ -110,3 +110,5 @@ def test_an_old_search_gives_its_last_generation_and_keeps_its_end_points(first)
     course = maze.load(first / "maze-novelty/maze.json")
     assert np.array_equal(maze.explore(run.agents(), course)[1], ends[-70:])
     assert "0.1.0" in run.missing[0]
+    pilots = mw.open(first / "asteroids")
+    assert pilots.genome(pilots.ids()[-1]).key == pilots.agents()[-1].key

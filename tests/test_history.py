@@ -78,6 +78,7 @@ def test_a_search_keeps_every_birth_and_says_which_genomes(tmp_path):
         some.agents(at=7)
     scores = some.births["score"].reshape(12, 20)
     assert np.array_equal(np.nanmax(scores, axis=1), some.metrics["max_score"])
+    assert some.genome(some.ids()[5]).key == every.agents()[5].key
     top = 6 * 20 + np.nanargmax(scores[6])
     assert some.genome(top).key == every.agents(at=7)[top % 20].key
     champion = mw.load(tmp_path / "some/controllers/champion.json")

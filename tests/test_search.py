@@ -412,12 +412,10 @@ def test_a_warm_start_holds_its_networks_and_their_kin(tmp_path):
     assert all(mw.compatibility_distance(first[n], known[n % 3]) < 8 for n in range(20))
     advance(search, 3).save(tmp_path / "search.npz")
     assert mw.Search.load(tmp_path / "search.npz").ask()[9].metadata["settings"] == {"g": 1}
-    for more, message in (
-        ({"population": 2}, "over the population"),
-        ({"recurrent": False}, "Layout"),
-    ):
-        with pytest.raises(mw.InputError, match=message):
-            mw.Search(2, 1, start=known, **more)
+    few = mw.Search(2, 1, start=first, population=4).ask()
+    assert [network.key for network in few] == [network.key for network in first[::5]]
+    with pytest.raises(mw.InputError, match="Layout"):
+        mw.Search(2, 1, start=known, recurrent=False)
 
 
 def test_parents_are_named_by_id():

@@ -1,22 +1,21 @@
 """All that the command does with a run, from Python."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from manyways.app.console import watching
 from manyways.app.devices import chosen_device, on_device
 from manyways.app.planning import Own, Source, plan_from, preset_plan
+from manyways.app.starting import start_as_files
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath, write_csv
 from manyways.experiments.protocol import Table, device_in
 from manyways.lanes.threads import thread_count
-from manyways.neat.network import Network
 from manyways.runs.config import config_text, read_toml
 from manyways.runs.folder import (
     CHECKPOINT,
@@ -68,8 +67,7 @@ def run(
     row of metrics, and ends the run cleanly by returning True. `device` is "cpu", the default, or
     "cuda"; like `threads`, it changes no result.
     """
-    with TemporaryDirectory() as scratch, watching(progress) as watcher:
-        values = _with_start_files(given(settings, more, device), Path(scratch))
+    with start_as_files(given(settings, more, device)) as values, watching(progress) as watcher:
         plan = plan_from(source, values, experiment)
         return _start(_placed(plan, values, watcher), out, threads, watcher, on_step)
 
@@ -84,20 +82,6 @@ def _placed(plan: Plan, values: Mapping[str, Any], watcher: Watcher) -> Plan:
     plan = on_device(plan, device)
     check_device(device)
     return plan
-
-
-def _with_start_files(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """`start` may hold networks, and a run keeps its inputs as files."""
-    start = values.get("start")
-    items = [start] if isinstance(start, Network) else start
-    if not isinstance(items, Sequence) or not any(isinstance(each, Network) for each in items):
-        return values
-    names = []
-    for number, item in enumerate(items):
-        names.append(folder / f"start-{number}.json" if isinstance(item, Network) else item)
-        if isinstance(item, Network):
-            item.save(names[-1])
-    return values | {"start": names}
 
 
 def _start(
@@ -209,8 +193,8 @@ def _require_vacant(folder: Path) -> None:
         return
     if (folder / CHECKPOINT).exists():
         raise InputError(
-            f"{folder} already holds a run; go on with it by `manyways resume`, or choose another"
-            " folder"
+            f"{folder} already holds a run; go on with it by `manyways resume` or mw.resume, naming"
+            " any domain of your own as the experiment, or choose another folder"
         )
     raise InputError(f"{folder} already holds other data; choose a new or empty folder")
 
@@ -236,7 +220,9 @@ def _opened(
     with locked(folder):
         values = read_toml(folder / CONFIG)
         with about(folder / CONFIG):
-            base = preset_plan(values.pop("preset", None), own)
+            base = preset_plan(made_by := values.pop("preset", None), own)
+            if short_name(str(made_by)) != short_name(base.preset):
+                watcher.log(f"This run was made by {made_by}, and is now given to {base.preset}.")
             names_gpu = device_in(values, base.settings) == "cuda"
             plan = Plan(base.preset, base.experiment, base.settings.changed(values), names_gpu)
         if arguments is not None:

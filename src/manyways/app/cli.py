@@ -250,7 +250,11 @@ def _watch(own: str | None, device: str | None) -> Any:
     def hint() -> str:
         line = ["manyways", "resume", str(watcher.folder), *(["--experiment", own] if own else [])]
         line += ["--device", device] if device else []
-        reached = f"It had reached step {watcher.done:,}. " if watcher.done else ""
+        reached = (
+            f"It had reached step {watcher.done:,}, and goes on from its last checkpoint. "
+            if watcher.done
+            else ""
+        )
         typed = subprocess.list2cmdline(line) if sys.platform == "win32" else shlex.join(line)
         return f"{reached}To go on: {typed}" if watcher.folder else ""
 

@@ -9,7 +9,6 @@ from manyways.base.errors import InputError, about
 from manyways.base.files import read_json
 from manyways.drawing.scene import Scene
 from manyways.experiments.coevolving import Coevolving
-from manyways.experiments.genomes import private
 from manyways.experiments.hosting import Host
 from manyways.experiments.protocol import readable
 from manyways.neat.network import Network
@@ -30,7 +29,7 @@ def draw_episode(
         if network.layout[:2] != run.domain.shape:
             raise InputError(f"{file} does not have the inputs and outputs of {plan.preset}")
         if isinstance(run, Coevolving):
-            return _task(run, network, problem or _beside(run, file), seed)
+            return _task(run, network, problem or _beside(run, network, file), seed)
         if problem:
             raise InputError(f"{plan.preset} has no tasks, so it takes no {problem}")
         scores = run.episodes.play([network], [seed or 0]).scores
@@ -41,19 +40,26 @@ def draw_episode(
 
 
 def _task(run: Coevolving, network: Network, problem: Path, seed: int | None) -> Scene:
-    """By default in the episode in which the task was solved."""
-    task = run.load_task(str(problem))
-    seed = read_json(problem).get("seed", 0) if seed is None else seed
-    scene = run.drawn(network, private(task), seed)
-    solved = run.cross([network], [task], seed).item()
+    scene = run.drawn(network, run.load_task(str(problem)), _seed(problem, seed))
+    solved = _solves(run, network, problem, seed)
     scene.caption = f"{problem.name}: {'' if solved else 'not '}{run.shown.solved}"
     return scene
 
 
-def _beside(run: Coevolving, file: Path) -> Path:
-    """A task of the controller's run: one that it admitted, or else the youngest."""
+def _beside(run: Coevolving, network: Network, file: Path) -> Path:
+    """A task of the controller's run: one that it solves, or else the youngest."""
     paths = sorted((file.absolute().parent.parent / run.task_name).glob("*.json"), reverse=True)
     if not paths:
         raise InputError(f"{file} has no run's {run.task_name}/ beside it; name a task after it")
-    name = f"{file.parent.name}/{file.name}"
-    return next((path for path in paths if read_json(path).get("solved_by") == name), paths[0])
+    return next((path for path in paths if _solves(run, network, path, None)), paths[0])
+
+
+def _solves(run: Coevolving, network: Network, problem: Path, seed: int | None) -> bool:
+    return run.cross([network], [run.load_task(str(problem))], _seed(problem, seed)).item()
+
+
+def _seed(problem: Path, seed: int | None) -> int:
+    """By default, that of the episode in which the task was solved."""
+    with about(problem):
+        seed = read_json(problem).get("seed", 0) if seed is None else seed
+        return checked_int(seed, "seed", 0, 2**63 - 1)

@@ -13,9 +13,9 @@ from manyways.base.errors import InputError
 from manyways.base.files import AnyPath, check_version, read_json
 from manyways.base.state import UNRECORDED, expecting_state, load_state, state_from
 from manyways.coevolution.genomes import collect
-from manyways.experiments.genomes import network_from
+from manyways.experiments.genomes import network_from, networks_bytes
 from manyways.experiments.history import AGENT, KINDS, TASK, History
-from manyways.experiments.migration import rules_of, upgraded
+from manyways.experiments.migration import notes_of, upgraded
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.runs.config import read_toml
@@ -50,11 +50,11 @@ class OpenedRun:
                 if "history" in stored:
                     self._history = History(folder / HISTORY, stored["history"])
                 else:
-                    self._history.notes["metadata"] = rules_of(stored["settings"])
+                    self._history.notes |= notes_of(stored["settings"])
                 self._state = upgraded(stored["experiment"], self._history)
         self.steps = len(next(iter(self.metrics.values()), ()))
-        for name in {*list(self.metrics)[:1]}:
-            self.metrics[name] = self.metrics[name].astype(np.int64)
+        if self.steps:
+            self.metrics[next(iter(self.metrics))] = np.arange(1, self.steps + 1)
 
     @property
     def result(self) -> dict[str, Any] | None:
@@ -67,14 +67,15 @@ class OpenedRun:
         if notes["since"]:
             missing.append(
                 f"Its first {notes['since'] - 1:,} steps were made by manyways 0.1.0, which kept no"
-                " history. They have no count of evaluations and no earlier populations. `births`"
+                " history. They have no earlier populations, and a coevolution's evaluations"
+                " count from then on. `births`"
                 f" holds only those that were still on record, with {UNRECORDED} for what is"
                 " unknown, and the dates of those that had left are estimates."
             )
-        if notes.get("generational") and self.settings.get("keep_every", 10) > 1:
+        if (every := notes.get("keep_every", 1)) > 1:
             missing.append(
                 f"Of generations other than the last and multiples of"
-                f" {self.settings.get('keep_every', 10)}, it kept only the top scorer's genome;"
+                f" {every}, it kept only the top scorer's genome;"
                 " keep_every = 1 keeps all."
             )
         if self.steps and not any(len(self._history.births(kind)) for kind in KINDS):
@@ -96,12 +97,7 @@ class OpenedRun:
 
     def agents(self, at: int | None = None) -> Sequence[Network]:
         """The population after a step, by default the last. Each has its `id` in its metadata."""
-        step = self._step(at)
-        if (search := self._state.get("search")) and search["last_viable"] == step - 1:
-            last = Networks.from_state(search["selection"]["parents"])
-            first_id = (step - 1) * len(last)
-            return collect([self._labeled(each, first_id + n) for n, each in enumerate(last)])
-        return collect(self._genomes(AGENT, self._population(AGENT, step)))
+        return collect(self._genomes(AGENT, self._population(AGENT, self._step(at))))
 
     def tasks(self, at: int | None = None) -> list[Any]:
         """Like `agents`. A task of your own class comes as its `state()`."""
@@ -167,13 +163,16 @@ class OpenedRun:
         raise InputError(" ".join([f"{self.folder} has no id {id} on record.", *self.missing[:1]]))
 
     def _genomes(self, kind: str, births: np.ndarray) -> list[Any]:
-        if not births["size"].all() or (kind == AGENT and not len(births)):
+        genomes = self._history.genomes(births)
+        if search := self._state.get("search"):  # the checkpoint holds the last generation
+            last = networks_bytes(Networks.from_state(search["selection"]["parents"]))
+            by_id = dict(enumerate(last, search["last_viable"] * len(last)))
+            genomes = list(map(by_id.get, births["id"].tolist(), genomes))
+        if not all(genomes) or (kind == AGENT and not genomes):
             raise InputError(" ".join(["not every genome asked for was kept.", *self.missing]))
         with expecting_state(self.folder / HISTORY):
-            genomes = self._history.genomes(births)
             if kind == AGENT:
-                networks = map(network_from, genomes)
-                return list(map(self._labeled, networks, births["id"].tolist()))
+                return list(map(self._labeled, map(network_from, genomes), births["id"].tolist()))
             tasks = list(map(state_from, genomes))
             if name := _TASK_TYPES.get(self._history.notes.get("task_type") or ""):
                 return list(map(pkgutil.resolve_name(name).from_state, tasks))

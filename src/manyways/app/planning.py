@@ -9,7 +9,7 @@ from typing import Any
 
 from manyways.app.presets import PRESETS, STUDIES, study_file
 from manyways.app.presets import preset as preset_domain
-from manyways.base.errors import InputError, about
+from manyways.base.errors import InputError, about, own_traceback
 from manyways.base.files import AnyPath
 from manyways.base.hints import hint
 from manyways.experiments.domain import Domain
@@ -133,6 +133,8 @@ def names_code(source: str) -> bool:
 
 def settings_file(source: AnyPath, presets: Mapping[str, Any]) -> Path:
     path = Path(source)
+    if path.suffix == ".py":
+        raise InputError(f"{path} is code; name a domain in it as {path.stem}:NAME")
     if not path.suffix and not path.is_file():
         raise InputError(f"{str(source)!r} is no preset or file{hint(str(source), presets)}")
     return path
@@ -142,6 +144,8 @@ def _own_plan(own: Any) -> Plan:
     try:
         found = pkgutil.resolve_name(own) if isinstance(own, str) else own
     except (ImportError, AttributeError, ValueError) as error:
+        if own_traceback(error):
+            raise
         raise InputError(f"cannot import {own}: {error}") from None
     if isinstance(found, Domain):
         name = own if isinstance(own, str) else name_of(found)

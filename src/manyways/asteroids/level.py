@@ -67,14 +67,17 @@ class Level(Problem):
         """How many it takes to clear the level."""
         return int((2 ** (self.rocks[:, 0] + 1) - 1).sum())
 
-    def save(self, path: AnyPath, **more: Any) -> None:
-        """Write it as JSON, with `solved_by` or `metadata` if given."""
-        notes = checked_notes(more, ("solved_by", "metadata"))
+    def as_json(self) -> dict[str, Any]:
         rocks = [
             {"size": SIZES[int(size)], "x": x, "y": y, "vx": vx, "vy": vy}
             for size, x, y, vx, vy in self.rocks.tolist()
         ]
-        write_json(path, {"format_version": FORMAT, "seed": self.seed, "rocks": rocks, **notes})
+        return {"seed": self.seed, "rocks": rocks}
+
+    def save(self, path: AnyPath, **more: Any) -> None:
+        """Write it as JSON, with `solved_by` or `metadata` if given."""
+        notes = checked_notes(more, ("solved_by", "metadata"))
+        write_json(path, {"format_version": FORMAT, **self.as_json(), **notes})
 
     def state(self) -> State:
         return {"rocks": self.rocks, "seed": self.seed}

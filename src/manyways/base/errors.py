@@ -36,18 +36,21 @@ def about(place: Any) -> Iterator[None]:
         raise
 
 
+def is_library(file: str) -> bool:
+    """Whether a file of code came with Python or was installed, as against a user's own."""
+    return file.startswith((sysconfig.get_path("stdlib"), "<frozen")) or "-packages" in file
+
+
 def own_traceback(error: BaseException) -> TracebackType | None:
     """The traceback from where our code first called the user's, if the error came through there.
 
     An InputError that their code raised itself is a message, and has none.
     """
-    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
     own, link, called, last_was_own = None, error.__traceback__, False, False
     while link:
         frame = link.tb_frame
         ours = frame.f_globals.get("__name__", "").startswith("manyways.")
-        file = frame.f_code.co_filename
-        is_own = called and not ours and not file.startswith((*libraries, "<frozen"))
+        is_own = called and not ours and not is_library(frame.f_code.co_filename)
         own = own or (link if is_own else None)
         called, last_was_own, link = called or ours, is_own, link.tb_next
     return None if last_was_own and isinstance(error, InputError) else own

@@ -6,12 +6,16 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing import Pipe, resource_tracker
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
 from loky import BrokenProcessPool, ProcessPoolExecutor
+
+from manyways.base.errors import is_library
 
 _BY_VALUE = threading.Lock()
 
@@ -80,14 +84,29 @@ def _serve(lifeline: Any, prepare: Callable[[], None] | None) -> None:
         prepare()
 
 
-def portable(value: Any, module_name: str) -> bytes:
-    """A pickle that carries the code of a user's module, for a worker that lacks its file."""
-    module = sys.modules.get(module_name)
-    if module is None or module_name.partition(".")[0] == "manyways":
+def portable(value: Any, module_name: str, alone: bool = False) -> bytes:
+    """A pickle that carries the code of a user's module, as it is now, to any worker.
+
+    Unless it goes `alone`, so do the user's other modules in or below its folder. A worker that
+    imported those would miss a changed global, or find a file that has been edited since.
+    """
+    home = sys.modules.get(module_name)
+    if home is None or module_name.partition(".")[0] == "manyways":
         return cloudpickle.dumps(value)
-    with _BY_VALUE:
-        cloudpickle.register_pickle_by_value(module)
-        try:
-            return cloudpickle.dumps(value)
-        finally:
-            cloudpickle.unregister_pickle_by_value(module)
+    file = getattr(home, "__file__", None)
+    folder = str(Path(file).absolute().parents[module_name.count(".")] if file else Path.cwd())
+    modules = {home} | {
+        module
+        for name, module in ({} if alone else sys.modules.copy()).items()
+        if (path := str(vars(module).get("__file__") if isinstance(module, ModuleType) else ""))
+        and path.endswith(".py")
+        and path.startswith(folder)
+        and not is_library(path)
+        and name == module.__name__
+        and name.partition(".")[0] != "manyways"
+    }
+    with _BY_VALUE, ExitStack() as registered:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+            registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        return cloudpickle.dumps(value)

@@ -1,5 +1,6 @@
 """Settings are declared once, with a default, a range and help, and checked on arrival."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
@@ -52,15 +53,24 @@ class Settings(BaseModel):
         self.check()
 
     def __init_subclass__(cls, **options: Any) -> None:
-        """A subclass that gives a setting a plain default keeps the rest of its declaration."""
+        """A subclass that gives a setting only a new default keeps the rest of its declaration."""
         super().__init_subclass__(**options)
         for base in cls.__bases__:
             for name in vars(cls).keys() & getattr(base, "model_fields", {}).keys():
-                if not isinstance(default := vars(cls)[name], FieldInfo):
+                default, kind = vars(cls)[name], inspect.get_annotations(cls).get(name)
+                same_kind = kind == base.model_fields[name].annotation  # type: ignore[attr-defined]
+                if isinstance(default, Settings) or (
+                    same_kind and not isinstance(default, FieldInfo)
+                ):
                     setattr(cls, name, base.inherit(name, default))  # type: ignore[attr-defined]
 
     def check(self) -> None:
         """Override to raise InputError where settings contradict each other."""
+
+    @classmethod
+    def _config_remark(cls) -> str:
+        """What a file of these settings should say above them."""
+        return ""
 
     @classmethod
     def inherit(cls, name: str, default: Any) -> Any:
@@ -134,6 +144,25 @@ class Settings(BaseModel):
                     raise InputError(f"{key} takes one file, and {given} names {len(moved)}")
                 changes[key] = moved[0] if isinstance(given, str) else moved
         return self.changed(changes)
+
+
+def joined_settings(own: type[Settings], standard: type[Settings]) -> Any:
+    """A class with the settings and checks of both. One that shares no base may share no name."""
+    if issubclass(own, standard):
+        return own
+    shared_bases = set(own.mro()) & set(standard.mro()) - set(Settings.mro())
+    if not shared_bases and (clashes := own.model_fields.keys() & standard.model_fields.keys()):
+        raise InputError(
+            f"{own.__name__}.{min(clashes)} has the name of a standard setting; rename it, or give"
+            " the standard one another default with defaults="
+        )
+
+    def check(self: Any) -> None:
+        own.check(self)
+        standard.check(self)
+
+    bases = (standard,) if issubclass(standard, own) else (own, standard)
+    return type(own.__name__, bases, {"check": check, "__module__": own.__module__})
 
 
 def _limits(field: FieldInfo) -> dict[str, Any]:

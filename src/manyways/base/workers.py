@@ -3,6 +3,7 @@
 import math
 import pickle
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
@@ -17,7 +18,8 @@ _RECEIVED: list[bytes] = []  # in a worker: the pickled function
 class Workers:
     """`map` works in this process until the others have started, and whenever the work is slight.
 
-    The code of `module` goes with the function, so it may lie in a script or a notebook.
+    The code of `module` and its neighbors goes with the function, so it may lie in a script or a
+    notebook.
     """
 
     def __init__(self, count: int, module: str, log: Callable[[str], None]) -> None:
@@ -64,14 +66,12 @@ class Workers:
         """Whether the processes have started, and given what this one gave for a first job."""
         if self._trial and self._trial[2].done():
             (job, result, trial), self._trial = self._trial, None
-            if error := trial.exception():
-                self._stay_alone(f"fails in other processes ({type(error).__name__}: {error})")
+            if isinstance(failure := trial.exception() or trial.result(), Exception):
+                self._stay_alone(f"fails in other processes ({str(failure).splitlines()[-1]})")
             elif repr(trial.result()[0][0]) == repr(result):
                 pass
             elif repr(self._function(job)) == repr(result):
-                self._stay_alone(
-                    "gives other results in other processes, as a changed global would"
-                )
+                self._stay_alone("gives other results in other processes")
             else:
                 self._log(
                     "The domain's function gave two results for one seed, so this run will not"
@@ -95,14 +95,15 @@ class Workers:
         results: list[Any] = []
         spent = 0.0
         for part, future in zip(parts, [self._pool.submit(_call, p) for p in parts], strict=True):
-            if isinstance(error := future.exception(), BrokenProcessPool):
+            if isinstance(error := future.exception() or future.result(), BrokenProcessPool):
                 self.close()
                 raise InputError(
                     "a worker process died in the domain's function; with --threads 1 it runs in"
                     " this one"
                 ) from None
-            if error:  # failing here too gives the plain traceback, which a debugger can enter
+            if isinstance(error, Exception):
                 self.close()
+                # Failing here too gives the error itself, which a debugger can enter.
                 _timed(self._function, part)
                 raise error
             done, seconds = future.result()
@@ -120,8 +121,11 @@ def _received() -> Callable[[Any], Any]:
     return pickle.loads(_RECEIVED[0])
 
 
-def _call(jobs: Sequence[Any]) -> tuple[list[Any], float]:
-    return _timed(_received(), jobs)
+def _call(jobs: Sequence[Any]) -> tuple[list[Any], float] | RuntimeError:
+    try:
+        return _timed(_received(), jobs)
+    except Exception:  # as text, since an error of the user's own class may not unpickle
+        return RuntimeError(f"in a worker process:\n{traceback.format_exc()}")
 
 
 def _timed(function: Callable[[Any], Any], jobs: Sequence[Any]) -> tuple[list[Any], float]:

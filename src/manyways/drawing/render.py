@@ -116,6 +116,10 @@ def _draw(axes: Axes, shape: Shape) -> Any:
         )
     elif shape.kind == "area":
         collection = PolyCollection([numbers.reshape(-1, 2)], facecolors=shape.color, linewidths=0)
+    elif shape.kind == "boxes":
+        boxes = numbers.reshape(-1, 1, 4)
+        corners = boxes[..., :2] + boxes[..., 2:] * [(0, 0), (1, 0), (1, 1), (0, 1)]
+        collection = PolyCollection(list(corners), facecolors=shape.color, linewidths=0)
     else:
         circles = numbers.reshape(-1, 3)
         fill, edge = (shape.color, "none") if shape.kind == "discs" else ("none", shape.color)

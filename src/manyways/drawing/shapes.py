@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from numpy.typing import ArrayLike
+
+from manyways.base.errors import InputError
 
 INK, PAPER, FAINT = "#1f2937", "#ffffff", "#cbd5e1"
 BLUE, ORANGE, GREEN, RED = "#2563eb", "#ea580c", "#16a34a", "#dc2626"
 
-Kind = Literal["lines", "path", "area", "discs", "rings", "text"]
+Kind = Literal["lines", "path", "area", "boxes", "discs", "rings", "text"]
+_KINDS = get_args(Kind)
 
 
 @dataclass
@@ -17,7 +20,8 @@ class Shape:
     """Rows of numbers, in the scene's units, drawn in one color.
 
     lines: x1, y1, x2, y2. path: x, y; the report can play it. area: the corners' x, y.
-    discs and rings: x, y, radius. text: one x, y, the middle of `text`, whose height is `width`.
+    boxes: left, top, width, height. discs and rings: x, y, radius. text: one x, y, the middle of
+    `text`, whose height is `width`.
     """
 
     kind: Kind
@@ -25,6 +29,10 @@ class Shape:
     color: str = INK
     width: float = 1.0
     text: str = ""
+
+    def __post_init__(self) -> None:
+        if self.kind not in _KINDS:
+            raise InputError(f"a Shape's kind is one of {', '.join(_KINDS)}, not {self.kind!r:.40}")
 
 
 @dataclass

@@ -63,11 +63,11 @@ class SearchExperiment(Experiment):
             row = {"max_score": values[counted].max(), "mean_score": values[counted].mean()}
         if (champion := search.hall.champion) and champion.score != UNSCORED:
             row = {"best_score": champion.score} | row
-        self._record(networks, parents, species, values, behaviors)
+        self._write_history(networks, parents, species, values, behaviors)
         row |= {"species": search.species, **_sizes(networks), "evaluations": search.evaluations}
         return row | ({} if counted.all() else {"not_viable": int((~counted).sum())})
 
-    def _record(
+    def _write_history(
         self,
         networks: Networks,
         parents: np.ndarray,
@@ -76,8 +76,9 @@ class SearchExperiment(Experiment):
         behaviors: Any,
     ) -> None:
         step, count, counted = self.search.generation, len(networks), species != NOBODY
+        every = getattr(self.settings, "keep_every", 1)
         # With none viable, the checkpoint does not hold this generation either.
-        if step % getattr(self.settings, "keep_every", 1) == 0 or not counted.any():
+        if step % every == 0 or not counted.any():
             genomes = networks_bytes(networks)
         else:
             genomes, top = [b""] * count, self.search.hall.recent[0].id % count
@@ -87,8 +88,8 @@ class SearchExperiment(Experiment):
             rows = behaviors if counted.all() else [behaviors[at] for at in counted.nonzero()[0]]
             table = np.asarray(rows).reshape(np.count_nonzero(counted), -1)[:, :2]
             place[counted, : table.shape[1]] = table.clip(-1e38, 1e38)
-        self.history.notes["generational"] = True
-        self.history.record(
+        self.run_history.notes |= {"generational": True, "keep_every": every}
+        self.run_history.record(
             AGENT,
             genomes,
             id=(step - 1) * count + np.arange(count),
@@ -104,7 +105,7 @@ class SearchExperiment(Experiment):
         return {"search": self.search.state()}
 
     def restore(self, state: State) -> None:
-        self.search.restore(upgraded(state, self.history)["search"])
+        self.search.restore(upgraded(state, self.run_history)["search"])
 
 
 class CoevolutionExperiment(Experiment):
@@ -122,7 +123,7 @@ class CoevolutionExperiment(Experiment):
     @abstractmethod
     def coevolution(self, agents: Sequence[Network], tasks: Sequence[Any]) -> Coevolution: ...
 
-    def measure(self) -> Mapping[str, float]:
+    def batch_metrics(self) -> Mapping[str, float]:
         """Further metrics of the batch that has just run."""
         return {}
 
@@ -134,7 +135,7 @@ class CoevolutionExperiment(Experiment):
             mcc = self.coevolution(*self.seeds())
             mcc.introduce_seeds()
             self.mcc = mcc
-            self._record()
+            self._write_history()
         with self.mcc.undone_on_error():
             viable = self.mcc.step()
             row = {
@@ -144,20 +145,20 @@ class CoevolutionExperiment(Experiment):
                 f"viable_{self.task_name}": viable["viable_tasks"],
                 **_sizes(self.mcc.agents.genomes),
                 "evaluations": self.mcc.evaluations,
-                **self.measure(),
+                **self.batch_metrics(),
             }
-            self._record()
+            self._write_history()
         return row
 
-    def _record(self) -> None:
+    def _write_history(self) -> None:
         agents, tasks = self.mcc.agents.turnover, self.mcc.tasks.turnover
         encoded = networks_bytes(agents.genomes), list(map(task_bytes, tasks.genomes))
         for kind, (table, _, left), genomes in zip(KINDS, (agents, tasks), encoded, strict=True):
             ids, born, niche, parent, partner = table.T[[ID, BORN, NICHE, PARENT, PARTNER]]
-            self.history.record(
+            self.run_history.record(
                 kind, genomes, id=ids, step=born, niche=niche, parent=parent, partner=partner
             )
-            self.history.record_departures(kind, left, self.mcc.batches)
+            self.run_history.record_departures(kind, left, self.mcc.batches)
 
     def curves(self) -> list[Curves]:
         """Plots of the metrics that `step` gives."""
@@ -179,7 +180,7 @@ class CoevolutionExperiment(Experiment):
             stride *= 2
         batches = [*range(0, now, stride), now]
         snapshots = {}
-        for batch, tasks in zip(batches, self.history.populations(TASK, batches), strict=True):
+        for batch, tasks in zip(batches, self.run_history.populations(TASK, batches), strict=True):
             solved = tasks[tasks["partner"] >= 0]
             seeds = list(map(self.episode_seed, solved["step"].tolist()))
             snapshots[batch] = np.column_stack([solved["id"], solved["partner"], seeds])
@@ -187,7 +188,7 @@ class CoevolutionExperiment(Experiment):
 
     def recalled(self, rows: Any) -> list[Find]:
         """The finds that rows of (task id, solver id, seed) stand for, from the history."""
-        table, history = np.array(rows, np.int64).reshape(-1, 3), self.history
+        table, history = np.array(rows, np.int64).reshape(-1, 3), self.run_history
         tasks = history.genomes(history.look_up(TASK, table[:, 0].tolist()))
         agents = history.genomes(history.look_up(AGENT, table[:, 1].tolist()))
         return [
@@ -197,13 +198,13 @@ class CoevolutionExperiment(Experiment):
 
     def state(self) -> State:
         kind = self.task_type
-        self.history.notes["task_type"] = (
+        self.run_history.notes["task_type"] = (
             kind and f"{kind.__module__.split('.')[0]}:{kind.__name__}"
         )
         return {"mcc": self.mcc.state()}
 
     def restore(self, state: State) -> None:
-        saved = upgraded(state, self.history)["mcc"]
+        saved = upgraded(state, self.run_history)["mcc"]
         agents = [Network.from_state(seed) for seed in saved["agents"]["seeds"]]
         tasks = [revived(seed, self.task_type) for seed in saved["tasks"]["seeds"]]
         self.mcc = self.coevolution(agents, tasks)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -15,9 +16,9 @@ from manyways.coevolution.bootstrap import bootstrap
 from manyways.coevolution.criterion import Batched
 from manyways.coevolution.memo import Memo
 from manyways.coevolution.niches import Queue, ResourceLimit, Species
-from manyways.coevolution.population import Population
+from manyways.coevolution.population import Population, QueueSettings
 from manyways.experiments.bases import CoevolutionExperiment, least_mean_most
-from manyways.experiments.domain import Find
+from manyways.experiments.domain import SEEDS, Find
 from manyways.experiments.genomes import (
     load_task,
     number_distance,
@@ -30,12 +31,12 @@ from manyways.experiments.hosting import Host
 from manyways.experiments.migration import upgraded
 from manyways.experiments.settings import DomainCoevolutionSettings, ancestor
 from manyways.neat.distance import compatibility_distance, weight_distance
+from manyways.neat.mutation import Mutation
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.variety import Distances, by_rows
 
 _SEED_TASKS, _SAMPLES, _EPISODES = range(3)  # keys of random streams
-_TRAINING_SEEDS = 2**21, 2**31
 _WAVES = 5  # for episodes in Python, which are costly
 
 
@@ -53,7 +54,7 @@ class Coevolving(Host, CoevolutionExperiment):
     def setup(self) -> None:
         super().setup()
         domain, s, function = self.domain, self.settings, self.domain.function
-        self.task_name, self.traits = f"{self.shown.task}s", self.shown.traits or plain_traits
+        self.task_name = f"{self.shown.task}s"
         self.deterministic = isinstance(function, Batched) and function.deterministic
         if self.deterministic:  # what the memo saves differs after a resume
             self.simulated = None
@@ -62,20 +63,22 @@ class Coevolving(Host, CoevolutionExperiment):
         self._bootstrap_evaluations = 0
         self._episode_seed = lru_cache(1024)(self._draw_seed)
 
-        tasks = {} if domain.tasks is None else domain.tasks
-        if not isinstance(tasks, Mapping):
-            tasks = {f"seed {self.shown.task} {n + 1}": task for n, task in enumerate(tasks)}
-        self._kin = next(iter(tasks.values())) if tasks else domain.new_task(generator(0))
+        own = [] if domain.tasks is None else list(domain.tasks)
+        values = [task for task in own if not isinstance(task, Path)]
+        self._kin = values[0] if values else domain.new_task and domain.new_task(generator(0))
         self.task_type = type(self._kin) if hasattr(self._kin, "from_state") else None
         controllers = [path for path in s.start if _is_controller(path)]
         layout = *domain.shape, s.bootstrap.recurrent
-        self._ancestors = [ancestor(path, layout) for path in controllers]
-        files = {path: self.load_task(path) for path in s.start if path not in controllers}
-        self.given = files or dict(tasks)
+        self._ancestors = [ancestor(path, layout, "bootstrap.") for path in controllers]
+        files = [Path(path) for path in s.start if path not in controllers]
+        self.given = {}  # the first tasks, by name
+        for number, task in enumerate(files or own, 1):
+            name = str(task) if isinstance(task, Path) else f"seed {self.shown.task} {number}"
+            self.given[name] = self.load_task(name) if isinstance(task, Path) else task
         for task in (self._kin, *self.given.values()):
             task_bytes(task)  # refuses what cannot be stored
 
-    def check(self) -> None:
+    def check_new_run(self) -> None:
         s = self.settings
         tasks = len(self.given) or s.bootstrap.tasks
         if tasks > min(s.tasks.capacity, s.agents.capacity):
@@ -84,8 +87,27 @@ class Coevolving(Host, CoevolutionExperiment):
                 f" {self.task_name}, {tasks}"
             )
         self._new_search(0)
+        self._refuse_idle_settings()
         if self.domain.check:
             self.domain.check(self.given)
+
+    def _refuse_idle_settings(self) -> None:
+        """A part of the domain's own takes the place of some settings, which then do nothing."""
+        own, usual = self.declare(), type(self.settings)()
+        idle = {
+            "niches": ["uses", "niches"] if own.agent_niches else ["uses"],
+            "mutate_agent": [f"agents.{key}" for key in Mutation.model_fields],
+            "mutate": [
+                f"{self.task_name}.{key}"
+                for key in type(usual.tasks).model_fields.keys() - QueueSettings.model_fields.keys()
+            ],
+        }
+        now, before = (each.flatten(dict(each)) for each in (self.settings, usual))
+        for part, keys in idle.items():
+            if changed := [key for key in keys if getattr(own, part) and now[key] != before[key]]:
+                raise InputError(
+                    f"{changed[0]} has no effect, since this domain has its own {part}"
+                )
 
     def load_task(self, path: str) -> Any:
         return self.shown.load(path) if self.shown.load else load_task(path, self._kin)
@@ -95,7 +117,8 @@ class Coevolving(Host, CoevolutionExperiment):
         return 0 if self.deterministic else self._episode_seed(batch)
 
     def _draw_seed(self, batch: int) -> int:
-        return int(generator(self.settings.seed, _EPISODES, batch).integers(*_TRAINING_SEEDS))
+        _, low, high = self.domain.seeds or SEEDS
+        return int(generator(self.settings.seed, _EPISODES, batch).integers(low, high))
 
     def seeds(self) -> tuple[Sequence[Network], Sequence[Any]]:
         s, new_task = self.settings, None if self.given else self.domain.new_task
@@ -131,7 +154,7 @@ class Coevolving(Host, CoevolutionExperiment):
         else:
             results = self.episodes.attempt(networks, [task], pairs, seed)
         scores = np.zeros(len(networks)) if results.scores is None else results.scores[:, 0]
-        return results.solved[:, 0], scores, results.behaviors, results.viable[:, 0]
+        return results.solved[:, 0], scores, results.behaviors, results.may_breed
 
     def solves(self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int) -> Any:
         return self.episodes.attempt(agents, tasks, pairs, seed).solved[:, 0]
@@ -177,12 +200,18 @@ class Coevolving(Host, CoevolutionExperiment):
     def measures_now(self) -> bool:
         return self.mcc.batches % self.settings.measure_every == 0
 
-    def measure(self) -> dict[str, float]:
+    def batch_metrics(self) -> dict[str, float]:
         row = self.census(self.measures_now)
         if self.measures_now:
             _, metrics, self.pool = self.measurement()
             row |= metrics
         return row
+
+    def traits(self, task: Any) -> Mapping[str, float]:
+        traits = (self.shown.traits or plain_traits)(task)
+        if "hidden" in traits or "connections" in traits:  # the networks' metrics have these names
+            return {f"{self.shown.task}_{name}": value for name, value in traits.items()}
+        return traits
 
     def census(self, thorough: bool) -> dict[str, float]:
         tasks = self.mcc.tasks.genomes
@@ -254,7 +283,7 @@ class Coevolving(Host, CoevolutionExperiment):
         return super().state() | {"pool": self.pool}
 
     def restore(self, state: State) -> None:
-        super().restore(state := upgraded(state, self.history))
+        super().restore(state := upgraded(state, self.run_history))
         self.pool = state["pool"]
 
 

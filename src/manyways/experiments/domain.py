@@ -11,13 +11,16 @@ import numpy as np
 
 from manyways.base.errors import InputError
 from manyways.base.hints import hint
-from manyways.base.settings import Settings
+from manyways.base.settings import Settings, joined_settings
 from manyways.coevolution.criterion import Batched
 from manyways.coevolution.niches import Niches
 from manyways.drawing.scene import Scene
 from manyways.neat.network import Network
 from manyways.search.novelty import Distance
 from manyways.search.variety import Distances
+
+# Validation episodes' seeds start at the first, and training's lie between the other two.
+SEEDS = 2**20, 2**21, 2**31
 
 
 @dataclass
@@ -106,14 +109,14 @@ class Domain:
     check: Callable[..., None] | None = None
     live: Sequence[str] | None = None  # the metrics that the progress bar shows
     presentation: Presentation | None = None
+    seeds: tuple[int, int, int] | None = None  # like SEEDS
 
     # Without tasks:
     distance: Distance | None = None  # between two behaviors
     target: float | None = None  # the score at which the problem is solved
-    seeds: tuple[int, int, int] | None = None  # where those for validation and training lie
 
     # With tasks:
-    tasks: Sequence[Any] | Mapping[str, Any] | None = None
+    tasks: Sequence[Any] | None = None  # a Path stands for the task in that file
     new_task: Callable[..., Any] | None = None  # (rng) to a random first task
     mutate: Callable[..., Any] | None = None
     mutate_agent: Callable[..., Network] | None = None
@@ -133,21 +136,31 @@ class Domain:
             return
         if not callable(self.function) and not isinstance(self.function, Batched):
             raise InputError(f"a Domain needs a function, not {self.function!r:.60}")
-        for name, given in (("inputs", self.inputs), ("outputs", self.outputs)):
-            if isinstance(given, str) or not isinstance(given, int | np.integer | Sequence):
-                raise InputError(f"{name} must be a count or a list of names, not {given!r:.60}")
+        for name, size in (("inputs", self.inputs), ("outputs", self.outputs)):
+            if isinstance(size, str) or not isinstance(size, int | np.integer | Sequence):
+                raise InputError(f"{name} must be a count or a list of names, not {size!r:.60}")
         if self.tasks is not None and not (
-            isinstance(self.tasks, list | tuple | np.ndarray | Mapping) and len(self.tasks)
+            isinstance(self.tasks, list | tuple | np.ndarray) and len(self.tasks)
         ):
             raise InputError(f"tasks must be a list of first tasks, not {self.tasks!r:.60}")
         if (self.tasks is None and not self.new_task) == bool(self.mutate):
             raise InputError("to coevolve, a Domain needs both tasks= and mutate=")
+        idle = ("target",) if self.mutate else ("mutate_agent", "niches", "agent_niches", "guide")
+        if given := [name for name in idle if getattr(self, name) is not None]:
+            raise InputError(f"{given[0]} has no use {'with' if self.mutate else 'without'} tasks")
 
     def changed(self, **changes: Any) -> "Domain":
-        """A copy with other parts, such as another `function`, `mutate` or `niches`."""
-        for name in changes.keys() - (known := [each.name for each in fields(self)]):
-            raise InputError(f"a Domain has no part {name!r}{hint(name, known)}")
-        return replace(self, **changes)
+        """A copy with other parts, such as another `function`, `mutate` or `niches`.
+
+        New `defaults` add to the present ones, and so do new `settings` where there is a `setup`.
+        """
+        known = [each.name for each in fields(self)]
+        if unknown := [name for name in changes if name not in known]:
+            raise InputError(f"a Domain has no part {unknown[0]!r}{hint(unknown[0], known)}")
+        new = replace(self, **changes)
+        if self.setup and self.settings and new.settings:
+            new = replace(new, settings=joined_settings(new.settings, self.settings))
+        return replace(new, defaults={**(self.defaults or {}), **(new.defaults or {})})
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -173,7 +186,28 @@ class Domain:
         parts: Any = {
             name: with_means(part, settings=settings) for name, part in vars(domain).items()
         }
-        return Domain(**parts)
+        domain = Domain(**parts)
+        _check_signatures(domain)
+        return domain
+
+
+def _check_signatures(domain: Domain) -> None:
+    episode = ["network", "task", "seed"] if domain.mutate else ["network", "seed"]
+    calls: dict[str, Any] = {"function": episode, "draw": episode, "mutate": ["task", "rng"]}
+    if isinstance(domain.function, Batched):
+        calls["function"] = [
+            "networks",
+            *(["tasks", "pairs", "seed"] if domain.mutate else ["seeds"]),
+        ]
+    for name, arguments in calls.items():
+        function = getattr(getattr(domain, name), "function", getattr(domain, name))
+        if inspect.isfunction(function) or isinstance(function, partial):
+            try:
+                inspect.signature(function).bind(*arguments)
+            except TypeError as error:
+                raise InputError(
+                    f"a domain's {name} is called with ({', '.join(arguments)}): {error}"
+                ) from None
 
 
 def _count(given: Any) -> int:

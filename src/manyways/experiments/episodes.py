@@ -22,10 +22,11 @@ class Results:
     """A row a network or pair. All but `behaviors` have a column an episode."""
 
     scores: np.ndarray | None
-    behaviors: np.ndarray | None  # the mean over the episodes
+    behaviors: np.ndarray | None  # the mean over the episodes that have one
     viable: np.ndarray
     solved: np.ndarray | None
     metrics: dict[str, float]
+    may_breed: np.ndarray  # (rows,): viable in every episode, and with a behavior if others have
 
 
 class Episodes:
@@ -38,7 +39,7 @@ class Episodes:
     def play(self, networks: Sequence[Any], seeds: Sequence[int]) -> Results:
         """Every network plays the episode of every seed."""
         if self._batched:
-            result = self._batched(Networks.of(networks), list(seeds))
+            result = self._batched(Networks.of(networks).copy(), list(seeds))
         else:
             jobs = [(network, seed) for network in networks for seed in seeds]
             result = _stacked(self._workers.map(self._episode, jobs), len(seeds))
@@ -47,7 +48,7 @@ class Episodes:
     def attempt(self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int) -> Any:
         """For rows of (agent index, task index), Results of one episode each."""
         if self._batched:
-            result = self._batched(agents, tasks, pairs, seed)
+            result = self._batched(agents.copy(), list(map(private, tasks)), pairs, seed)
         else:
             jobs = [(agents[agent], tasks[task], seed) for agent, task in pairs.tolist()]
             result = _stacked(self._workers.map(self._episode, jobs), 1)
@@ -68,7 +69,7 @@ class Episodes:
         viable, sound = _table(True, "", count) if viable is None else viable, np.True_
         for table in (scores, viable, solved):
             sound = sound if table is None else sound & np.isfinite(table)
-        behaviors = None
+        behaviors, known = None, np.ones((count, 1), bool)
         if result.behavior is not None:
             behaviors = number_array(result.behavior, "behavior")
             if len(np.atleast_1d(behaviors)) != count or not behaviors.size:
@@ -77,8 +78,8 @@ class Episodes:
                     f" {behaviors.shape}"
                 )
             behaviors = behaviors.reshape(count, -1)
-            sound = sound & np.isfinite(behaviors).all(axis=1, keepdims=True)
-        if not self._warned and (~sound & (viable != 0)).any():
+            known = np.isfinite(behaviors).all(axis=1, keepdims=True)
+        if not self._warned and (~(sound & known) & (viable != 0)).any():
             self._warned = True
             self._log(
                 "An episode gave NaN, infinity or no result. Its network counts as not viable, as"
@@ -92,7 +93,7 @@ class Episodes:
         if result.steps is not None:
             self.steps += int(finite_array(result.steps, "steps").sum())
         solved = None if solved is None else viable & (solved != 0)
-        return Results(scores, behaviors, viable, solved, metrics)
+        return Results(scores, behaviors, viable, solved, metrics, (viable & known).all(axis=1))
 
 
 def _episode(function: Callable[..., Any], job: tuple[Any, ...]) -> Result:
@@ -100,6 +101,8 @@ def _episode(function: Callable[..., Any], job: tuple[Any, ...]) -> Result:
     network.reset()
     result = function(network, *map(private, task), seed)
     if isinstance(result, Result):
+        if isinstance(result.solved, float) and 0 < abs(result.solved) != 1:
+            raise InputError(f"a Result's solved must be true or false, not {result.solved}")
         return result
     if isinstance(result, bool | np.bool_):
         return Result(result, solved=result if task else None)
@@ -128,9 +131,10 @@ def _stacked(results: list[Result], episodes: int) -> Result:
     if known := [result.behavior for result in results if result.behavior is not None]:
         blank = np.full(np.shape(known[0]), np.nan)
         rows = [blank if result.behavior is None else result.behavior for result in results]
-        table = number_array(rows, "the behavior of episode ")
+        table = number_array(rows, "the behavior of episode ").reshape(-1, episodes, blank.size)
+        finite = np.isfinite(table).all(axis=2, keepdims=True)
         with np.errstate(invalid="ignore"):
-            behaviors = table.reshape(len(results) // episodes, episodes, -1).mean(axis=1)
+            behaviors = np.where(finite, table, 0).sum(axis=1) / finite.sum(axis=1)
     metrics: dict[str, list[Any]] = {}
     for result in results:
         for name, value in result.metrics.items():

@@ -20,6 +20,7 @@ from manyways.experiments.domain import Find
 from manyways.neat.genes import GENE
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
+from manyways.worlds.problem import Problem
 
 TASK_FORMAT = 1
 _LAYOUT = struct.Struct("<3i")
@@ -50,7 +51,7 @@ def task_bytes(task: Any) -> bytes:
 
 def task_key(task: Any) -> Hashable:
     """Equal for like tasks."""
-    return task.key if hasattr(task, "key") else task_bytes(task)
+    return task.key if isinstance(task, Problem) else task_bytes(task)
 
 
 def private(task: Any) -> Any:

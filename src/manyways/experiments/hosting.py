@@ -76,7 +76,7 @@ class Host(Experiment):
         return row | {"steps": self.simulated} if self.simulated else row
 
     def state(self) -> Any:
-        self.history.notes["metadata"] = self.metadata
+        self.run_history.notes["metadata"] = self.metadata
         return super().state() | {"steps": self.simulated}  # type: ignore[safe-super]
 
     def restore(self, state: Any) -> None:

@@ -26,6 +26,7 @@ class Jury:
     held_out_count: int
     quality: float
     baseline: float
+    _good: int = 0  # how many of those last chosen were good enough
 
     def choose(self, finalists: Sequence[Entry], size: int, settled: bool) -> list[Network]:
         """The champion, then good networks that differ most. Their metadata has their figures.
@@ -88,8 +89,12 @@ class Jury:
         results = self.episodes.play(networks, seeds)
         scores = _scores(results)
         finite = np.isfinite(scores)
-        with np.errstate(invalid="ignore"):
-            means = np.where(finite, scores, 0).sum(axis=1) / finite.sum(axis=1)
+        # An episode that was not viable counts for no more than the network's worst one that was.
+        worst = np.where(finite & results.viable, scores, np.inf).min(axis=1, keepdims=True)
+        counted = np.where(
+            results.viable, scores, np.minimum(np.where(finite, scores, np.inf), worst)
+        )
+        means = np.where(np.isfinite(counted), counted, np.nan).mean(axis=1)
         if finite.all() and (scores == scores.clip(-(2**53), 2**53).round()).all():
             scores = scores.astype(np.int64)
         figures: dict[str, Any] = {"score": means, f"{self.shown.episode}s": scores}

@@ -10,6 +10,8 @@ from manyways.experiments.searching import DomainSearch
 from manyways.experiments.settings import CoevolutionSettings, settings_for
 from manyways.experiments.showcase import DomainCoevolution
 
+_REPLACEABLE = ("function", "mutate", "mutate_agent", "niches", "agent_niches")
+
 
 def experiment_for(domain: Domain, name: str) -> type[Host]:
     """Its module is that of the user's functions, whose code then travels to any worker."""
@@ -17,10 +19,16 @@ def experiment_for(domain: Domain, name: str) -> type[Host]:
         domain.settings and issubclass(domain.settings, CoevolutionSettings)
     )
     base: Any = DomainCoevolution if coevolves else DomainSearch
+    settings = settings_for(domain.settings, base.settings_type, domain.defaults or {})
+    if domain.setup and (own := [name for name in _REPLACEABLE if getattr(domain, name)]):
+        remark = f"This domain has its own {', '.join(own)}, in place of what settings say of that."
+        settings = type(
+            settings.__name__, (settings,), {"_config_remark": classmethod(lambda _: remark)}
+        )
     members = {
         "declared": domain,
         "name": name,
-        "settings_type": settings_for(domain.settings, base.settings_type, domain.defaults or {}),
+        "settings_type": settings,
         "live": domain.live or base.live,
         "__module__": _home(domain),
     }
@@ -29,12 +37,17 @@ def experiment_for(domain: Domain, name: str) -> type[Host]:
 
 def name_of(domain: Domain) -> str:
     """module:name, by which the command would find it, or else after its function."""
-    module = sys.modules.get(home := _home(domain))
-    names = [name for name, value in vars(module).items() if value is domain] if module else []
-    if home == "__main__" and getattr(module, "__file__", None):
-        home = Path(module.__file__).stem  # type: ignore[arg-type, union-attr]
-    names += [getattr(each, "__name__", "domain").strip("<>") for each in domain.functions()]
-    return f"{home}:{next((name for name in names if not name.startswith('_')), 'domain')}"
+    homes = [name for name in (_home(domain), "__main__") if not name.startswith("manyways.")]
+    named = [
+        (home, name)
+        for home in homes
+        for name, value in getattr(sys.modules.get(home), "__dict__", {}).items()
+        if value is domain and not name.startswith("_")
+    ]
+    first = getattr(next(domain.functions()), "__name__", "_")
+    home, name = named[0] if named else (homes[0], "domain" if first[0] in "_<" else first)
+    file = getattr(sys.modules.get(home), "__file__", None)
+    return f"{Path(file).stem if file and home == '__main__' else home}:{name}"
 
 
 def _home(domain: Domain) -> str:

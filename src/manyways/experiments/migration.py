@@ -14,7 +14,11 @@ from manyways.experiments.genomes import network_bytes
 from manyways.experiments.history import AGENT, KINDS, TASK, History
 from manyways.search.migration import upgraded as upgraded_search
 
-_TASK_TYPES = {"waypoints": "ExpandingMaze", "steps": "DividedMaze", "rocks": "Level"}
+_TASK_TYPES = {
+    "seed_waypoints": "ExpandingMaze",
+    "seed_walls": "DividedMaze",
+    "levels.add_rock": "Level",
+}
 
 
 def upgraded(state: State, history: History) -> State:
@@ -26,25 +30,36 @@ def upgraded(state: State, history: History) -> State:
     return state
 
 
-def rules_of(settings: State) -> dict[str, Any]:
-    """The metadata that gives a run's networks their robot or rules, from its flat settings."""
-    for domain, section in (("maze", "robot."), ("asteroids", "game.")):
-        if keys := [key for key in settings if key.startswith(section)]:
-            rules = {key.removeprefix(section): settings[key] for key in keys}
-            return {"domain": domain, "settings": rules}
-    return {}
+def notes_of(settings: State) -> dict[str, Any]:
+    """What a run's flat settings tell of its tasks' class, and of its networks' robot or rules."""
+    kinds = [f"manyways:{name}" for key, name in _TASK_TYPES.items() if key in settings]
+    notes: dict[str, Any] = {"task_type": next(iter(kinds), None)}
+    for domain, section, sign in (
+        ("maze", "robot.", "max_turn"),
+        ("asteroids", "game.", "sectors"),
+    ):
+        if section + sign in settings:
+            rules = {
+                k.removeprefix(section): v for k, v in settings.items() if k.startswith(section)
+            }
+            notes["metadata"] = {"domain": domain, "settings": rules}
+    return notes
 
 
 def _search(old: State, history: History) -> State:
     search = upgraded_search(old["search"])
     generations, count = search["clock"][0], len(search["parents"])
-    ids = np.arange(len(old.get("ends", ()))) * old.get("stride", 1)
     if not history.notes["since"]:
         history.notes |= {"since": generations + 1, "generational": True}
-        unknown = dict.fromkeys(("parent", "other_parent"), UNRECORDED)
-        ends = old["ends"] if len(ids) else np.nan
+        # Those whose end point was kept, and the last generation.
+        ends, stride = old.get("ends", np.zeros((0, 2))), old.get("stride", 1)
+        last = np.arange(max(generations - 1, 0) * count, generations * count)
+        ids = np.union1d(np.arange(len(ends)) * stride, last)
+        places = np.full((len(ids), 2), np.nan)
+        places[ids.searchsorted(np.arange(len(ends)) * stride)] = ends
+        unknown = dict.fromkeys(("parent", "other_parent", "niche"), UNRECORDED)
         step = ids // count + 1
-        history.record(AGENT, [b""] * len(ids), id=ids, step=step, behavior=ends, **unknown)
+        history.record(AGENT, [b""] * len(ids), id=ids, step=step, behavior=places, **unknown)
     solver = old.get("solver") and [np.nan, generations - 1, UNRECORDED, old["solver"], None]
     own = {"solver": solver, "reached_at": old.get("solved_at", 0), "metrics": []}
     return old | {"search": search} | own
@@ -53,13 +68,7 @@ def _search(old: State, history: History) -> State:
 def _coevolution(old: State, history: History) -> State:
     mcc, pool = upgraded_coevolution(old["mcc"]), old.get("pool", [])
     if not history.notes["since"]:
-        kin = mcc["tasks"]["seeds"][0]
-        names = [
-            f"manyways:{name}"
-            for key, name in _TASK_TYPES.items()
-            if isinstance(kin, dict) and key in kin
-        ]
-        history.notes |= {"since": mcc["batches"] + 1, "task_type": next(iter(names), None)}
+        history.notes["since"] = mcc["batches"] + 1
         _record_known(mcc, old["snapshots"], [find for _, find in pool], history)
     rest = {name: part for name, part in old.items() if name not in ("snapshots", "stride")}
     return rest | {"mcc": mcc, "pool": [[key, find[0], find[2]] for key, find in pool]}

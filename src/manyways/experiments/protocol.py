@@ -119,7 +119,7 @@ class Experiment(ABC):
 
     def __init__(self, settings: Any, threads: int = 1, log: Callable[[str], None] = print) -> None:
         self.settings, self.threads, self.log = settings, threads, log
-        self.history = History()  # a run puts one in its folder here
+        self.run_history = History()  # a run puts one in its folder here
         self.setup()
 
     @classmethod
@@ -133,7 +133,7 @@ class Experiment(ABC):
     def setup(self) -> None:  # noqa: B027
         """Build the starting state. Keep it quick: it also runs before `restore`."""
 
-    def check(self) -> None:  # noqa: B027
+    def check_new_run(self) -> None:  # noqa: B027
         """Raise InputError if a new run is hopeless. A resume does not ask."""
 
     def can_save_after_error(self) -> bool:

@@ -14,6 +14,7 @@ from manyways.base.state import State
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, FAINT, Shape
 from manyways.experiments.bases import SearchExperiment
+from manyways.experiments.domain import SEEDS
 from manyways.experiments.history import AGENT
 from manyways.experiments.hosting import Host
 from manyways.experiments.jury import Jury
@@ -25,8 +26,6 @@ from manyways.neat.networks import Networks
 from manyways.search.hall import Entry, revived_entry, stored_entry
 from manyways.search.search import Search
 
-# Validation episodes' seeds start at the first, and training's lie between the other two.
-_SEEDS = 2**20, 2**21, 2**31
 _MOST_POINTS = 20_000
 
 
@@ -35,25 +34,26 @@ class DomainSearch(Host, SearchExperiment):
     live = SearchExperiment.live
 
     def new_search(self) -> Search:
-        first, _, _ = self.domain.seeds or _SEEDS
+        first, _, _ = self.domain.seeds or SEEDS
         self.validation_seeds = range(first, first + self.settings.validation_episodes)
         self.solver: Entry | None = None  # the network that ended the run by passing the target
         self.reached_at = 0  # the evaluations when a score first reached the target
+        self._steps = 0  # when the last step began
         self._metrics: dict[str, float] = {}
         self.own_metrics: list[str] = []  # every name that the domain has given
         distance = self.domain.distance or "euclidean"
         return self.settings.search(*self.domain.shape, self.settings.seed, distance)
 
-    def check(self) -> None:
+    def check_new_run(self) -> None:
         if self.domain.check:
             self.domain.check()
 
     def evaluate(self, networks: Networks) -> tuple[Any, Any, Any]:
         s = self.settings
-        _, low, high = self.domain.seeds or _SEEDS
+        _, low, high = self.domain.seeds or SEEDS
         seeds = generator(s.seed, 0, self.search.generation).integers(low, high, s.episodes)
         results = self.episodes.play(networks, seeds.tolist())
-        viable, scores = np.asarray(results.viable.all(axis=1)), results.scores
+        viable, scores = results.may_breed, results.scores
         if viable.any() and s.selection == "blend":
             if s.novelty > 0 and results.behaviors is None:
                 raise InputError(
@@ -89,7 +89,10 @@ class DomainSearch(Host, SearchExperiment):
     def step(self) -> dict[str, float]:
         self._steps = self.search.generation
         row = super().step()
-        own = {f"own_{name}" if name in row else name: each for name, each in self._metrics.items()}
+        own = {
+            f"own_{name}" if name in {*row, "generation"} else name: each
+            for name, each in self._metrics.items()
+        }
         self.own_metrics += [name for name in own if name not in self.own_metrics]
         return row | own
 
@@ -102,7 +105,7 @@ class DomainSearch(Host, SearchExperiment):
         return super().state() | own
 
     def restore(self, state: State) -> None:
-        super().restore(state := upgraded(state, self.history))
+        super().restore(state := upgraded(state, self.run_history))
         self.solver = state["solver"] and revived_entry(state["solver"])
         self.reached_at, self.own_metrics = state["reached_at"], state["metrics"]
 
@@ -139,7 +142,7 @@ class DomainSearch(Host, SearchExperiment):
 
     def behaviors(self) -> tuple[np.ndarray, int]:
         """The first two numbers of every nth behavior of the whole run, and that n."""
-        births = self.history.births(AGENT)
+        births = self.run_history.births(AGENT)
         places = births["behavior"][:: max(-(-len(births) // _MOST_POINTS), 1)]
         stride = round(self.search.evaluations / max(len(places), 1))
         return places[np.isfinite(places).all(axis=1)].astype(float), stride

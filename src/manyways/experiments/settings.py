@@ -7,7 +7,7 @@ from pydantic import create_model
 
 from manyways.base.arrays import limit_pairs
 from manyways.base.errors import InputError, about
-from manyways.base.settings import Settings, file_setting, setting
+from manyways.base.settings import Settings, file_setting, joined_settings, setting
 from manyways.coevolution.population import MAX_CAPACITY, QueueSettings
 from manyways.experiments.protocol import MAX_STEPS, RunSettings
 from manyways.neat.mutation import Mutation
@@ -34,11 +34,16 @@ class SearchRunSettings(SearchSettings, RunSettings):
         distance: Distance = "euclidean",
         start: Iterable[Network] = (),
     ) -> Search:
-        given = [ancestor(path, (inputs, outputs, self.recurrent)) for path in self.start]
+        is_ours = type(self).model_fields["start"].json_schema_extra  # a subclass may take the name
+        given = (
+            [ancestor(path, (inputs, outputs, self.recurrent)) for path in self.start]
+            if is_ours
+            else []
+        )
         return super().search(inputs, outputs, seed, distance, [*start, *given])
 
 
-def ancestor(path: str, layout: tuple[int, int, bool]) -> Network:
+def ancestor(path: str, layout: tuple[int, int, bool], section: str = "") -> Network:
     """A controller to start from. It leaves its own robot or rules behind for the run's."""
     network = load(path)
     with about(path):
@@ -48,7 +53,9 @@ def ancestor(path: str, layout: tuple[int, int, bool]) -> Network:
                 f" {layout[0]} and {layout[1]}"
             )
         if network.recurrent != layout[2]:
-            raise InputError(f"to start from it, set recurrent = {str(network.recurrent).lower()}")
+            raise InputError(
+                f"to start from it, set {section}recurrent = {str(network.recurrent).lower()}"
+            )
     return Network(network.genes, network.layout)
 
 
@@ -130,7 +137,7 @@ class DomainCoevolutionSettings(CriterionSettings):
     held_out_episodes: int = setting(5, "Episodes of the champion on each last task.", 1, 100_000)
     agents: AgentSettings = AgentSettings(capacity=50, batch=10, weight_sigma=0.3)
     tasks: QueueSettings = setting(QueueSettings(capacity=20, batch=5), "The tasks' queue.")
-    bootstrap: BootstrapSettings = _Bootstrap()
+    bootstrap: _Bootstrap = _Bootstrap()
 
 
 def settings_for(
@@ -139,19 +146,7 @@ def settings_for(
     """The class of a run's settings: the standard ones and a domain's own, with its defaults."""
     kind: Any = own or standard
     if not issubclass(kind, JurySettings | CriterionSettings):
-        if not issubclass(kind, RunSettings):
-            for name in kind.model_fields.keys() & standard.model_fields.keys():
-                raise InputError(
-                    f"{kind.__name__}.{name} has the name of a standard setting; rename it, or"
-                    " give the standard one another default with defaults="
-                )
-        bases = kind, standard
-
-        def check(self: Any) -> None:
-            for base in bases:
-                base.check(self)
-
-        kind = type(kind)(kind.__name__, bases, {"check": check, "__module__": kind.__module__})
+        kind = joined_settings(kind, standard)
     if defaults:
         with about("defaults"):
             values = kind(**defaults)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -39,11 +40,12 @@ class DomainCoevolution(Coevolving):
                 self.cross(self.mcc.agents.seeds, self.mcc.tasks.seeds).mean()
             ),
             **self._save_population(solved.mean(axis=1), folder),
-            "evaluations": self.mcc.evaluations,
         }
+        if not self.run_history.notes["since"]:  # or else the count began midway
+            result["evaluations"] = self.mcc.evaluations
         spans = [f"{result[f'distinct_{word}']} distinct"] + [
             f"{name} {readable(result[f'{name}_min'])} to {readable(result[f'{name}_max'])}"
-            for name in self.traits(self.mcc.tasks.genomes[0])
+            for name in self._telling_traits
         ]
         message = (
             f"Found {result['agents']} agents and {len(finds)} {verb} {word} ({'; '.join(spans)})."
@@ -62,7 +64,7 @@ class DomainCoevolution(Coevolving):
         differences = (self.shown.differences or self._differences)(finds)
         chosen = [finds[index] for index in most_different(differences, size)]
         self._save(chosen, folder)
-        names = list(self.traits(chosen[0].task))
+        names = self._telling_traits
         table = [
             [self._task_file(find.task_id), self._agent_file(find.solver_id)]
             + [self.traits(find.task).get(name) for name in names]
@@ -134,7 +136,7 @@ class DomainCoevolution(Coevolving):
                 for batch, rows in self.snapshots().items()
             }
             yield Gallery(f"The {word} over time", pages, f"A sample of the distinct {word}.")
-        names = list(self.traits(self.mcc.tasks.genomes[0]))
+        names = self._telling_traits
         if not (self.domain.draw or self.shown.picture):
             rows = [
                 [self._task_file(find.task_id), *map(self.traits(find.task).get, names)]
@@ -148,6 +150,13 @@ class DomainCoevolution(Coevolving):
         shares = [f"share_{verb}", f"seed_share_{verb}"]
         yield Curves(f"Share of the current {word} {verb} by an agent, and by a seed agent", shares)
         yield from self.curves()
+
+    @cached_property
+    def _telling_traits(self) -> list[str]:
+        """A domain's own, or of those guessed from the tasks, the ones that have varied."""
+        rows = [self.traits(task) for task in (*self.mcc.tasks.genomes, *self.mcc.tasks.seeds)]
+        varied = [name for name in rows[0] if len({row.get(name) for row in rows}) > 1]
+        return list(rows[0]) if self.shown.traits else varied
 
     def _ranked(self, finds: Sequence[Find]) -> list[Find]:
         return sorted(
@@ -171,8 +180,12 @@ class DomainCoevolution(Coevolving):
         return [first, *map(still, evenly(finds, min(most, numbers // size))[1:])]
 
     def _captioned(self, scene: Scene, find: Find) -> Scene:
-        traits = [f"{name} {readable(value)}" for name, value in self.traits(find.task).items()]
-        return replace(scene, caption=f"{self.shown.task} {find.task_id}: {', '.join(traits[:2])}")
+        values = self.traits(find.task)
+        traits = [f"{name} {readable(values.get(name))}" for name in self._telling_traits]
+        return replace(
+            scene,
+            caption=f"{self.shown.task} {find.task_id}: {', '.join(traits[:2])}".removesuffix(": "),
+        )
 
 
 def _distinct(finds: Sequence[Find]) -> list[Find]:

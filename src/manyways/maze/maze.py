@@ -156,7 +156,6 @@ class Maze(Problem):
 
     @cached_property
     def key(self) -> Hashable:
-        """Equal for mazes in which every trial goes the same way."""
         return self._walls.tobytes(), self.side, self.pose, self.steps
 
     def state(self) -> State:

@@ -94,7 +94,7 @@ def coevolving(
         "function": Batched(solves, waves, deterministic=True),
         "inputs": robot.inputs,
         "outputs": OUTPUTS,
-        "tasks": {path: seed_maze(path) for path in settings.seed_mazes} or None,
+        "tasks": list(map(Path, settings.seed_mazes)) or None,
         "mutate": settings.mazes,
         "guide": partial(attempt, **where),
         "check": check,

@@ -127,10 +127,10 @@ class Network(Frozen):
         finally:
             memories.append(memory)
         many = getattr(inputs, "ndim", 1) != 1
-        given = f"the shape {np.shape(inputs)}" if many else f"{numbers!r:.100}"
+        given = f"the shape {np.shape(inputs)}; for many rows, call Networks.of([network])"
         raise InputError(
-            f"this network takes one row of {self.inputs} finite numbers, not {given}; "
-            "for many rows, call Networks.of([network])"
+            f"this network was made with inputs={self.inputs}, so it takes one row of that many"
+            f" finite numbers, not {given if many else f'{numbers!r:.100}'}"
         )
 
     def reset(self) -> None:

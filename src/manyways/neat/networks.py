@@ -84,6 +84,12 @@ class Networks(Frozen, Sequence[Network]):
             taken._fix(packed=Packed.of(*take_parts(self.packed[:2], chosen), *self.layout[:2]))
         return taken
 
+    def copy(self) -> "Networks":
+        """The same networks, with cleared memories of their own."""
+        fresh = self._offspring(self.genes, self.starts, np.arange(len(self)))
+        fresh._fix(packed=self.packed)
+        return fresh
+
     def joined(self, others: "Networks") -> "Networks":
         """These networks and then the others, which have the same layout. None is packed again."""
         if others.layout != self.layout:

@@ -24,6 +24,8 @@ function drawShape(pen, [kind, numbers, color, width, text], moment) {
   } else if (kind === "area") {
     for (let i = 0; i < numbers.length; i += 2) pen.lineTo(numbers[i], numbers[i + 1]);
     pen.fill();
+  } else if (kind === "boxes") {
+    for (let i = 0; i < numbers.length; i += 4) pen.fillRect(...numbers.slice(i, i + 4));
   } else {
     for (let i = 0; i < numbers.length; i += 3) {
       pen.beginPath();

@@ -95,7 +95,8 @@ def toml_line(key: str, value: Any) -> str:
 
 def config_text(preset: str, settings: Settings) -> str:
     """Every setting, under a comment with its help and range."""
-    return "\n".join([toml_line("preset", preset), *_lines(settings, "")]) + "\n"
+    remark = [f"# {settings._config_remark()}"] if settings._config_remark() else []
+    return "\n".join([toml_line("preset", preset), *remark, *_lines(settings, "")]) + "\n"
 
 
 def _lines(settings: Settings, prefix: str) -> list[str]:

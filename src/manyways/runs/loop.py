@@ -70,7 +70,7 @@ class Plan:
     def check(self) -> None:
         """Raise now if the experiment cannot start, as with a bad input file."""
         with closing(self.experiment(self.settings, 1, Watcher().log)) as experiment:
-            experiment.check()
+            experiment.check_new_run()
 
     def changed(self, values: Mapping[str, Any], folder: Path) -> "Plan":
         """Apply settings whose input files are named from a folder."""
@@ -115,7 +115,7 @@ class Run:
         if not isinstance(own, Mapping):
             raise InputError(f"step() must return a dict of metrics, not {own!r:.60}")
         self.metrics.add(row := {STEP_NAMES[settings.length_key()]: len(self.metrics) + 1, **own})
-        self.experiment.history.spill()
+        self.experiment.run_history.spill()
         shown = self.experiment.live or list(own)[:3]
         self.watcher.progress(
             len(self.metrics), settings.length, {name: own[name] for name in shown if name in own}
@@ -155,7 +155,7 @@ class Run:
             "metrics": self.metrics.state(),
             "experiment": self.experiment.state(),
             "finished": bool(self.experiment.finished),
-            "history": self.experiment.history.state(),
+            "history": self.experiment.run_history.state(),
         }
         save_state(self.folder / CHECKPOINT, state)
         self._publish_metrics()
@@ -170,12 +170,16 @@ class Run:
         return outcome
 
     def publish(self) -> Outcome:
+        exhibits: list[dict[str, Any]] = []
+        failure = None
         with publishing(self.folder, self.watcher.log) as stage:
             outcome = self.hand_out(stage)
             self.metrics.save(stage / METRICS)
-            write_text(
-                stage / EXHIBITS, to_json([exhibit_json(exhibit) for exhibit in outcome.exhibits])
-            )
+            try:
+                exhibits.extend(map(exhibit_json, outcome.exhibits))
+            except Exception as error:  # a mistake in a picture must not hold back the finds
+                failure = error
+            write_text(stage / EXHIBITS, to_json(exhibits))
             summary = {
                 "format_version": FORMAT,
                 "versions": versions(),
@@ -187,6 +191,9 @@ class Run:
                 "result": outcome.result,
             }
             write_json(stage / SUMMARY, summary)
+        if failure:
+            failure.add_note(f"The finds are in {self.folder}; a resume draws its report again.")
+            raise failure
         return outcome
 
     def close(self) -> None:
@@ -203,8 +210,8 @@ class Run:
         return {key: value for key, value in flat.items() if key != settings.length_key()}
 
     def _open_history(self, state: State | None) -> None:
-        self.experiment.history = History(self.folder / HISTORY, state)
-        self.experiment.history.cut()
+        self.experiment.run_history = History(self.folder / HISTORY, state)
+        self.experiment.run_history.cut()
 
     def _restore(self) -> None:
         state = load_state(self.folder / CHECKPOINT)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import pickle
 import shutil
 import tomllib
 from dataclasses import dataclass, replace
@@ -105,7 +106,7 @@ def lay_out(design: Design, folder: Path, local: bool, log: Log) -> list[Missing
         if any(record_path(folder, condition.slug, 0).parent.glob("*.json")):
             _require_same(read_toml(folder / config), tomllib.loads(text), condition, folder)
         files |= inputs | {config: text.encode()}
-        experiment = portable(plan.experiment, plan.experiment.__module__)
+        experiment = _pickled(plan.experiment)
         common = Job(plan.preset, experiment, {}, inputs, False, keep, version("manyways"))
         # Checkpoints of other settings or another version must not be taken up.
         kind = hashlib.sha256(f"{common.version}{text}".encode()).hexdigest()[:8]
@@ -132,17 +133,24 @@ def lay_out(design: Design, folder: Path, local: bool, log: Log) -> list[Missing
     return sorted(missing, key=lambda run: run.seed - run.condition.seeds[0])
 
 
+def _pickled(experiment: type) -> bytes:
+    try:
+        return portable(experiment, experiment.__module__)
+    except (TypeError, pickle.PicklingError):  # workers import a module that holds an open file
+        return portable(experiment, experiment.__module__, alone=True)
+
+
 def _require_same(
     stored: dict[str, Any], wanted: dict[str, Any], condition: Condition, folder: Path
 ) -> None:
     flatten = condition.plan.settings.flatten
     same_preset = stored.pop("preset", None) == wanted.pop("preset")
     before, now = flatten(stored) if same_preset else {}, flatten(wanted)
-    # TOML leaves out a setting that has no value.
-    unset = [key for key, field in condition.plan.settings.declared() if field.default is None]
+    # A file leaves out the settings that have no value, and those that were added since.
+    usual = type(condition.plan.settings)().model_dump(mode="json")
     changed = [
         f"{key} = {value!r}"
-        for key, value in (dict.fromkeys(unset) | before).items()
+        for key, value in (flatten(usual) | before).items()
         if key != "seed" and now.get(key) != value
     ]
     if changed or not same_preset:

@@ -51,8 +51,8 @@ class Search:
     """Evolves networks: `ask` for a generation, evaluate it your way, and `tell` the results.
 
     `distance` compares two behaviors. With `start`, the first generation is those networks and
-    mutated copies of them. Further keywords are the settings in SearchSettings, such as
-    population, recurrent and novelty.
+    mutated copies of them, or an even sample if they are too many. Further keywords are the
+    settings in SearchSettings, such as population, recurrent and novelty.
     """
 
     def __init__(
@@ -268,9 +268,11 @@ class Search:
         count, population = len(ancestors), self.settings.population
         if ancestors.layout != layout:
             raise InputError(f"start holds networks of {ancestors.layout}, not {layout}")
-        if count > population:
-            raise InputError(f"start holds {count:,} networks, over the population of {population}")
-        couples = (np.arange(population) % count).repeat(2).reshape(-1, 2)
+        couples = (
+            (np.arange(population) * max(count, population) // population % count)
+            .repeat(2)
+            .reshape(-1, 2)
+        )
         couples[:count, 1] = CLONE
         return self.settings.breed(ancestors, couples, self._rng)
 

@@ -1,7 +1,8 @@
 """What a network is set, such as a maze or a level: checked once, and then unchangeable."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 from manyways.base.errors import InputError
@@ -15,6 +16,15 @@ class Problem(Frozen):
 
     def state(self) -> State:
         """The constructor's arguments."""
+        raise NotImplementedError
+
+    @cached_property
+    def key(self) -> Hashable:
+        """Equal for problems in which every trial goes the same way."""
+        raise NotImplementedError
+
+    def as_json(self) -> dict[str, Any]:
+        """What its file holds."""
         raise NotImplementedError
 
     @classmethod
