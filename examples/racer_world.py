@@ -79,8 +79,8 @@ def draw(states, track):
 def mutate(track, rng):
     """Push a stretch of the road in or out, and make it narrower, or at times wider."""
     bump = np.roll([0.4, 1, 0.4] + [0] * (GATES - 3), rng.integers(GATES))
-    track += np.outer(bump, rng.normal((0, -0.01), (0.15, 0.02)))
-    return track.clip((0.6, 0.04), (1.5, 0.25))
+    track += np.outer(bump, rng.normal((0, -0.005), (0.2, 0.02)))
+    return track.clip((0.6, 0.08), (1.5, 0.25))
 
 
 def traits(track):
