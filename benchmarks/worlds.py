@@ -60,7 +60,7 @@ def written_out(matrix, vector):
     return sum(matrix[:, at] * vector[at] for at in range(4))
 
 
-def with_gymnax(layers, episodes, resets, product):
+def with_gymnax(layers, episodes, resets, flat, product):
     """`step` also prepares a reset at every step. `step_env` leaves that out, and is faster."""
     import gymnax
     import jax
@@ -82,9 +82,12 @@ def with_gymnax(layers, episodes, resets, product):
         start = (*env.reset(key, params), True, 0)
         return jax.lax.scan(step, start, jax.random.split(key, STEPS))[0][3]
 
-    rollouts = jax.jit(jax.vmap(episode))
-    weights = [jnp.asarray(layer.repeat(episodes, axis=0)) for layer in layers]
-    keys = jax.random.split(jax.random.key(0), NETWORKS * episodes)
+    copies = episodes if flat else 1
+    weights = [jnp.asarray(layer.repeat(copies, axis=0)) for layer in layers]
+    keys = jax.random.split(jax.random.key(0), NETWORKS * episodes if flat else episodes)
+    rollouts = jax.jit(
+        jax.vmap(episode) if flat else jax.vmap(jax.vmap(episode, (None, 0)), (0, None))
+    )
     return lambda: int(rollouts(weights, keys).sum())
 
 
@@ -119,17 +122,19 @@ def with_neat_python(layers):
 def compare():
     world = runpy.run_path(str(EXAMPLES / "pole_world.py"))["world"].compiled()
     layers = balancers(np.random.default_rng(0))
+    # XLA's speed depends much on how a rollout is written, so the fastest of these counts.
+    forms = (False, matmul), (False, written_out), (True, written_out)
     for episodes in (3, 30):
         peers = [
-            with_gymnax(layers, episodes, resets, product)
+            with_gymnax(layers, episodes, resets, *form)
             for resets in (True, False)
-            for product in (matmul, written_out)  # which is faster depends on XLA's fusing
+            for form in forms
         ]
         players = [ours(world, layers, episodes), *peers, with_neat_python(layers)]
         steps = np.array([play() for play in players])
         assert steps[:-1].min() > 0.95 * NETWORKS * episodes * STEPS, "the poles must stay up"
         own, *rates, slowest = steps / best_times(*players, repeats=15)
-        others = max(rates[:2]), max(rates[2:]), slowest
+        others = max(rates[: len(forms)]), max(rates[len(forms) :]), slowest
         names = "gymnax's `step`", "its `step_env`", "Gymnasium with neat-python"
         show(
             f"`world.play`, CartPole, {NETWORKS} x {episodes}, 4 hidden, 1 core",

@@ -68,6 +68,8 @@ class World:
 
     def domain(self, **parts: Any) -> Domain:
         """For `manyways.run`. `parts` are any of a Domain's, such as `target`, or `tasks`."""
+        if self._chosen is not None:
+            parts["defaults"] = {**dict(self._chosen), **(parts.get("defaults") or {})}
         return Domain(setup=_Setup(self, parts), settings=self.settings).changed(**parts)
 
     def compiled(self, settings: Given[Settings] = None) -> "World":

@@ -4,6 +4,7 @@ The cache knows a kernel by its trace, which has every constant that the functio
 cannot be stale, wherever they were written.
 """
 
+import random
 from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
@@ -58,6 +59,7 @@ class Kernels(NamedTuple):
 
 
 _KERNELS: dict[str, Kernels] = {}  # by a program's digest
+_TOSSES = 40
 _FICKLE = (
     "the world's functions did something else when called again. They are called only to compile"
     " them, so draw numbers with lanes.random, and keep what changes in the state"
@@ -65,22 +67,31 @@ _FICKLE = (
 
 
 def traced(script: Script, form: Form) -> Program:
-    """A field that starts as 0 and later holds a float is a float, so this takes a few tries."""
-    kinds: list[type] | None = None
-    while (tried := _trace(script, form, kinds))[1] != kinds:
-        kinds = tried[1]
-    program = tried[0]
-    if program.digest not in _KERNELS and _trace(script, form, kinds)[0] != program:
+    """A field that starts as 0 and later holds a float is a float, so this can take a few tries."""
+    before = _global_streams()
+    program, wider, kinds = _trace(script, form, None)
+    while wider != kinds:
+        program, wider, kinds = _trace(script, form, wider)
+    # A number from Python's `random` would become a constant. A coin takes many tosses to show.
+    repeats = _TOSSES if _global_streams() != before else program.digest not in _KERNELS
+    if any(_trace(script, form, kinds)[0] != program for _ in range(repeats)):
         raise InputError(_FICKLE)
     return program
+
+
+def _global_streams() -> tuple[Any, ...]:
+    _, words, *rest = np.random.get_state()
+    return random.getstate(), np.asarray(words).tobytes(), rest
 
 
 def kernels_of(program: Program) -> Kernels:
     return _KERNELS.get(program.digest) or _KERNELS.setdefault(program.digest, _kernels(program))
 
 
-def _trace(script: Script, form: Form, known: list[type] | None) -> tuple[Program, list[type]]:
-    """With the fields of these kinds, if known. Also returns the kinds that they need."""
+def _trace(
+    script: Script, form: Form, known: list[type] | None
+) -> tuple[Program, list[type], list[type]]:
+    """With the fields of these kinds, if known. Also returns those needed, and those used."""
     trace = Trace()
 
     def row(number: int, kind: type) -> Any:
@@ -128,7 +139,8 @@ def _trace(script: Script, form: Form, known: list[type] | None) -> tuple[Progra
     routines, kept = trace.routines(stores, (STATE, START), (STATE, end))
     layout = tuple((name, mapped(lambda lane: lane.kind, each)) for name, each in fields.items())
     digest = "".join(routine.digest() for routine in routines)
-    return Program(routines, digest, end + kept, layout, tuple(inputs), tuple(figures)), wider
+    program = Program(routines, digest, end + kept, layout, tuple(inputs), tuple(figures))
+    return program, wider, kinds
 
 
 def _rows(table: int, first: int, values: Any) -> dict[Place, Any]:
