@@ -23,7 +23,7 @@ def posts(track, gate):
 
 
 def distance(car, track, heading):
-    """To the first wall in a direction. Only those of the nearest gates can be in sight."""
+    """To the first wall in a direction, among those between the nearest gates."""
     dx, dy, nearest = lanes.cos(heading), lanes.sin(heading), SIGHT
     for gate, following in pairwise(posts(track, car.gate + n) for n in range(-1, 4)):
         for (x1, y1), (x2, y2) in zip(gate, following, strict=True):

@@ -15,7 +15,7 @@ from gymnasium.utils.env_checker import check_env
 from reference import grown
 
 import manyways as mw
-import manyways.gym  # noqa: F401
+import manyways.gym
 from manyways import lanes
 from manyways.app.planning import plan_from
 
