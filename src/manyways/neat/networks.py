@@ -247,7 +247,7 @@ def by_saved_settings(
     """
     if isinstance(networks, Networks) and not networks._has_metadata():
         return [(kind(), np.arange(len(networks)))]
-    read: dict[str, S] = {}
+    read: dict[str, list[int]] = {}  # the same lists by text, since settings are slow to hash
     groups: dict[S, list[int]] = {}
     for index, network in enumerate(checked_networks(networks)):
         saved = network.metadata.get("settings", {})
@@ -256,8 +256,8 @@ def by_saved_settings(
             with about("the controller's settings"):
                 if not isinstance(saved, dict):
                     raise InputError(f"expected an object, not {saved!r:.60}")
-                read[text] = kind(**saved)
-        groups.setdefault(read[text], []).append(index)
+                read[text] = groups.setdefault(kind(**saved), [])
+        read[text].append(index)
     return [(each, np.array(indices, int)) for each, indices in (groups or {kind(): []}).items()]
 
 

@@ -62,8 +62,8 @@ def put_in_lane(team: Team, packed: Packed, lane: int, network: int) -> bool:
     if network == leaving or width(team.values) == 1:
         return False
     if leaving >= 0:
-        _enter(team, packed, lane, leaving, -1)
-    missing = _enter(team, packed, lane, network, 1)
+        _enter(team, packed, lane, leaving, np.int64(-1))
+    missing = _enter(team, packed, lane, network, np.int64(1))  # a literal would compile it again
     # A lapsed link only adds zeros, so a few are cheaper to keep than to remove.
     nodes = team.program[0]
     return (
