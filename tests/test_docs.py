@@ -137,6 +137,7 @@ def undocumented(names, manual):
 
 def test_every_public_name_is_in_the_manual():
     modules = {"mw": mw, "maze": mw.maze, "asteroids": mw.asteroids, "gym": gym}
+    modules["lanes"] = mw.lanes
     names = [(short, name) for short, module in modules.items() for name in module.__all__]
     names = [(short, name) for short, name in names if name not in modules]
     assert undocumented(names, "".join(page.read_text() for page in PAGES)) == []

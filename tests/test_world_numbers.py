@@ -116,6 +116,7 @@ def test_on_ordinary_numbers_they_give_ordinary_numbers():
         assert eval(text, names) == eval(text, names | vars(np)), text
         assert type(eval(text, names)) in (int, float)
     assert (lanes.to_int(-2.7), lanes.to_int(math.nan), lanes.table(GRID)[9, -1]) == (-2, 0, 77)
+    assert lanes.table(GRID)[1:, 2] == GRID[1:, 2].tolist()
 
 
 def test_random_numbers_are_well_spread_over_seeds_steps_and_draws():

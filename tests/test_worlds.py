@@ -209,6 +209,13 @@ def test_tasks_of_other_lengths_share_a_call():
     assert attempt(grown(2, 1, 1), tasks, pairs, 0).score.ravel().tolist() == [11, 1, 5, 4]
 
 
+def test_with_a_task_a_truth_value_says_whether_it_was_solved():
+    world = mw.World(
+        lambda s: None, lambda s: 0, lambda s, _: True, lambda s, bar: bar < 1, outputs=1, steps=1
+    )
+    assert [world.start(0, bar, debug=True).result.solved for bar in (0, 2)] == [True, False]
+
+
 def with_step(line, folder):
     path = folder / "game.py"
     path.write_text(f"def act(s, outputs):\n    {line}\n")

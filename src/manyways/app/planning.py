@@ -154,7 +154,7 @@ def _own_plan(own: Any) -> Plan:
     if not isinstance(found, type) or not issubclass(found, Experiment):
         raise InputError(
             f"{own!s:.60} is neither a Domain nor a subclass of Experiment; a function becomes one"
-            " by Domain(function, inputs=..., outputs=...)"
+            " by Domain(function, inputs=..., outputs=...), and a World by its domain()"
         )
     undeclared = [] if hasattr(found, "settings_type") else ["settings_type"]
     if missing := [*found.__abstractmethods__, *undeclared]:

@@ -132,15 +132,20 @@ def _stacked(results: list[Result], episodes: int) -> Result:
         blank = np.full(np.shape(known[0]), np.nan)
         rows = [blank if result.behavior is None else result.behavior for result in results]
         table = number_array(rows, "the behavior of episode ").reshape(-1, episodes, blank.size)
-        finite = np.isfinite(table).all(axis=2, keepdims=True)
-        with np.errstate(invalid="ignore"):
-            behaviors = np.where(finite, table, 0).sum(axis=1) / finite.sum(axis=1)
+        behaviors = mean_behaviors(table)
     metrics: dict[str, list[Any]] = {}
     for result in results:
         for name, value in result.metrics.items():
             metrics.setdefault(name, []).append(value)
     score, viable, solved = column("score", math.nan), column("viable", 1), column("solved", 0)
     return Result(score, behaviors, viable, solved, metrics, column("steps", 0))
+
+
+def mean_behaviors(table: np.ndarray) -> np.ndarray:
+    """(networks, episodes, size) to (networks, size), over the episodes that have a finite one."""
+    finite = np.isfinite(table).all(axis=2, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        return np.where(finite, table, 0).sum(axis=1) / finite.sum(axis=1)
 
 
 def _table(given: Any, name: str, count: int) -> Any:

@@ -14,6 +14,7 @@ from manyways.base.settings import Settings
 from manyways.coevolution.criterion import Batched
 from manyways.drawing.scene import Scene
 from manyways.experiments.domain import Domain, Result, with_means
+from manyways.experiments.episodes import mean_behaviors
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks, checked_networks
 from manyways.worlds.batches import Problem, run_episodes
@@ -220,7 +221,7 @@ def _for_domain(names: Sequence[tuple[str, Any]], figures: np.ndarray, steps: An
     finite = {name: values[np.isfinite(values)] for name, values in result.metrics.items()}
     return replace(
         result,
-        behavior=None if result.behavior is None else result.behavior.mean(axis=1),
+        behavior=None if result.behavior is None else mean_behaviors(result.behavior),
         viable=figures[..., list(names).index(("viable", None))],
         metrics={name: values for name, values in finite.items() if len(values)},
     )

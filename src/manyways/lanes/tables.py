@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,12 +35,12 @@ class Table:
         if isinstance(index, slice):
             return [self[at] for at in range(len(self))[index]]
         if isinstance(index, tuple):
-            if len(index) > len(self.shape) or any(isinstance(each, slice) for each in index[:-1]):
-                raise InputError(
-                    f"a table of the shape {self.shape} takes at most an index an axis, and only"
-                    " the last may be a slice"
-                )
-            return reduce(Table.__getitem__, index, self)
+            if not 0 < len(index) <= len(self.shape):
+                raise InputError(f"a table of the shape {self.shape} has no {len(index)} axes")
+            part, rest = self[index[0]], index[1:]
+            if rest and isinstance(index[0], slice):
+                return [row[rest] for row in part]
+            return part[rest] if rest else part
         kind_of(index)  # refuses what is no number
         at = to_int(floor(index))
         at = maximum(minimum(where(at < 0, at + self.length, at), self.length - 1), 0)

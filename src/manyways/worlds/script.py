@@ -19,7 +19,7 @@ from manyways.lanes.chance import drawing
 from manyways.lanes.functions import where
 from manyways.lanes.plain import as_value
 from manyways.lanes.tables import Table
-from manyways.lanes.values import converted
+from manyways.lanes.values import Value, converted, kind_of
 from manyways.worlds.tasks import Form, decoded
 
 ROLES = "reset", "observe", "act", "finish"
@@ -130,6 +130,8 @@ class Moment:
         parts: Any = vars(result) if hasattr(result, "viable") else {"score": result}
         figures: dict[tuple[str, Any], Any] = {("viable", None): _float(True)}
         with about("finish must return a score or a Result"):
+            if self._form is not None and isinstance(result, Value | bool):
+                parts["solved"] = result if kind_of(result) is bool else None
             for name, part in parts.items():
                 if name == "behavior" and part is not None:
                     figures |= {(name, at): _float(each) for at, each in enumerate(leaves(part))}
