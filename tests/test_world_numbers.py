@@ -19,7 +19,7 @@ NOBODY = mw.Search(1, 1).ask()[:1]
 # x and y are floats, and i and j whole. These give exactly what NumPy does for the same text.
 EXACT = [
     *(f"i {sign} j" for sign in ["+", "-", "*", "//", "%", "&", "|", "^", "<", ">=", "=="]),
-    *("i // 3", "i % -4", "7 // j", "i // 0", "i << (j & 31)", "-5 >> (j & 31)", "i**2", "~i"),
+    *("i // 3", "i % -4", "7 // j", "i // 0", "i << (j & 31)", "-5 >> (j & 31)", "i**2"),
     *(f"x {sign} y" for sign in ["+", "-", "*", "/", "<", "<=", "!="]),
     *("-x", "abs(x)", "x**2", "1 / x", "np.float32(2) * x", "np.float32(2) < x", "floor(x)"),
     *("sqrt(x)", "clip(x, -1, 2)", "where(x > y, x, 3)", "~(x > 0) | (y > 0) & True"),

@@ -245,6 +245,7 @@ def with_step(line, folder):
         ("s.x = {0: 1}[s.steps]", "lanes.table"),
         ("s.x = sum(range(s.steps))", "fixed number of times"),
         ("return s.x > 0 & s.x < 1", "parentheses"),
+        ("return ~s.row[0]", "start the field as False"),
         ("s.x = 2 ** s.x", "lanes.exp"),
         ("s.x = s.steps * 10**10", "as a float"),
         ("s.rwo = 1", "no field 'rwo'; did you mean 'row'"),

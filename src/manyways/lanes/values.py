@@ -14,7 +14,7 @@ import numpy as np
 from manyways.base.errors import InputError
 
 KINDS = bool, int, float  # each can stand for those before it
-_ON_BITS = {"and_", "or_", "xor", "invert", "lshift", "rshift"}
+_ON_BITS = {"and_", "or_", "xor", "lshift", "rshift"}
 _LEAST = {
     **dict.fromkeys(["and_", "or_", "xor", "invert", "where"], bool),
     **dict.fromkeys(["truediv", "fma", "floor", "sqrt", "to_int", "bits_as_int"], float),
@@ -61,7 +61,7 @@ def operate(name: str, *operands: Any) -> Any:
     kind = widest(_LEAST.get(name, int), *map(kind_of, alike))
     if kind is float and name in _ON_BITS:
         raise InputError(
-            "&, | and ~ need conditions or whole numbers; put each comparison in parentheses, as in"
+            "& and | need conditions or whole numbers; put each comparison in parentheses, as in"
             " (x > 0) & (y > 0)"
         )
     leader = max(operands, key=lambda operand: getattr(operand, "precedence", 0))
@@ -143,6 +143,10 @@ class Value:
         return operate("abs", self)
 
     def __invert__(self) -> Any:
+        if self.kind is not bool:  # ~1 is -2, which would pass for true
+            raise InputError(
+                "~ needs a condition; write x == 0, or start the field as False and not as 0"
+            )
         return operate("invert", self)
 
 
