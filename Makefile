@@ -1,9 +1,5 @@
 PYTHON ?= python3
 BIN = .venv/bin
-SYSTEM := $(shell uname -s)
-# numba-cuda has wheels for Linux and Windows only; its tests skip without it.
-EXTRAS = dev,gym,dask$(if $(filter Linux,$(SYSTEM)),$(comma)cuda)
-comma = ,
 
 .PHONY: run test slow lint bench
 
@@ -32,5 +28,5 @@ bench: .venv/.base
 	touch $@
 
 .venv/.dev: .venv/.base
-	$(BIN)/pip install -q -e ".[$(EXTRAS)]"
+	$(BIN)/pip install -q -e ".[dev,gym,dask,cuda]"
 	touch $@

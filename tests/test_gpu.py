@@ -1,102 +1,254 @@
-"""The GPU path without a GPU: in Numba's simulator, and compiled to PTX."""
+"""The GPU path, on a mock of the driver, and on a real GPU where there is one."""
 
 import os
+import re
 import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import packages_distributions
-from pathlib import Path
+from importlib.metadata import PackageNotFoundError, files
 from unittest.mock import patch
 
 import numpy as np
 import pytest
-from conftest import manyways
+from conftest import SMALL, differences, manyways
 from reference import grown
 
+import manyways as mw
 from manyways import asteroids, maze
-from manyways.worlds import simulation
+from manyways.base.errors import DeviceError
+from manyways.maze.file import OUR_MAZE
+from manyways.neat.neurons import ACTIVATIONS
 
-HAS_EXTRA = "numba_cuda" in packages_distributions()
-needs_extra = pytest.mark.skipif(not HAS_EXTRA, reason="the cuda extra is not installed")
+cu = pytest.importorskip("cuda.bindings.driver", reason="the cuda extra is not installed")
 
+import mock_driver  # noqa: E402
 
-def without_gpu(check, folder, **environment):
-    """numba.cuda reads its mode once, so each check has a process of its own."""
-    script = Path(__file__).with_name("without_gpu.py")
-    done = subprocess.run(
-        [sys.executable, script, check, folder],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+from manyways.lanes import gpu, jit, ptx  # noqa: E402
+from manyways.worlds import launching  # noqa: E402
 
-
-@needs_extra
-def test_the_simulator_agrees_with_the_cpu(tmp_path):
-    assert without_gpu("simulate", tmp_path, NUMBA_ENABLE_CUDASIM="1") == "agrees\n"
+RNG = np.random.default_rng(0)
+STATUS = cu.CUresult
+AGENTS = grown(10, 10, 2) + grown(10, 10, 2, recurrent=True, activation="tanh")
+MAZES = [maze.random_maze(RNG, 2, side) for side in range(4, 10)]
+PILOTS = grown(8, 12, 4, recurrent=True)
 
 
-@needs_extra
-def test_the_kernels_compile_to_ptx(tmp_path):
-    without_gpu("compile", tmp_path)
-    for name in ("maze", "asteroids"):
-        ptx = (tmp_path / f"{name}.ptx").read_text()
-        assert ".entry" in ptx
-        assert "fma.rn.f32" in ptx
-        assert "atom" in ptx
-        assert "call" not in ptx  # all is inlined
+@pytest.fixture
+def driver():
+    with mock_driver.mocked() as mocked:
+        yield mocked
+    assert not mocked.allocated
 
 
-def test_asking_for_a_gpu_that_is_not_there_is_a_clear_error(tmp_path, monkeypatch):
+@pytest.fixture(params=["mock", "real"])
+def any_gpu(request):
+    if request.param == "mock":
+        return request.getfixturevalue("driver")
+    try:
+        gpu.find_gpu()
+    except DeviceError:
+        pytest.skip("there is no NVIDIA GPU here")
+
+
+def in_mazes(device):
+    rare = [each for name in ACTIVATIONS for each in grown(2, 10, 2, activation=name)]
+    mazes = [MAZES[0], maze.load(OUR_MAZE), MAZES[0]]  # with both kinds of wall
+    steps = maze.solve_all(AGENTS, mazes, robot=maze.Robot(goal_radius=45), device=device)
+    assert steps.any()
+    pairs = maze.solve_pairs(AGENTS, MAZES, [(3, 1), (0, 5), (3, 1), (19, 0)], device=device)
+    return [steps, pairs, *(maze.explore(AGENTS + rare, m, device=device)[1] for m in mazes[:2])]
+
+
+def in_asteroids(device):
+    fast = asteroids.Level([(2, 0.8, 0.5, -0.09, 0.02), (1, 0.2, 0.1, 0.03, 0.1)])
+    starts = [0, 1, 2, asteroids.Level([(1, 0.8, 0.5, 0, 0)]), fast]
+    games = [asteroids.play(PILOTS, starts, behavior=b, device=device) for b in ("MTR", "MAD")]
+    assert games[0].scores.all(axis=1).any()
+    return [array for each in games for array in vars(each).values()]
+
+
+WORLDS = [in_mazes, in_asteroids]
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_the_gpu_gives_the_bits_of_the_vector_path(world, any_gpu):
+    assert [each.tobytes() for each in world("cuda")] == [each.tobytes() for each in world("cpu")]
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_the_ptx_rounds_exactly_and_assembles_with_no_spills(world, driver, tmp_path):
+    try:
+        (ptxas,) = (file.locate() for file in files("nvidia-cuda-nvcc") if file.name == "ptxas")
+    except PackageNotFoundError:
+        pytest.skip("nvidia-cuda-nvcc, of the dev extra, is not installed")
+    world("cuda")
+    assert driver.loaded
+    for text in driver.loaded:
+        # Without .rn, the driver may fuse a product and a sum.
+        assert not re.findall(r"\b(?:add|sub|mul|mad|div)\.f\d\d|\.approx|\.ftz|\.full", text)
+        assert not re.findall(r"\bcall\b|\b(?:ld|st)\.[bsuf]\d", text)  # all inlined, spaces known
+        assert "ld.global.v4" in text
+        (tmp_path / "kernel.ptx").write_text(text)
+        line = [ptxas, "-v", "-arch=sm_90", "kernel.ptx"]
+        said = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+        assert " 0 bytes spill stores, 0 bytes spill loads" in said
+        assert int(re.search(r"(\d+) registers", said)[1]) <= 128  # so that 512 threads fit
+
+
+def test_ptx_is_cached_and_a_broken_or_outdated_file_is_a_miss(driver, tmp_path, monkeypatch):
+    maze.explore(AGENTS, MAZES[0], device="cuda")
+    (text,) = driver.loaded
+    kernel, layout, words = mock_driver.SOURCES[text]
+    monkeypatch.setattr(jit, "_CACHE", tmp_path)
+    with patch.object(ptx, "entry") as entry, patch.object(ptx, "_retargeted", return_value=text):
+        assert [ptx.ptx_of(kernel, layout, words) for _ in range(2)] == [text, text]
+        assert entry.call_count == 1
+        (file,) = tmp_path.rglob("*.bin")
+        file.write_bytes(file.read_bytes()[:-9])
+        assert (ptx.ptx_of(kernel, layout, words), entry.call_count) == (text, 2)
+        for changed in ("fingerprint", "source_digest"):
+            with patch.object(ptx, changed, return_value="edited"):
+                ptx.ptx_of(kernel, layout, words)
+        assert entry.call_count == 4
+
+
+def test_a_large_call_is_bounded_in_memory(any_gpu, monkeypatch):
+    monkeypatch.setattr(launching, "MOST_BYTES", 20_000)
+    many, robot = AGENTS * 60, maze.Robot(goal_radius=100)
+    steps = maze.solve_all(many, MAZES, robot=robot, device="cuda")
+    assert np.array_equal(steps, np.tile(maze.solve_all(AGENTS, MAZES, robot=robot), (60, 1)))
+    assert len(np.unique(steps)) > 5
+    if any_gpu:
+        assert len(any_gpu.launches) > 10
+        assert any_gpu.peak < 30_000 + sum(len(each.table) for each in MAZES)
+
+
+def test_empty_calls_launch_nothing(driver):
+    assert maze.solve_all(AGENTS, [], device="cuda").shape == (20, 0)
+    assert asteroids.play([], [1], device="cuda").scores.shape == (0, 1)
+    assert asteroids.play(PILOTS, [], device="cuda").scores.shape == (8, 0)
+    assert not driver.launches
+
+
+def trials(number, device):
+    return maze.explore(grown(number + 2, 10, 2, number), MAZES[number], device=device)[1].tolist()
+
+
+def games(number, device):
+    starts = [number, asteroids.Level([(number % 3, 0.7, 0.5, 0, 0)] * (number + 1))]
+    played = asteroids.play(grown(number + 2, 12, 4, number), starts, behavior="MTR", device=device)
+    return played.scores.tolist(), played.behaviors.tolist()
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+@pytest.mark.parametrize("call", [trials, games])
+def test_like_batches_share_a_launch_and_unlike_ones_do_not_wait(call, driver):
+    go, other = threading.Event(), games if call is trials else trials
+    driver.on_launch = lambda: len(driver.launches) > 1 or go.wait(120)
+    with ThreadPoolExecutor(6) as pool:
+        futures = [pool.submit(call, 0, "cuda")]
+        until(lambda: driver.launches)
+        futures += [pool.submit(call, number, "cuda") for number in range(1, 6)]
+        until(lambda: sum(map(len, list(launching._merging._waiting.values()))) == 5)
+        assert other(0, "cuda") == other(0, "cpu")
+        assert not any(future.done() for future in futures)
+        go.set()
+        assert [future.result() for future in futures] == [call(n, "cpu") for n in range(6)]
+    held, unlike, shared = driver.launches
+    assert held == shared != unlike  # their threads, each of which has its own stream
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ({"fails": {"cuDriverGetVersion": RuntimeError("no library")}}, "no such driver was found"),
+        ({"fails": {"cuInit": STATUS.CUDA_ERROR_NO_DEVICE}}, "the driver shows none"),
+        ({"version": cu.CUDA_VERSION - 1000}, "update the driver"),
+        ({"capability": (6, 1)}, "compute capability 7.5 or more, not 6.1"),
+        ({"memory": 1000}, "too little free memory"),
+        ({"fails": {"cuLaunchKernel": STATUS.CUDA_ERROR_OUT_OF_MEMORY}}, "too little free memory"),
+        ({"fails": {"cuMemcpyHtoDAsync": STATUS.CUDA_ERROR_UNKNOWN}}, "UNKNOWN in cuMemcpyHtoD"),
+        ({"fails": {"cuMemcpyDtoHAsync": STATUS.CUDA_ERROR_UNKNOWN}}, "UNKNOWN in cuMemcpyDtoH"),
+    ],
+)
+def test_a_fault_is_a_clear_error_and_leaks_nothing(fault, said, driver):
+    with patch.multiple(driver, **fault), pytest.raises(mw.InputError, match=said):
+        trials(0, "cuda")
+    assert not driver.allocated
+    assert trials(0, "cuda") == trials(0, "cpu")
+
+
+def test_a_trial_too_large_for_a_thread_is_refused(driver, monkeypatch):
+    monkeypatch.setattr(gpu, "_MOST_STACK", 1000)
+    with pytest.raises(mw.InputError, match=r"bytes of state.*use device 'cpu'"):
+        games(0, "cuda")
+
+
+def test_asking_for_a_gpu_that_is_not_there_leaves_no_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     for command in ("run", "study"):
         refused = manyways(command, "asteroids", "--device", "cuda", cwd=tmp_path)
-        assert refused.returncode == 2
-        assert ("needs an NVIDIA GPU" if HAS_EXTRA else "pip install") in refused.stderr
+        assert (refused.returncode, "needs an NVIDIA GPU" in refused.stderr) == (2, True)
     assert not list(tmp_path.iterdir())
 
 
-def test_batches_that_wait_share_a_launch_and_get_their_own_results():
-    rng, launches, first = np.random.default_rng(0), [], threading.Event()
+def test_a_run_moves_between_devices_with_the_same_bytes(any_gpu, small_run, tmp_path):
+    quietly = {"threads": 1, "progress": False}
+    mw.run("mcc", SMALL["mcc"], batches=10, seed=1, device="cuda", out=tmp_path, **quietly)
+    for batches, device in ((20, "cpu"), (30, "cuda")):
+        before = any_gpu and len(any_gpu.launches)
+        mw.resume(tmp_path, batches=batches, device=device, **quietly)
+        assert not any_gpu or (len(any_gpu.launches) > before) == (device == "cuda")
+    assert differences(tmp_path, small_run("mcc")) == []
 
-    def launch(simulator, batch):
-        launches.append(len(batch.jobs))
-        first.wait()
-        simulation.simulate(simulator, batch, 1, "cpu")
-        return list(batch.results)
 
-    def games(number, device):
-        starts = [number, asteroids.Level([(number % 3, 0.7, 0.5, 0, 0)] * (number + 1))]
-        played = asteroids.play(
-            grown(number + 2, 12, 4, number), starts, behavior="MTR", device=device
-        )
-        return played.scores.tolist(), played.behaviors.tolist()
+def study_domain(notes):
+    """Asteroids, with the mock in each worker. Seed 3 breaks its GPU after a checkpoint."""
+    parent = os.getpid()
 
-    mazes = [maze.random_maze(rng, 2, side) for side in range(4, 10)]
+    def setup(settings, threads, device):
+        import mock_driver
 
-    def trials(number, device):
-        return maze.explore(grown(number + 2, 10, 2, number), mazes[number], device=device)[
-            1
-        ].tolist()
+        from manyways.asteroids.blend import BLEND
+        from manyways.runs import loop
 
-    merging = simulation.Merging(launch)
-    calls = [(call, n) for call in (games, trials) for n in range(6)]
-    with (
-        patch.multiple(simulation, _merging=merging, check_device=lambda _: None),
-        ThreadPoolExecutor(12) as pool,
-    ):
-        futures = [pool.submit(call, number, "cuda") for call, number in calls]
-        while not any(future.done() for future in futures) and not first.is_set():
-            time.sleep(0.01)
-            waiting = [batch for batches in list(merging._waiting.values()) for batch, _ in batches]
-            if sum(launches) + sum(len(batch.jobs) for batch in waiting) == 3 * sum(range(2, 8)):
-                first.set()
-        first.set()
-        assert [future.result() for future in futures] == [
-            call(number, "cpu") for call, number in calls
-        ]
-    assert len(launches) <= 3
+        domain, calls = BLEND.setup(settings, threads, device), []
+        if os.getpid() == parent or device == "cpu":
+            return domain
+        mocked, loop._CHECKPOINT_SECONDS = mock_driver.for_this_process(), 0
+        mocked.on_launch = (notes / str(os.getpid())).touch
+
+        def fly(networks, seeds):
+            calls.append(seeds)
+            if settings.seed == 3 and len(calls) == 4:
+                mocked.fails["cuLaunchKernel"] = mock_driver.cu.CUresult.CUDA_ERROR_LAUNCH_FAILED
+            return domain.function.function(networks, seeds)
+
+        return domain.changed(function=mw.Batched(fly))
+
+    return mw.preset("asteroids").changed(setup=setup)
+
+
+def test_a_study_uses_several_processes_and_outlasts_a_fault(driver, tmp_path):
+    (notes := tmp_path / "notes").mkdir()
+
+    def study(out, device, workers):
+        plan, domain = SMALL["asteroids"] | {"runs": 4}, study_domain(notes)
+        return mw.study(
+            domain, plan, out=out, device=device, workers=workers, progress=False
+        ).result
+
+    assert study(tmp_path / "moved", "cuda", 2)["failed"] in (1, 2)  # of the one process
+    assert len(list(notes.iterdir())) == 2
+    (kept,) = tmp_path.glob("moved/unfinished/*/seed-3/checkpoint.npz")
+    (note,) = tmp_path.glob("moved/records/*/seed-3.failed")
+    assert "CUDA_ERROR_LAUNCH_FAILED" in note.read_text()
+    assert study(tmp_path / "moved", "cpu", 1) == study(tmp_path / "whole", "cpu", 1)
+    assert not kept.exists()

@@ -1,7 +1,6 @@
 """Each operation on lanes against NumPy, at full width and at one lane."""
 
 import math
-from collections import namedtuple
 from fractions import Fraction
 
 import numpy as np
@@ -12,7 +11,6 @@ from manyways.lanes.jit import uncached
 from manyways.lanes.rows import (
     WIDTH,
     bitmask,
-    columns,
     item,
     load,
     lowest_lane,
@@ -215,26 +213,3 @@ def test_from_lanes_to_plain_numbers():
         alone = (1, 1, 0, word) if lane in negative else (1, 0, 40, word)
         assert _inspect(table[row], lane, 0) == alone
         assert _inspect(table[:, lane : lane + 1], row, 0) == alone
-
-
-Scratch = namedtuple("Scratch", "table inner")
-
-
-@uncached
-def _work_in_column(scratch, lane):
-    own = columns(scratch, lane)
-    counts, flat = own.inner
-    store(own.table, 1, load(own.table, 0) + load(flat, 2))
-    store(counts, 0, 7)
-    store(scratch.table, 2, load(own.table, 0))  # one lane goes into all
-
-
-def test_a_column_is_one_lane_of_every_table():
-    table, counts, flat = rows(4), rows(2, np.int32), np.float32([0, 0, 0.5])
-    table[0] = np.arange(WIDTH)
-    wanted_table, wanted_counts = table.copy(), counts.copy()
-    for lane in (0, 5, WIDTH - 1):
-        _work_in_column(Scratch(table, (counts, flat)), lane)
-        wanted_table[1, lane], wanted_table[2], wanted_counts[0, lane] = lane + 0.5, lane, 7
-        assert np.array_equal(table, wanted_table)
-        assert np.array_equal(counts, wanted_counts)

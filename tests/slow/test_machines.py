@@ -57,7 +57,7 @@ def test_an_install_with_no_extras_from_a_wheel_and_from_git(small_run, tmp_path
         assert sorted((home / "env").rglob("*")) == installed  # root could have written there
     for arguments, package in (
         ("run gym", "gymnasium"),
-        ("run mcc --device cuda", '"numba-cuda'),
+        ("run mcc --device cuda", "cuda-bindings"),
         ("study mcc --scheduler 127.0.0.1:9", "distributed"),
     ):
         refused = call(program, *arguments.split(), cwd=home, XDG_CACHE_HOME=cache)

@@ -20,9 +20,8 @@ from manyways.runs.folder import REPORT, UNFINISHED, locked
 from manyways.runs.loop import Watcher
 from manyways.runs.records import read_study
 from manyways.runs.study import lay_out, require_room
-from manyways.worlds.simulation import check_device
 
-_RUNS_ON_A_GPU = 128  # threads of one process, whose jobs share its launches
+_RUNS_ON_A_GPU = 160  # threads of one process, whose jobs share its launches
 
 
 def study(
@@ -43,6 +42,7 @@ def study(
     Further keywords are `runs`, `sweep`, `conditions`, `report` and `keep`, as in a study's file,
     or settings for every run. With `keep=True`, each run's files go to finds/CONDITION/seed-N.
     `scheduler` is a Dask scheduler's address; without one, `workers` local processes do the runs.
+    With `device="cuda"`, each of those does many at once.
     The result has `runs` (the rows of runs.csv, as dicts) and `failed` (a count).
     """
     from manyways.report.study import write_study_report
@@ -54,10 +54,7 @@ def study(
         device = chosen_device(max(plans, key=lambda plan: plan.names_gpu), values, watcher.log)
     for condition in design.conditions:
         condition.plan = on_device(condition.plan, device)
-    on_gpu = device == "cuda"
-    if not scheduler:
-        check_device(device)
-    usual = _RUNS_ON_A_GPU if on_gpu else all_cores()
+    usual, runs_each = _crowd() if device == "cuda" and not scheduler else (all_cores(), 1)
     workers = checked_int(usual if workers is None else workers, "workers", 1, MAX_THREADS)
     folder = Path("runs", f"{short_name(design.title)}-study") if out is None else Path(out)
     require_room(design, folder)
@@ -67,14 +64,15 @@ def study(
 
     with (
         watching(progress) as watcher,
-        executor_for(scheduler, workers, in_threads=on_gpu) as (executor, slots),
+        executor_for(scheduler, workers, runs_each) as (executor, slots),
         locked(folder),
     ):
         require_room(design, folder)  # another process may have been at it meanwhile
         missing = lay_out(design, folder, scheduler is None, watcher.log)
         report = partial(write_study_report, folder, watcher.log)
         try:
-            failed = Dispatch(executor, slots, watcher, report).complete(missing) if missing else 0
+            dispatch = Dispatch(executor, slots, watcher, report)
+            failed = dispatch.complete(missing, paced=runs_each == 1) if missing else 0
         except SchedulerLost:
             report()
             raise InputError(
@@ -86,3 +84,10 @@ def study(
         report()
     done = read_study(folder)
     return Finished(folder, {"runs": done.rows(), "failed": failed}, done.message)
+
+
+def _crowd() -> tuple[int, int]:
+    """How many processes share this machine's GPU, and how many runs each does at a time."""
+    from manyways.lanes.gpu import find_gpu
+
+    return min(all_cores(), find_gpu().processes), _RUNS_ON_A_GPU

@@ -20,14 +20,18 @@ _TO_COARSE = COARSE / FIELD
 
 
 @inlined
+def within(rock: Lanes, place: Lanes, square: Lanes) -> Lanes:
+    offset = subtract_pairs(rock, place)
+    return unsigned_less(dot_pairs(offset, offset), square)
+
+
+@inlined
 def touched(world: World, end: int, place: Lanes, reach: int) -> Lanes:
     """The first row of the last rock within reach of a place, or -1."""
     found = place | -1
     for at in range(0, end, ROCK):
-        offset = subtract_pairs(load(world.rocks, at + POINT), place)
-        found = where(
-            unsigned_less(dot_pairs(offset, offset), load(world.rocks, at + reach)), at, found
-        )
+        near = within(load(world.rocks, at + POINT), place, load(world.rocks, at + reach))
+        found = where(near, at, found)
     return found
 
 

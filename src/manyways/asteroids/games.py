@@ -12,7 +12,6 @@ from manyways.asteroids.level import MAX_SEED, Level, checked_starts, openings_o
 from manyways.asteroids.rules import OUTPUTS, Rules, physics_of
 from manyways.base.arrays import (
     MAX_PAIRS,
-    all_pairs,
     checked_int,
     checked_pairs,
     generator,
@@ -22,6 +21,7 @@ from manyways.base.errors import InputError
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all
 from manyways.worlds.groups import Given, by_layout, run_in_groups, settings_of
+from manyways.worlds.jobs import Jobs, each_on_all
 from manyways.worlds.simulation import Batch, Device, simulate
 
 Behavior = Literal["AC", "GC", "MAD", "MTR", "NA"]
@@ -73,7 +73,8 @@ def play(
         limit_pairs(len(networks), size)
 
     watch = Watch(behavior == "MAD", behavior == "GC", _UNLIMITED)
-    results = run_games(networks, seeds, None, threads, settings, watch, device=device)
+    styled = behavior in _COLUMNS
+    results = run_games(networks, seeds, None, threads, settings, watch, 0, device, styled)
     games = Games(*(column.reshape(len(networks), len(seeds)) for column in results[:3]))
     if behavior == "AC":
         games.behaviors = _probed(networks, seed, size)
@@ -97,7 +98,8 @@ def styles(
     networks: Sequence[Network], seeds: Sequence[int], threads: int | None, rules: Rules
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each network's score in each game, and its mean of each measure in STYLE."""
-    results = run_games(networks, seeds, None, threads, rules, Watch(True, True, _UNLIMITED))
+    watch = Watch(True, True, _UNLIMITED)
+    results = run_games(networks, seeds, None, threads, rules, watch, styled=True)
     return results.scores.reshape(len(networks), -1), results.style.reshape(
         len(networks), -1, len(STYLE)
     ).mean(axis=1)
@@ -133,22 +135,23 @@ def clears(
 def run_games(
     networks: Sequence[Network],
     games: Sequence[int | Level],
-    jobs: np.ndarray | None,
+    pairs: np.ndarray | None,
     threads: int | None,
     settings: Given[Rules],
     watch: Watch,
     traced: int = 0,
     device: Device = "cpu",
+    styled: bool = False,
 ) -> Results:
-    """Play checked (network, game) jobs, or else all pairs."""
+    """Play checked (network, game) pairs, or else all. Only `styled` results have a style."""
+    networks, jobs = each_on_all(networks, len(games)) if pairs is None else (networks, Jobs(pairs))
     rules, played = settings_of(networks, settings, "asteroids", Rules)
-    jobs = all_pairs(len(networks), len(games)) if jobs is None else jobs
-    count = len(jobs)
+    count = jobs.total
     results = Results(
         np.zeros(count, np.int64),
         np.zeros(count, np.int64),
         np.zeros(count, bool),
-        np.zeros((count, len(STYLE))),
+        np.zeros((count if styled else 0, len(STYLE))),
         np.zeros((count, traced), np.uint32),
         np.full((count, traced), NO_ACTION, np.uint8),
     )
@@ -156,7 +159,7 @@ def run_games(
     def run(
         networks: Sequence[Network],
         games: Sequence[int | Level],
-        jobs: np.ndarray,
+        jobs: Jobs,
         results: Results,
         group: int,
     ) -> None:
@@ -170,5 +173,6 @@ def run_games(
     else:
         for network, group in zip(networks, played.tolist(), strict=True):
             pack_all([network], rules[group].cells, len(OUTPUTS))  # also those with no job
-        run_in_groups(run, networks, games, jobs, results, played[jobs[:, 0]])
+        pairs = jobs.pairs()
+        run_in_groups(run, networks, games, pairs, results, played[pairs[:, 0]])
     return results

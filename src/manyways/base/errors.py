@@ -11,6 +11,10 @@ class InputError(ValueError):
     """A setting, file or argument cannot be used. The message names the place and the cause."""
 
 
+class DeviceError(InputError, OSError):
+    """The GPU cannot be used. It is a fault of the machine, so a study keeps its checkpoints."""
+
+
 class MissingExtra(InputError, ImportError):
     """An optional package is not installed."""
 

@@ -1,72 +1,157 @@
-"""The only module that imports numba-cuda. It runs a kernel with a GPU thread for each lane."""
+"""Run a kernel on an NVIDIA GPU, a thread for each lane. The only module that calls the driver."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
-from importlib.metadata import distribution
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from manyways.base.errors import InputError, extra
-from manyways.lanes.jit import Compiled
-from manyways.lanes.lanetype import teach
+from manyways.base.errors import DeviceError, InputError, extra
+from manyways.lanes.block import WORD, Layout, Rows, block_of, layout_of, leaves, room_for
+from manyways.lanes.jit import Compiled, fingerprint
+from manyways.lanes.ptx import CAPABILITY, ENTRY, ptx_of
 
-with extra("cuda", '"numba-cuda[cu13]"'):
-    distribution("numba-cuda")  # without it, numba.cuda is an older backend inside Numba
-    from numba import cuda
+with extra("cuda", 'cuda-bindings "numba>=0.68"'):
+    from cuda.bindings import driver as cu
 
-MOST_THREADS = 2**17
-_BLOCK = 128
+_BLOCK = 64  # threads
+_THREADS_A_MULTIPROCESSOR = 512  # more only crowd each other's rows out of its cache
+_ALIGNMENT, _USUAL_STACK = 256, 2**13  # bytes
+_MOST_STACK, _MOST_ARGUMENTS = 500_000, 4096  # bytes: what the driver allows a thread
+_NEEDS = "device 'cuda' needs an NVIDIA GPU"
+_FUNCTIONS: dict[tuple[str, str], Any] = {}
+_LOADING = threading.Lock()
+
+
+class Gpu(NamedTuple):
+    handle: Any
+    threads: int  # that keep it busy
+    processes: int  # that its memory has room for
 
 
 @cache
-def require_gpu() -> None:
-    if not cuda.is_available():
-        raise InputError(
-            "device 'cuda' needs an NVIDIA GPU and its driver, and none was found; use 'cpu'"
+def find_gpu() -> Gpu:
+    """The first that the driver shows, or an error that says what is missing."""
+    try:
+        version = _call(cu.cuDriverGetVersion)
+    except RuntimeError as error:  # its library did not load, or is older than CUDA 12
+        raise DeviceError(
+            f"{_NEEDS} with a driver for CUDA 12 or newer, and no such driver was found; use 'cpu'"
+        ) from error
+    if (major := version // 1000) < cu.CUDA_VERSION // 1000:
+        raise DeviceError(
+            f"the NVIDIA driver is for CUDA {major}, too old for this cuda-bindings; update the"
+            f' driver, or: pip install "cuda-bindings=={major}.*"'
         )
+    _call(cu.cuInit, 0)
+    handle = _call(cu.cuDeviceGet, 0)
+
+    def attribute(name: str) -> int:
+        known = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return _call(cu.cuDeviceGetAttribute, known, handle)
+
+    capability = attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")
+    if capability < CAPABILITY:
+        needed, found = ("{}.{}".format(*each) for each in (CAPABILITY, capability))
+        raise DeviceError(f"{_NEEDS} of compute capability {needed} or more, not {found}")
+    multiprocessors = attribute("MULTIPROCESSOR_COUNT")
+    # Besides a context and launches, the driver keeps a stack for each thread that could run.
+    each = 2**30 + multiprocessors * attribute("MAX_THREADS_PER_MULTIPROCESSOR") * _USUAL_STACK
+    processes = max(_call(cu.cuDeviceTotalMem, handle) // each, 1)
+    return Gpu(handle, multiprocessors * _THREADS_A_MULTIPROCESSOR, processes)
+
+
+def launch(
+    kernel: Compiled, arguments: tuple[Any, ...], results: Iterable[np.ndarray], jobs: int
+) -> None:
+    """Call `kernel(*arguments)` on up to `jobs` threads, and copy back the arrays in `results`.
+
+    Each calling thread has a stream of its own, so that launches from several overlap.
+    """
+    _call(cu.cuCtxSetCurrent, _context())
+    function, stream = _function(kernel, arguments), cu.CUstream(cu.CU_STREAM_PER_THREAD)
+    arrays = [leaf for leaf in leaves(arguments) if isinstance(leaf, np.ndarray)]
+    with _on_gpu(arrays, stream) as address_of:
+        block = block_of(arguments, address_of)
+        parameters = np.array([block.ctypes.data], np.uint64)
+        grid = -(-min(jobs, find_gpu().threads) // _BLOCK), 1, 1
+        _call(
+            cu.cuLaunchKernel, function, *grid, _BLOCK, 1, 1, 0, stream, parameters.ctypes.data, 0
+        )
+        _call(cu.cuStreamSynchronize, stream)
+        for array in results:
+            if array.nbytes:
+                assert array.flags.c_contiguous
+                place = array.ctypes.data
+                _call(cu.cuMemcpyDtoHAsync, place, address_of(array), array.nbytes, stream)
+        _call(cu.cuStreamSynchronize, stream)
+
+
+@contextmanager
+def _on_gpu(arrays: Sequence[np.ndarray], stream: Any) -> Iterator[Callable[[np.ndarray], int]]:
+    """Copies of the arrays in one allocation, as a function from an array to its address."""
+    offsets, size = {}, 0
+    for array in arrays:
+        offsets[id(array)] = size
+        size += (array.nbytes // _ALIGNMENT + 1) * _ALIGNMENT
+    sources = {id(array): np.ascontiguousarray(array) for array in arrays if array.nbytes}
+    first = int(_call(cu.cuMemAllocAsync, size, stream))
+    try:
+        for key, array in sources.items():
+            _call(
+                cu.cuMemcpyHtoDAsync, first + offsets[key], array.ctypes.data, array.nbytes, stream
+            )
+        yield lambda array: first + offsets[id(array)]
+    finally:  # unchecked, since after a failure these only repeat its error
+        cu.cuMemFreeAsync(first, stream)
+        cu.cuStreamSynchronize(stream)
 
 
 @cache
-def device_kernel(body: Compiled) -> Any:
-    """A GPU kernel in which each of `count` threads calls `body(thread, arguments)`."""
-    _teach_lanes()
-
-    @cuda.jit
-    def kernel(count: int, arguments: Any) -> None:
-        thread = cuda.grid(1)
-        if thread < count:
-            body(thread, arguments)
-
-    return kernel
+def _context() -> Any:
+    handle = find_gpu().handle
+    # By default a waiting thread spins, and takes a core from the runs that breed meanwhile.
+    _call(cu.cuDevicePrimaryCtxSetFlags, handle, cu.CUctx_flags.CU_CTX_SCHED_BLOCKING_SYNC.value)
+    return _call(cu.cuDevicePrimaryCtxRetain, handle)
 
 
-def launch(body: Compiled, count: int, arguments: tuple[Any, ...]) -> None:
-    device_kernel(body)[-(-count // _BLOCK), _BLOCK](count, arguments)
+def _function(kernel: Compiled, arguments: tuple[Any, ...]) -> Any:
+    layout = layout_of(arguments)
+    if (key := (fingerprint(kernel), repr(layout))) not in _FUNCTIONS:
+        with _LOADING:
+            if key not in _FUNCTIONS:
+                _FUNCTIONS[key] = _loaded(kernel, layout, arguments)
+    return _FUNCTIONS[key]
 
 
-def to_device(value: Any) -> Any:
-    """The same value, with every array in it on the GPU."""
-    if hasattr(value, "_fields"):
-        return type(value)(*map(to_device, value))
-    return cuda.to_device(value) if isinstance(value, np.ndarray) else value
+def _loaded(kernel: Compiled, layout: Layout, arguments: tuple[Any, ...]) -> Any:
+    words = len(block_of(arguments, lambda _: 0))
+    tables = [leaf for leaf in leaves(arguments) if isinstance(leaf, Rows)]
+    stack = sum(room_for(rows) * np.dtype(rows.dtype).itemsize for rows in tables)
+    for name, size, most in (
+        ("state", stack, _MOST_STACK),
+        ("constants", words * WORD, _MOST_ARGUMENTS),
+    ):
+        if size > most:
+            raise InputError(
+                f"a trial here has {size:,} bytes of {name}, and a GPU thread holds only {most:,};"
+                " use device 'cpu'"
+            )
+    module = _call(cu.cuModuleLoadData, ptx_of(kernel, layout, words).encode() + b"\0")
+    return _call(cu.cuModuleGetFunction, module, ENTRY.encode())
 
 
-def row_maker(threads: int) -> Callable[..., Any]:
-    """Like `rows.rows`, with a column for each thread, so that neighbors' accesses coalesce."""
-
-    def rows(count: int, dtype: type = np.float32) -> Any:
-        array = cuda.device_array((count, threads), dtype)
-        if count:
-            array[:] = 0
-        return array
-
-    return rows
-
-
-@cache
-def _teach_lanes() -> None:
-    if not getattr(cuda.config, "ENABLE_CUDASIM", False):  # the simulator runs the CPU's code
-        from numba.cuda import cudadecl, cudaimpl, models
-
-        teach(cudadecl.registry.register_global, cudaimpl.registry.lower, models.register_model)
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    status, *values = function(*arguments)
+    if status == cu.CUresult.CUDA_SUCCESS:
+        return values[0] if values else None
+    if status == cu.CUresult.CUDA_ERROR_NO_DEVICE:
+        raise DeviceError(f"{_NEEDS}, and the driver shows none; use 'cpu'")
+    if status == cu.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+        raise DeviceError(
+            "the GPU has too little free memory; end other programs on it, give a study fewer"
+            " --workers, or use device 'cpu'"
+        )
+    raise DeviceError(f"the NVIDIA driver reports {status.name} in {function.__name__}")

@@ -25,11 +25,12 @@ _SOURCE = Path(__file__).parents[2]
 _CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("manyways"))
 _TOOLS = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__)
 _OPTIONS = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+INLINED = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
 
 
 def inlined(function: Compiled) -> Compiled:
     """A part of a kernel that allocates nothing. Called from Python, it runs as plain Python."""
-    part = numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    part = numba.njit(function, **INLINED)
     part.__class__ = _Part
     return part
 
@@ -99,9 +100,8 @@ class _Cache(NullCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         with suppress(Exception):  # whatever is wrong with the file, compiling mends it
-            stored = self._path(signature, context.codegen()).read_bytes()
-            if stored[:32] == hashlib.sha256(stored[32:]).digest():
-                compiled_for, code = pickle.loads(stored[32:])
+            if content := _stored(self._path(signature, context.codegen())):
+                compiled_for, code = pickle.loads(content)
                 if compiled_for == signature:
                     return CompileResult._rebuild(context, *code)
         return None
@@ -109,16 +109,34 @@ class _Cache(NullCache):
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # addresses that hold only in this process
             return
-        content = dumps((signature, compiled._reduce()))
-        with suppress(OSError):  # a full disk only costs a later compile
-            self._folder.mkdir(parents=True, exist_ok=True)
-            path = self._path(signature, compiled.codegen)
-            path.write_bytes(hashlib.sha256(content).digest() + content)
+        _store(self._path(signature, compiled.codegen), dumps((signature, compiled._reduce())))
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         key = fingerprint(self._function), signature, codegen.magic_tuple(), _TOOLS
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
         return self._folder / f"{self._function.__name__}-{digest}.bin"
+
+
+def cached_text(kind: str, key: Any, make: Callable[[], str]) -> str:
+    """Code of another kind, kept under a key whose `repr` says all that it depends on."""
+    digest = hashlib.sha256(repr((key, _TOOLS)).encode()).hexdigest()[:32]
+    if not (content := _stored(path := _CACHE / kind / f"{digest}.bin")):
+        _store(path, content := make().encode())
+    return content.decode()
+
+
+def _stored(path: Path) -> bytes | None:
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if stored[:32] == hashlib.sha256(stored[32:]).digest():
+            return stored[32:]
+    return None
+
+
+def _store(path: Path, content: bytes) -> None:
+    with suppress(OSError):  # a full disk only costs a later compile
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(hashlib.sha256(content).digest() + content)
 
 
 @cache

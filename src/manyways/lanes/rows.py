@@ -5,15 +5,17 @@ the same rule then serves a single network or a GPU thread.
 """
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
+from manyways.lanes.jit import INLINED
 from manyways.lanes.lanetype import LanesType, broadcast
 
 WIDTH = 32
@@ -76,12 +78,18 @@ def width(_: Any, array: Any) -> Any:
     )
 
 
-@intrinsic
-def by_width(_: Any, array: Any, many: Any, one: Any) -> Any:
-    """`many` or `one`, by the array's lanes. Unlike an `if`, it leaves one type to compile for."""
-    chosen = 1 if lanes_of(array).width > 1 else 2
-    kinds = array, many, one
-    return kinds[chosen](*kinds), lambda context, builder, signature, values: values[chosen]
+def by_width(many: Callable[..., Any], one: Callable[..., Any]) -> Callable[..., Any]:
+    """A part that is `many` or `one`, by its first argument's lanes. Only that one is compiled."""
+
+    def part(*arguments: Any) -> Any:
+        return one(*arguments)
+
+    @wraps(one)  # Numba wants the same parameters here
+    def choose(table: Any, *_: Any) -> Any:
+        return many if lanes_of(table).width > 1 else one
+
+    overload(part, jit_options=INLINED)(choose)
+    return part
 
 
 @intrinsic
@@ -113,35 +121,3 @@ def item(_: Any, lanes: Any, lane: Any) -> Any:
         return values[0] if lanes.width == 1 else builder.extract_element(*values)
 
     return lanes.dtype(lanes, lane), emit
-
-
-@intrinsic
-def columns(_: Any, scratch: Any, lane: Any) -> Any:
-    """The same nested tuples, with each table in them replaced by `table[:, lane : lane + 1]`."""
-
-    def narrowed(kind: Any) -> Any:
-        if isinstance(kind, types.BaseTuple):
-            return types.BaseTuple.from_types(
-                list(map(narrowed, kind)), getattr(kind, "instance_class", None)
-            )
-        return kind.copy(layout="A") if kind.ndim == 2 else kind
-
-    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        def narrow(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.BaseTuple):
-                return context.make_tuple(
-                    builder,
-                    narrowed(kind),
-                    list(map(narrow, kind, cgutils.unpack_tuple(builder, value))),
-                )
-            array = context.make_array(kind)(context, builder, value)
-            if kind.ndim == 2:
-                array.data = builder.gep(array.data, [values[1]])
-                array.shape = builder.insert_value(
-                    array.shape, context.get_constant(types.intp, 1), 1
-                )
-            return array._getvalue()
-
-        return narrow(scratch, values[0])
-
-    return narrowed(scratch)(scratch, types.intp), emit

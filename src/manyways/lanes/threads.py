@@ -16,6 +16,7 @@ from manyways.lanes.jit import inlined
 from manyways.lanes.rows import WIDTH
 
 MAX_THREADS = 1024
+_SPAN, _ROWS = 1, 2  # places in a queue, whose first item counts the jobs taken
 
 
 @cache
@@ -28,14 +29,17 @@ def thread_count(threads: int | None) -> int:
     return all_cores() if threads is None else checked_int(threads, "threads", 1, MAX_THREADS)
 
 
-def job_queue(jobs: np.ndarray) -> np.ndarray:
-    return np.concatenate([[1], jobs])  # the first item says where the next job is
+def job_queue(rows: np.ndarray, span: int) -> np.ndarray:
+    """For each of these rows in turn, the `span` job numbers from `row * span`."""
+    return np.concatenate([[0, span], rows])
 
 
-def share(work: Callable[[np.ndarray], None], jobs: np.ndarray, threads: int | None) -> None:
-    """Call `work(queue)` on each thread; it draws these job numbers with `take(queue)`."""
-    queue = job_queue(jobs)
-    helpers = min(thread_count(threads), len(jobs) // WIDTH) - 1
+def share(
+    work: Callable[[np.ndarray], None], rows: np.ndarray, span: int, threads: int | None
+) -> None:
+    """Call `work(queue)` on each thread; it draws the rows' job numbers with `take(queue)`."""
+    queue = job_queue(rows, span)
+    helpers = min(thread_count(threads), len(rows) * span // WIDTH) - 1
     running = [_pool(os.getpid()).submit(work, queue) for _ in range(helpers)]
     work(queue)
     for helper in running:
@@ -52,8 +56,11 @@ def _pool(process: int) -> ThreadPoolExecutor:
 @inlined
 def take(queue: np.ndarray) -> int:
     """The next job number, which no other thread gets; -1 when none is left."""
-    at = _advance(queue)
-    return queue[at] if at < len(queue) else -1
+    taken, span = _advance(queue), queue[_SPAN]
+    if taken >= (len(queue) - _ROWS) * span:
+        return -1
+    turn = np.int64(np.uint32(taken) // np.uint32(span))  # a GPU divides these much faster
+    return taken + (queue[_ROWS + turn] - turn) * span
 
 
 @intrinsic

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.base.arrays import all_pairs, checked_pairs, in_order, starts_of
+from manyways.base.arrays import checked_pairs, in_order, starts_of
 from manyways.base.errors import InputError
 from manyways.maze.drive import TRIALS, Courses, Results
 from manyways.maze.grid import WORDS
@@ -16,6 +16,7 @@ from manyways.maze.robot import OUTPUTS, Robot
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all
 from manyways.worlds.groups import Given, run_in_groups, settings_of
+from manyways.worlds.jobs import Jobs, each_on_all
 from manyways.worlds.simulation import Batch, Device, simulate
 
 
@@ -43,7 +44,7 @@ def navigate_each(
     networks, mazes = checked_networks(networks), checked_mazes(mazes)
     if len(networks) != len(mazes):
         raise InputError(f"there are {len(networks)} networks for {len(mazes)} mazes")
-    jobs = np.arange(len(mazes)).repeat(2).reshape(-1, 2)
+    jobs = Jobs(np.arange(len(mazes)).repeat(2).reshape(-1, 2))
     steps, _, paths = _run(networks, mazes, jobs, threads, robot, "paths")
     return [
         Trial(taken > 0, taken or maze.steps, path[: taken or maze.steps].copy())
@@ -59,8 +60,7 @@ def explore(
     device: Device = "cpu",
 ) -> tuple[np.ndarray, np.ndarray]:
     """(networks,): the steps to the goal, 0 if unsolved; and (networks, 2): where each ended."""
-    networks = checked_networks(networks)
-    jobs = all_pairs(len(networks), 1)
+    networks, jobs = each_on_all(checked_networks(networks), 1)
     return _run(networks, checked_mazes([maze]), jobs, threads, robot, "ends", device)[:2]
 
 
@@ -73,9 +73,10 @@ def solve_all(
 ) -> np.ndarray:
     """(networks, mazes): the steps that each network takes to each goal; 0 where it fails."""
     networks, (distinct, numbers) = checked_networks(networks), _distinct(mazes)
-    jobs = all_pairs(len(networks), len(distinct))
+    networks, jobs = each_on_all(networks, len(distinct))
     steps = _run(networks, distinct, jobs, threads, robot, "steps", device).steps
-    return steps.reshape(len(networks), len(distinct))[:, numbers]
+    table = steps.reshape(len(jobs.firsts), len(distinct))
+    return table if len(distinct) == len(numbers) else table.take(numbers, axis=1)
 
 
 def solve_pairs(
@@ -92,7 +93,7 @@ def solve_pairs(
     codes, positions = np.unique(
         table[:, 0] * len(distinct) + numbers[table[:, 1]], return_inverse=True
     )
-    jobs = np.stack(np.divmod(codes, max(len(distinct), 1)), axis=1)
+    jobs = Jobs(np.stack(np.divmod(codes, max(len(distinct), 1)), axis=1))
     return _run(networks, distinct, jobs, threads, robot, "steps", device).steps[positions]
 
 
@@ -129,7 +130,7 @@ def courses_of(mazes: Sequence[Maze]) -> Courses:
 def _run(
     networks: Sequence[Network],
     mazes: Sequence[Maze],
-    jobs: np.ndarray,
+    jobs: Jobs,
     threads: int | None,
     robot: Given[Robot],
     detail: Literal["steps", "ends", "paths"] = "steps",
@@ -137,16 +138,17 @@ def _run(
 ) -> Results:
     robots, driven = settings_of(networks, robot, "maze", Robot)
     longest = max((maze.steps for maze in mazes), default=0) if detail == "paths" else 0
+    count = jobs.total
     results = Results(
-        np.zeros(len(jobs), np.int32),
-        np.zeros((len(jobs) * (detail != "steps"), 2), np.float32),
-        np.zeros((len(jobs) * (detail == "paths"), longest, 2), np.float32),
+        np.zeros(count, np.int32),
+        np.zeros((0 if detail == "steps" else count, 2), np.float32),
+        np.zeros((count if detail == "paths" else 0, longest, 2), np.float32),
     )
 
     def run(
         networks: Sequence[Network],
         mazes: Sequence[Maze],
-        jobs: np.ndarray,
+        jobs: Jobs,
         results: Results,
         group: int,
     ) -> None:
@@ -154,7 +156,7 @@ def _run(
         packed = pack_all(networks, len(robot.inputs), len(OUTPUTS))
         for maze in mazes:
             maze.check(robot)
-        if len(jobs):
+        if jobs.total:
             batch = Batch(packed, courses_of(mazes), (robot.body, mazes[0].side > 0), jobs, results)
             simulate(TRIALS, batch, threads, device)
 
@@ -162,6 +164,7 @@ def _run(
     if len(robots) == 1 and len(set(on_grid)) < 2:
         run(networks, mazes, jobs, results, 0)
     else:  # the kernel takes one robot and one kind of wall at a time
-        groups = 2 * driven[jobs[:, 0]] + np.array(on_grid, int)[jobs[:, 1]]
-        run_in_groups(run, networks, mazes, jobs, results, groups)
+        pairs = jobs.pairs()
+        groups = 2 * driven[pairs[:, 0]] + np.array(on_grid, int)[pairs[:, 1]]
+        run_in_groups(run, networks, mazes, pairs, results, groups)
     return results

@@ -30,7 +30,7 @@ class Packed(NamedTuple):
         return self.inputs + 2 * self.nodes
 
     def order(self, jobs: np.ndarray) -> np.ndarray:
-        """An order for (network, problem) jobs in which like networks share the lanes."""
+        """An order for rows of (network, problem) in which like networks share the lanes."""
         firsts = self.starts[:-1]
         size = (self.programs[firsts].astype(np.int64) << 32) + self.starts[1:] - firsts
         return np.argsort(-size[jobs[:, 0]], kind="stable")

@@ -3,10 +3,11 @@
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
+from manyways.base.crowds import Crowds
 from manyways.base.processes import Processes
 from manyways.experiments.protocol import duration
 from manyways.runs.cluster import Cluster, SchedulerLost
@@ -21,18 +22,18 @@ _COUNT_SECONDS = 2.0
 
 @contextmanager
 def executor_for(
-    scheduler: str | None, workers: int, in_threads: bool
+    scheduler: str | None, workers: int, runs_each: int
 ) -> Iterator[tuple[Executor, Slots]]:
-    """Local processes or threads, or a Dask cluster."""
+    """Local processes, which do up to `runs_each` at a time, or a Dask cluster."""
     if scheduler is not None:
         with Cluster(scheduler) as cluster:
             yield cluster, cluster.slots
         return
-    local = ThreadPoolExecutor(workers) if in_threads else Processes(workers)
+    local = Processes(workers) if runs_each == 1 else Crowds(workers, runs_each)
     try:
-        yield local, lambda: workers
+        yield local, lambda: workers * runs_each
     finally:
-        local.shutdown(wait=not in_threads, cancel_futures=True)
+        local.shutdown(cancel_futures=True)
 
 
 class Dispatch:
@@ -49,11 +50,14 @@ class Dispatch:
         self._counted: int | None = None
         self._count_due = 0.0
 
-    def complete(self, missing: list[Missing]) -> int:
-        """Returns how many runs failed. Each leaves a note in place of its record."""
+    def complete(self, missing: list[Missing], paced: bool) -> int:
+        """Returns how many runs failed. Each leaves a note in place of its record.
+
+        `paced` says whether one run alone tells how long each will take among the others.
+        """
         self._executor.submit(estimate_seconds, missing[0].job).add_done_callback(self._ended.put)
         pilot = self._next()
-        self._seconds = 0.0 if pilot.exception() else pilot.result()
+        self._seconds = pilot.result() if paced and not pilot.exception() else 0.0
         for run in missing:
             future = self._executor.submit(perform, run.job)
             self._under_way[future] = run

@@ -35,7 +35,7 @@ def driver(*parts: Callable[..., Any]) -> Compiled:
         packed: Packed,
         problems: Any,
         constants: Any,
-        jobs: np.ndarray,
+        jobs: Any,  # Jobs
         results: Any,
         team: Team,
         scratch: Any,

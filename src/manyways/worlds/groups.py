@@ -10,6 +10,7 @@ from manyways.base.settings import Settings
 from manyways.neat.genes import Layout
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks, by_saved_settings
+from manyways.worlds.jobs import Jobs
 
 S = TypeVar("S", bound=Settings)
 Given: TypeAlias = S | Mapping[str, Any] | None
@@ -48,7 +49,7 @@ def by_layout(networks: Sequence[Network]) -> list[tuple[Networks, list[int]]]:
 
 
 def run_in_groups(
-    run: Callable[[Sequence[Network], Sequence[Any], np.ndarray, Any, int], None],
+    run: Callable[[Sequence[Network], Sequence[Any], Jobs, Any, int], None],
     networks: Sequence[Network],
     problems: Sequence[Any],
     jobs: np.ndarray,
@@ -68,7 +69,7 @@ def run_in_groups(
         run(
             [networks[index] for index in drivers.tolist()],
             [problems[index] for index in tasks.tolist()],
-            np.column_stack([first, second]),
+            Jobs(np.column_stack([first, second])),
             part,
             group,
         )

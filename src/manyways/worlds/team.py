@@ -12,6 +12,7 @@ from manyways.lanes.jit import inlined, shared
 from manyways.lanes.rows import by_width, rows, width
 from manyways.neat.packed import Packed
 from manyways.neat.program import HEADER, LINK, NODE, activate, in_order, node_slot
+from manyways.neat.wide import activate_wide
 
 _SEATED, _LAPSED = range(2)
 _LISTED = 1 << 16
@@ -40,17 +41,26 @@ class Team(NamedTuple):
         )
 
     @classmethod
-    def of_columns(cls, packed: Packed, rows: Callable[..., Any]) -> "Team":
-        """For GPU threads, each a team of one, which runs its network's own program."""
-        unused = np.zeros(1, np.int32)
-        return cls(rows(packed.slots), rows(1, np.int32), unused, unused, rows(2, np.int32))
+    def alone(cls, values: Any, rows: Callable[..., Any]) -> "Team":
+        """For a GPU thread: a team of one, which runs its network's own wide program."""
+        unused = np.zeros(0, np.int32)
+        return cls(values, rows(1, np.int32), unused, unused, rows(2, np.int32))
+
+
+def _together(values: np.ndarray, team: Team, packed: Packed) -> None:
+    activate(team.program, team.numbers, values)
+
+
+def _alone(values: np.ndarray, team: Team, packed: Packed) -> None:
+    activate_wide(packed.programs[packed.starts[team.seats[_SEATED, 0] - 1] :], values)
+
+
+_activate = by_width(_together, _alone)
 
 
 @shared
 def activate_team(team: Team, packed: Packed) -> None:
-    own = packed.programs[packed.starts[team.seats[_SEATED, 0] - 1] :]
-    program, numbers = by_width(team.values, (team.program, team.numbers), (own, own))
-    activate(program, numbers, team.values)
+    _activate(team.values, team, packed)
 
 
 @shared

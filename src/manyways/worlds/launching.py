@@ -1,0 +1,51 @@
+"""A batch on a GPU: small ones share a launch, and a large one takes several."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from manyways.lanes.block import FIXED_ROWS, Rows
+from manyways.lanes.gpu import find_gpu, launch
+from manyways.lanes.threads import job_queue
+from manyways.neat.wide import widened
+from manyways.worlds.jobs import Jobs
+from manyways.worlds.merging import Merging
+from manyways.worlds.simulation import Batch, Simulator
+from manyways.worlds.team import Team
+
+MOST_BYTES = 2**28  # of networks, jobs and results in one launch
+
+
+def on_gpu(simulator: Simulator, batch: Batch) -> None:
+    if batch.jobs.total >= find_gpu().threads:
+        _launch_in_parts(simulator, batch)
+    elif batch.jobs.total:
+        _merging.submit(simulator, batch)
+
+
+def _launch_in_parts(simulator: Simulator, batch: Batch) -> None:
+    team = Team.alone(Rows(max(batch.packed.slots, FIXED_ROWS)), Rows)  # one size for most networks
+    scratch = simulator.scratch(batch.problems, batch.constants, Rows)
+    for part in _parts(batch):
+        networks, numbers = np.unique(part.jobs.firsts[:, 0], return_inverse=True)
+        jobs = Jobs(np.column_stack([numbers, part.jobs.firsts[:, 1]]), part.jobs.span)
+        sent = part._replace(packed=widened(part.packed, networks), jobs=jobs)
+        queue = job_queue(sent.packed.order(jobs.firsts), jobs.span)
+        launch(simulator.kernel, (*sent, team, scratch, queue), part.results, jobs.total)
+
+
+def _parts(batch: Batch) -> Iterator[Batch]:
+    """Of about MOST_BYTES each. Their results are views of the batch's."""
+    (firsts, span), results = batch.jobs, batch.results
+    a_row = span * sum(array[:1].nbytes for array in results) + 4 * firsts.itemsize
+    networks = firsts[:, 0]
+    programs = np.diff(batch.packed.starts)[networks] * batch.packed.programs.itemsize
+    programs[1:] *= networks[1:] != networks[:-1]
+    part = (programs + a_row).cumsum() // MOST_BYTES
+    for first, end in pairwise([0, *np.flatnonzero(np.diff(part)) + 1, len(firsts)]):
+        rows = results._make(array[first * span : end * span] for array in results)
+        yield batch._replace(jobs=Jobs(firsts[first:end], span), results=rows)
+
+
+_merging = Merging(_launch_in_parts)
