@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import threading
 import time
@@ -11,11 +12,11 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from conftest import SMALL, differences, manyways
+from conftest import ROOT, SMALL, differences, manyways
 from reference import grown
 
 import manyways as mw
-from manyways import asteroids, maze
+from manyways import asteroids, lanes, maze
 from manyways.base.errors import DeviceError
 from manyways.maze.file import OUR_MAZE
 from manyways.neat.neurons import ACTIVATIONS
@@ -68,7 +69,36 @@ def in_asteroids(device):
     return [array for each in games for array in vars(each).values()]
 
 
-WORLDS = [in_mazes, in_asteroids]
+def played(world, networks, task, device):
+    result = world.play(networks, range(5), task, device=device)
+    assert len(np.unique(result.behavior)) > len(networks)
+    return [result.score, result.behavior, result.viable, result.steps]
+
+
+def on_poles(device):
+    world = runpy.run_path(ROOT / "examples/pole_world.py")["world"]
+    return played(world, grown(20, 4, 2), None, device)
+
+
+def with_tables(device):
+    """A task and a constant table, read at a lane's own index, and more rows than are fixed."""
+    gains = lanes.table(np.linspace(0.5, 2, 50))
+
+    def reset(s):
+        s.trail = [lanes.normal() for _ in range(70)]
+
+    def act(s, outputs, task):
+        s.trail = [*s.trail[1:], gains[50 * outputs[0]] * task[s.steps] + lanes.tanh(s.trail[0])]
+        return s.trail[-1] > 2
+
+    def finish(s):
+        return mw.Result(s.steps, behavior=s.trail[-2:])
+
+    world = mw.World(reset, lambda s: s.trail[-2:], act, finish, outputs=1, steps=30)
+    return played(world, grown(6, 2, 1), np.linspace(0, 1, 30), device)
+
+
+WORLDS = [in_mazes, in_asteroids, on_poles, with_tables]
 
 
 @pytest.mark.parametrize("world", WORLDS)

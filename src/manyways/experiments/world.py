@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from manyways.base.arrays import all_pairs, checked_int, generator, in_order
+from manyways.base.arrays import checked_int, generator, in_order
 from manyways.base.errors import InputError
 from manyways.base.settings import Settings
 from manyways.coevolution.criterion import Batched
@@ -20,6 +20,7 @@ from manyways.neat.networks import Networks, checked_networks
 from manyways.worlds.batches import Problem, run_episodes
 from manyways.worlds.episode import Episode, InKernel, InPython
 from manyways.worlds.groups import Given, as_settings
+from manyways.worlds.jobs import Jobs, each_on_all
 from manyways.worlds.script import ROLES, Script, called
 from manyways.worlds.tasks import encoded
 from manyways.worlds.traced import Program, traced
@@ -151,9 +152,8 @@ class World:
             [world._problem(task, seed) for seed in seeds],
             (len(networks), len(seeds)),
         )
-        steps, figures = run_episodes(
-            networks, problems, all_pairs(*shape), self.output_count, threads, device
-        )
+        networks, jobs = each_on_all(networks, len(seeds))
+        steps, figures = run_episodes(networks, problems, jobs, self.output_count, threads, device)
         names = problems[0][0].figures
         return names, figures.reshape(*shape, len(names)), steps.reshape(shape)
 
@@ -175,7 +175,7 @@ class _Setup:
         def attempt(agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int) -> Result:
             used, numbers = np.unique(pairs[:, 1], return_inverse=True)
             problems = [world._problem(tasks[index], seed) for index in used.tolist()]
-            jobs = np.column_stack([pairs[:, 0], numbers])
+            jobs = Jobs(np.column_stack([pairs[:, 0], numbers]))
             steps, figures = run_episodes(
                 agents, problems, jobs, world.output_count, threads, device
             )

@@ -6,13 +6,12 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate
-from numba.extending import models
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, models, register_model
 
 Operation = Callable[..., Any]
 
 EMITTERS: dict[str, Operation] = {}  # by the name of the operation
-_DEFINITIONS: list[tuple[Any, type, Operation]] = []
 _ELEMENTS = {
     types.float32: ir.FloatType(),
     types.int32: ir.IntType(32),
@@ -26,6 +25,12 @@ class LanesType(types.Type):
         super().__init__(f"Lanes({dtype} x {width})")
 
 
+_PATTERNS: list[tuple[Any, ...]] = [(LanesType,), (LanesType, LanesType), (types.Any,) * 3]
+for _plain in (types.Number, types.Boolean):
+    _PATTERNS += [(LanesType, _plain), (_plain, LanesType)]
+
+
+@register_model(LanesType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: LanesType) -> None:
         super().__init__(manager, lanes, _vector(_ELEMENTS[lanes.dtype], lanes.width))
@@ -79,17 +84,7 @@ def define(key: Any, emit: Operation, gives: Any = None, masks: int = 0) -> Oper
         return emit(builder, *(broadcast(context, builder, *pair, lanes) for pair in given))
 
     EMITTERS[key.__name__] = emit
-    _DEFINITIONS.append((key, Typing, lower))
+    infer_global(key, types.Function(Typing))
+    for pattern in _PATTERNS:
+        lower_builtin(key, *pattern)(lower)
     return key
-
-
-def teach(declare: Operation, implement: Operation, model: Operation) -> None:
-    """Register lanes and their operations with a compiler: Numba's, or numba-cuda's."""
-    model(LanesType)(_Model)
-    patterns: list[tuple[Any, ...]] = [(LanesType,), (LanesType, LanesType), (types.Any,) * 3]
-    for plain in (types.Number, types.Boolean):
-        patterns += [(LanesType, plain), (plain, LanesType)]
-    for key, typing, lower in _DEFINITIONS:
-        declare(key, types.Function(typing))
-        for pattern in patterns:
-            implement(key, *pattern)(lower)

@@ -16,10 +16,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import infer_global
-from numba.extending import intrinsic, lower_builtin, register_model
+from numba.extending import intrinsic
 
-from manyways.lanes.lanetype import Operation, define, like, teach
+from manyways.lanes.lanetype import Operation, define, like
 
 Lanes = Any  # how annotations name a value of LanesType
 
@@ -98,7 +97,6 @@ for _name, _symbol in [
 ]:
     define(getattr(operator, _name), _comparison(_symbol), types.boolean)
 define(operator.invert, _instruction("", "not_"))
-# Without fneg and fabs, which the GPU's compiler refuses.
 define(operator.neg, _negate)
 define(abs, _absolute)
 
@@ -205,6 +203,3 @@ def float_bits(_: Any, number: Any) -> Any:
         return builder.bitcast(values[0], cgutils.int32_t)
 
     return types.int32(types.float32), emit
-
-
-teach(infer_global, lower_builtin, register_model)

@@ -1,5 +1,6 @@
 """Many networks of one layout, stored end to end and activated in one call."""
 
+import operator
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -249,16 +250,27 @@ def by_saved_settings(
         return [(kind(), np.arange(len(networks)))]
     read: dict[str, list[int]] = {}  # the same lists by text, since settings are slow to hash
     groups: dict[S, list[int]] = {}
+    last: Any = None
     for index, network in enumerate(checked_networks(networks)):
         saved = network.metadata.get("settings", {})
         saved = saved if network.metadata.get("domain") == domain else {}
-        if (text := repr(saved)) not in read:
-            with about("the controller's settings"):
-                if not isinstance(saved, dict):
-                    raise InputError(f"expected an object, not {saved!r:.60}")
-                read[text] = groups.setdefault(kind(**saved), [])
-        read[text].append(index)
+        if not _shallow_copies(saved, last):  # as those of kin are, which is quick to see
+            if (text := repr(saved)) not in read:
+                with about("the controller's settings"):
+                    if not isinstance(saved, dict):
+                        raise InputError(f"expected an object, not {saved!r:.60}")
+                    read[text] = groups.setdefault(kind(**saved), [])
+            last, group = saved, read[text]
+        group.append(index)
     return [(each, np.array(indices, int)) for each, indices in (groups or {kind(): []}).items()]
+
+
+def _shallow_copies(one: Any, other: Any) -> bool:
+    return (
+        type(one) is type(other) is dict
+        and list(one) == list(other)
+        and all(map(operator.is_, one.values(), other.values()))
+    )
 
 
 def checked_networks(networks: Iterable[Network]) -> Sequence[Network]:

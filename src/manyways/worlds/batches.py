@@ -9,6 +9,7 @@ from manyways.base.errors import InputError
 from manyways.neat.network import Network
 from manyways.neat.networks import pack_all
 from manyways.worlds.groups import run_in_groups
+from manyways.worlds.jobs import Jobs
 from manyways.worlds.simulation import Batch, simulate
 from manyways.worlds.traced import Problems, Program, Results, kernels_of
 
@@ -19,7 +20,7 @@ Problem = tuple[Program, np.ndarray]  # the words of a task and a seed, and the 
 def run_episodes(
     networks: Sequence[Network],
     problems: Sequence[Problem],
-    jobs: np.ndarray,
+    jobs: Jobs,
     outputs: int,
     threads: int | None,
     device: str,
@@ -31,18 +32,18 @@ def run_episodes(
     if sum(len(words) for _, words in problems) > _MOST_WORDS:
         raise InputError(f"the tasks of one call may have {_MOST_WORDS:,} numbers in all")
     figures = len(problems[0][0].figures)
-    results = Results(np.zeros(len(jobs), np.int32), np.zeros((len(jobs), figures), np.float32))
+    results = Results(np.zeros(jobs.total, np.int32), np.zeros((jobs.total, figures), np.float32))
 
     def run(
         networks: Sequence[Network],
         problems: Sequence[Problem],
-        jobs: np.ndarray,
+        jobs: Jobs,
         results: Results,
         group: int,
     ) -> None:
         program, words = problems[0][0], [words for _, words in problems]
         packed = pack_all(networks, len(program.inputs), outputs)
-        if len(jobs):
+        if jobs.total:
             batch = Batch(
                 packed, Problems(np.concatenate(words), starts_of(words)), 0, jobs, results
             )
@@ -52,5 +53,6 @@ def run_episodes(
         run(networks, problems, jobs, results, 0)
     else:
         groups = np.array([list(programs).index(program.digest) for program, _ in problems])
-        run_in_groups(run, networks, problems, jobs, results, groups[jobs[:, 1]])
+        pairs = jobs.pairs()
+        run_in_groups(run, networks, problems, pairs, results, groups[pairs[:, 1]])
     return results

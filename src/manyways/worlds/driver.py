@@ -22,6 +22,7 @@ from manyways.lanes.jit import Compiled, lean_kernel, spliced
 from manyways.lanes.rows import lowest_lane, width
 from manyways.lanes.threads import take
 from manyways.neat.packed import Packed
+from manyways.worlds.jobs import Jobs
 from manyways.worlds.simulation import Batch
 from manyways.worlds.team import Team, activate_team, put_in_lane, regroup
 
@@ -35,7 +36,7 @@ def driver(*parts: Callable[..., Any]) -> Compiled:
         packed: Packed,
         problems: Any,
         constants: Any,
-        jobs: Any,  # Jobs
+        jobs: Jobs,
         results: Any,
         team: Team,
         scratch: Any,
@@ -52,7 +53,7 @@ def driver(*parts: Callable[..., Any]) -> Compiled:
                 lane = lowest_lane(free)
                 busy, free = busy | free & -free, free & free - 1
                 begin(batch, scratch, lane, job)
-                changed |= put_in_lane(team, packed, lane, jobs[job, 0])
+                changed |= put_in_lane(team, packed, lane, batch.jobs[job, 0])
             if not busy:
                 return
             if changed:

@@ -10,7 +10,6 @@ from manyways.lanes.jit import Compiled
 from manyways.lanes.rows import rows
 from manyways.lanes.threads import share
 from manyways.neat.packed import Packed
-from manyways.worlds.jobs import Jobs
 from manyways.worlds.team import Team
 
 Device = Literal["cpu", "cuda"]
@@ -31,7 +30,7 @@ class Batch(NamedTuple):
     packed: Packed
     problems: Any
     constants: Any  # hashable
-    jobs: Any  # Jobs, or an array with a (network, problem) row for each
+    jobs: Any  # Jobs, which a kernel indexes like a table
     results: Any
 
 
@@ -47,8 +46,6 @@ def check_device(device: str) -> None:
 def simulate(simulator: Simulator, batch: Batch, threads: int | None, device: str) -> None:
     """Fill in the batch's results."""
     check_device(device)
-    if not isinstance(batch.jobs, Jobs):
-        batch = batch._replace(jobs=Jobs(batch.jobs))
     if device == "cuda":
         from manyways.worlds.launching import on_gpu
 
