@@ -42,10 +42,14 @@ def driver():
     assert not mocked.allocated
 
 
-@pytest.fixture(params=["mock", "real"])
+@pytest.fixture(params=["driver", "real_gpu"])
 def any_gpu(request):
-    if request.param == "mock":
-        return request.getfixturevalue("driver")
+    """The mock, and then None for a real one."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def real_gpu():
     try:
         gpu.find_gpu()
     except DeviceError:
@@ -237,6 +241,18 @@ def test_a_run_moves_between_devices_with_the_same_bytes(any_gpu, small_run, tmp
         mw.resume(tmp_path, batches=batches, device=device, **quietly)
         assert not any_gpu or (len(any_gpu.launches) > before) == (device == "cuda")
     assert differences(tmp_path, small_run("mcc")) == []
+
+
+def test_a_real_gpu_that_is_full_gives_the_same_results(real_gpu, tmp_path):
+    seeds = range(2 * gpu.find_gpu().threads // len(PILOTS))
+    on_gpu, on_cpu = (asteroids.play(PILOTS, seeds, device=each) for each in ("cuda", "cpu"))
+    assert np.array_equal([on_gpu.scores, on_gpu.steps], [on_cpu.scores, on_cpu.steps])
+    plan = SMALL["asteroids"] | {"runs": 10, "sweep": {"behavior": ["MTR", "GC"]}}
+    on_gpu, on_cpu = (
+        mw.study("asteroids", plan, device=each, workers=2, out=tmp_path / each, progress=False)
+        for each in ("cuda", "cpu")
+    )
+    assert on_gpu.result == on_cpu.result
 
 
 def study_domain(notes):

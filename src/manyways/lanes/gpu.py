@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from manyways.base.errors import DeviceError, InputError, extra
@@ -13,7 +14,7 @@ from manyways.lanes.block import WORD, Layout, Rows, block_of, layout_of, leaves
 from manyways.lanes.jit import Compiled, fingerprint
 from manyways.lanes.ptx import CAPABILITY, ENTRY, ptx_of
 
-with extra("cuda", 'cuda-bindings "numba>=0.68"'):
+with extra("cuda", "cuda-bindings"):
     from cuda.bindings import driver as cu
 
 _BLOCK = 64  # threads
@@ -34,6 +35,8 @@ class Gpu(NamedTuple):
 @cache
 def find_gpu() -> Gpu:
     """The first that the driver shows, or an error that says what is missing."""
+    if numba.version_info.short < (0, 68):  # other packages bring cuda-bindings too
+        raise DeviceError("device 'cuda' needs a newer Numba: pip install \"numba>=0.68\"")
     try:
         version = _call(cu.cuDriverGetVersion)
     except RuntimeError as error:  # its library did not load, or is older than CUDA 12
