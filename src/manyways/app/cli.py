@@ -244,7 +244,7 @@ def _own(experiment: str | None, source: str = "") -> str | None:
     return own
 
 
-def _watch(own: str | None, device: str | None) -> Any:
+def _watch(own: str | None, device: str | None = None) -> Any:
     from manyways.app.console import ConsoleWatcher
 
     def hint() -> str:
