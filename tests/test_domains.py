@@ -457,3 +457,20 @@ class Clash(mw.Settings):
 def test_mistakes_are_named(make, message, tmp_path):
     with pytest.raises(mw.InputError, match=message):
         run(make(), tmp_path, on_step=lambda *_: True)
+
+
+def test_a_domains_setting_may_be_named_length_but_not_after_a_runs_own_part(tmp_path):
+    class Pole(mw.Settings):
+        length: float = mw.setting(0.5, "Metres.")
+
+    class Clashing(mw.Settings):
+        breed: int = mw.setting(1, "Of the dog.")
+
+    domain = mw.Domain(lambda network, seed, settings: settings.length, 1, 1, settings=Pole)
+    done = run(domain, tmp_path / "a", length=7, generations=2, population=10)
+    assert (done.result["held_out_score"], len(mw.open(done.folder).metrics["generation"])) == (
+        7,
+        2,
+    )
+    with pytest.raises(mw.InputError, match=r"Clashing\.breed has a name that runs use"):
+        run(domain.changed(settings=Clashing), tmp_path / "b")

@@ -26,7 +26,9 @@ def table(path):
 
 def test_the_papers_designs():
     mcc, blends = design_from("mcc-paper", {}), design_from("asteroids-paper", {})
-    assert [(c.plan.settings.niches, c.runs, c.plan.settings.length) for c in mcc.conditions] == [
+    assert [
+        (c.plan.settings.niches, c.runs, c.plan.settings.run_length) for c in mcc.conditions
+    ] == [
         ("queue", 20, 2000),
         ("species", 20, 2000),
     ]

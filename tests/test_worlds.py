@@ -238,6 +238,7 @@ def with_step(line, folder):
         ("s.x = math.sin(s.x)", "lanes.sin"),
         ("s.x = np.sin(s.x)", "lanes.sin"),
         ("s.x = np.clip(s.x, 0, 1)", "lanes.where"),
+        ("s.x = np.ones(2) * s.x", "loop over its items"),
         ("s.x = int(s.x)", "lanes.to_int"),
         ("s.x = round(s.x)", "lanes.floor"),
         ("s.x = s.row[s.steps]", "lanes.table"),

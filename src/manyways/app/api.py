@@ -129,17 +129,17 @@ def resume(
     ):
         before = opened.plan.settings
         after, key = before.changed(values), before.length_key()
-        if after.changed({key: before.length}) != before:
+        if after.changed({key: before.run_length}) != before:
             raise InputError(
                 f"only {key} can change on resume; for other settings, start a new run"
             )
-        if after.length < len(opened.metrics):
+        if after.run_length < len(opened.metrics):
             raise InputError(
-                f"{key} cannot be {after.length}: this run has done {len(opened.metrics):,}"
+                f"{key} cannot be {after.run_length}: this run has done {len(opened.metrics):,}"
             )
         opened.adopt()
         if after != before:
-            opened.lengthen(after.length)
+            opened.lengthen(after.run_length)
         watcher.started(opened.folder)
         return _finish(opened, on_step)
 

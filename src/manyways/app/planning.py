@@ -66,7 +66,7 @@ def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> 
                 f"{key} differs between this study's conditions, so it cannot be set for all"
             )
     if _is_in(source, STUDIES):
-        design.caveat = _caveat(design, stated_runs, stated.settings.length, set(changes))
+        design.caveat = _caveat(design, stated_runs, stated.settings.run_length, set(changes))
     return design
 
 
@@ -93,8 +93,8 @@ def _caveat(design: Design, full_runs: int, full_length: int, changed: set[str])
     """How a design falls short of the paper's, or differs from it."""
     settings, caveats = design.conditions[0].plan.settings, []
     runs = max(condition.runs for condition in design.conditions)
-    if runs < full_runs or settings.length < full_length:
-        caveats.append(f"reduced: {runs} runs of {settings.length:,} {settings.length_key()}")
+    if runs < full_runs or settings.run_length < full_length:
+        caveats.append(f"reduced: {runs} runs of {settings.run_length:,} {settings.length_key()}")
         caveats.append(f"the paper has {full_runs} of {full_length:,}")
     if others := changed - {"runs", "seed", "device", "keep", "keep_finds", settings.length_key()}:
         caveats.append(f"changed: {', '.join(sorted(others))}")

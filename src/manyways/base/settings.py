@@ -156,6 +156,8 @@ def joined_settings(own: type[Settings], standard: type[Settings]) -> Any:
             f"{own.__name__}.{min(clashes)} has the name of a standard setting; rename it, or give"
             " the standard one another default with defaults="
         )
+    if taken := own.model_fields.keys() & set(dir(standard)):
+        raise InputError(f"{own.__name__}.{min(taken)} has a name that runs use; rename it")
 
     def check(self: Any) -> None:
         own.check(self)

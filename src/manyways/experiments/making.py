@@ -20,7 +20,8 @@ def experiment_for(domain: Domain, name: str) -> type[Host]:
     )
     base: Any = DomainCoevolution if coevolves else DomainSearch
     settings = settings_for(domain.settings, base.settings_type, domain.defaults or {})
-    if domain.setup and (own := [name for name in _REPLACEABLE if getattr(domain, name)]):
+    is_preset = getattr(domain.setup, "__module__", "").startswith("manyways.")
+    if is_preset and (own := [name for name in _REPLACEABLE if getattr(domain, name)]):
         remark = f"This domain has its own {', '.join(own)}, in place of what settings say of that."
         settings = type(
             settings.__name__, (settings,), {"_config_remark": classmethod(lambda _: remark)}

@@ -30,7 +30,7 @@ class RunSettings(Settings):
         )
 
     @property
-    def length(self) -> int:
+    def run_length(self) -> int:
         return getattr(self, self.length_key())
 
     @classmethod

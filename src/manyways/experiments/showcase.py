@@ -47,10 +47,12 @@ class DomainCoevolution(Coevolving):
             f"{name} {readable(result[f'{name}_min'])} to {readable(result[f'{name}_max'])}"
             for name in self._telling_traits
         ]
+        agent = self.shown.agent
         message = (
-            f"Found {result['agents']} agents and {len(finds)} {verb} {word} ({'; '.join(spans)})."
-            f" On average an agent has {verb} {result[f'share_{verb}']:.1%} of them, and a seed"
-            f" agent {result[f'seed_share_{verb}']:.1%}; controllers/champion.json has"
+            f"Found {result['agents']} {agent}s and {len(finds)} {verb} {word}"
+            f" ({'; '.join(spans)}). On average each {agent} has {verb}"
+            f" {result[f'share_{verb}']:.1%} of them, and a seed {agent}"
+            f" {result[f'seed_share_{verb}']:.1%}; controllers/champion.json has"
             f" {result['champion_share']:.1%}."
         )
         outcome = Outcome(result, message, self._exhibits(finds))

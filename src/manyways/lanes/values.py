@@ -99,6 +99,8 @@ def _both_ways(operation: str | Callable[[Any, Any], Any]) -> tuple[Any, Any]:
     """An operator's method, and its reflected one."""
 
     def apply(a: Any, b: Any) -> Any:
+        if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+            raise InputError("a lane cannot meet a whole array; loop over its items")
         if not isinstance(a, _OPERANDS) or not isinstance(b, _OPERANDS):
             return NotImplemented
         return operate(operation, a, b) if isinstance(operation, str) else operation(a, b)

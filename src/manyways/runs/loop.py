@@ -118,7 +118,9 @@ class Run:
         self.experiment.run_history.spill()
         shown = self.experiment.live or list(own)[:3]
         self.watcher.progress(
-            len(self.metrics), settings.length, {name: own[name] for name in shown if name in own}
+            len(self.metrics),
+            settings.run_length,
+            {name: own[name] for name in shown if name in own},
         )
         return row
 
@@ -146,7 +148,7 @@ class Run:
 
     @property
     def complete(self) -> bool:
-        return len(self.metrics) >= self.plan.settings.length or self.experiment.finished
+        return len(self.metrics) >= self.plan.settings.run_length or self.experiment.finished
 
     def checkpoint(self) -> None:
         state = {

@@ -96,7 +96,9 @@ def estimate_seconds(job: Job) -> float:
             run.step()
         elapsed = time.perf_counter() - began
         return (
-            elapsed if run.complete else elapsed * run.plan.settings.length / (len(run.metrics) - 1)
+            elapsed
+            if run.complete
+            else elapsed * run.plan.settings.run_length / (len(run.metrics) - 1)
         )
 
 
@@ -116,7 +118,7 @@ def _started(job: Job, folder: Path | None) -> Iterator[tuple[Run, _Clock]]:
 
 def _thinned(run: Run) -> dict[str, list[list[float]]]:
     """Each metric as steps and values, at the same steps in every run of a condition."""
-    length, curves = run.plan.settings.length, {}
+    length, curves = run.plan.settings.run_length, {}
     for name, column in list(run.metrics.state().items())[1:]:
         known = np.flatnonzero(np.isfinite(column)) + 1
         if len(known):
