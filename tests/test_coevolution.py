@@ -173,8 +173,8 @@ def test_a_memo_asks_once_and_answers_the_same():
     low_and_high = first.take(first([[1]])[:, 0, 0].argsort()[[0, -1]])
     memo = Memo(above, repr)
     assert memo(low_and_high, [0.5, -1], np.array([[0, 0], [0, 1]])).tolist() == [False, True]
-    again = memo(low_and_high.take([1, 0]), [-1, 0.5], np.array([[1, 0], [0, 1], [1, 1]]))
-    assert (again.tolist(), asked) == ([True, True, False], [2, 1])
+    again = memo(low_and_high.take([1, 0]), [-1, 0.5], np.array([[1, 0], [0, 1], [1, 1], [0, 1]]))
+    assert (again.tolist(), asked) == ([True, True, False, True], [2, 1])
 
 
 def plain_batch(sides, limit, rng):

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -474,3 +475,21 @@ def test_a_domains_setting_may_be_named_length_but_not_after_a_runs_own_part(tmp
     )
     with pytest.raises(mw.InputError, match=r"Clashing\.breed has a name that runs use"):
         run(domain.changed(settings=Clashing), tmp_path / "b")
+
+
+def test_steps_count_every_episode_asked_for_whether_or_not_it_is_recalled(tmp_path):
+    asked = {False: [], True: []}
+
+    def judge(agents, tasks, pairs, seed, remembered):
+        asked[remembered].append(len(pairs))
+        lengths = np.array(tasks)[pairs[:, 1]]
+        return mw.Result(solved=agents([[1]])[pairs[:, 0], 0, 0] > 0.1, steps=lengths)
+
+    def counted(remembered):
+        function = mw.Batched(partial(judge, remembered=remembered), deterministic=remembered)
+        domain = mw.Domain(function, 1, 1, tasks=[3], mutate=lambda _, rng: int(rng.integers(3, 6)))
+        done = run(domain, tmp_path / str(remembered), batches=30, held_out_episodes=1)
+        return mw.open(done.folder).metrics["steps"].tolist()
+
+    assert counted(True) == counted(False)
+    assert sum(asked[True]) < 0.9 * sum(asked[False])

@@ -27,6 +27,7 @@ from manyways.worlds.simulation import Batch, Device, simulate
 Behavior = Literal["AC", "GC", "MAD", "MTR", "NA"]
 NO_ACTION = 16  # pads the actions of a game that ended early
 _UNLIMITED = 2**31 - 1
+UNWATCHED = Watch(False, False, _UNLIMITED)
 _PROBE_STREAM = 100
 _COLUMNS = {"GC": [GROUND], "MAD": [DISTANCE], "MTR": [THRUST, TURN]}  # of a game's style
 
@@ -128,8 +129,8 @@ def clears(
 ) -> np.ndarray:
     """(pairs,): for rows of (network index, level index), whether that one clears that level."""
     networks, starts = checked_networks(networks), checked_starts(levels)
-    jobs, watch = checked_pairs(pairs, len(networks), len(starts)), Watch(False, False, _UNLIMITED)
-    return run_games(networks, starts, jobs, threads, settings, watch, device=device).cleared
+    jobs = checked_pairs(pairs, len(networks), len(starts))
+    return run_games(networks, starts, jobs, threads, settings, UNWATCHED, device=device).cleared
 
 
 def run_games(

@@ -10,8 +10,8 @@ import numpy as np
 from manyways.asteroids.blend import PilotSearchSettings
 from manyways.asteroids.drawing import REAL_TIME, draw_level, film
 from manyways.asteroids.evolution import LevelMutation, random_level
-from manyways.asteroids.games import clears, play
-from manyways.asteroids.level import Level, load_level
+from manyways.asteroids.games import UNWATCHED, play, run_games
+from manyways.asteroids.level import Level, checked_starts, load_level
 from manyways.asteroids.rules import OUTPUTS, Rules
 from manyways.base.settings import setting
 from manyways.coevolution.criterion import Batched
@@ -49,12 +49,14 @@ class MccAsteroidsSettings(CriterionSettings):
 def _setup(settings: MccAsteroidsSettings, threads: int, device: Any) -> Domain:
     rules = settings.game
 
-    def cleared(pilots: Networks, levels: Sequence[Level], pairs: np.ndarray, seed: int) -> Any:
-        return clears(pilots, levels, pairs, threads, rules, device)
+    def cleared(pilots: Networks, levels: Sequence[Level], pairs: np.ndarray, seed: int) -> Result:
+        starts = checked_starts(levels)
+        games = run_games(pilots, starts, pairs, threads, rules, UNWATCHED, device=device)
+        return Result(solved=games.cleared, steps=games.steps)
 
     def guide(pilots: Networks, level: Level) -> Result:
         games = play(pilots, [level], threads, rules, "MTR")
-        return Result(games.scores, games.behaviors, solved=games.cleared)
+        return Result(games.scores, games.behaviors, solved=games.cleared, steps=games.steps)
 
     def draw(pilot: Network, level: Level, seed: int) -> Scene:
         steps = int(play([pilot], [level], 1, rules).steps[0, 0])

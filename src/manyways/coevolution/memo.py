@@ -1,4 +1,4 @@
-"""Remember a batched criterion's verdicts, since mutation often gives back a known phenotype."""
+"""Remember a batched criterion's answers, since mutation often gives back a known phenotype."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ _MIXER = np.int64(0x5851F42D4C957F2D)
 
 
 class Memo:
-    """For a criterion whose verdict follows from the agent's program and the task's key alone.
+    """For a criterion whose answer, a whole number, follows from the program and the task's key.
 
     Pairs are known by a 64-bit hash, in a table where a new entry overwrites an old one.
     """
@@ -25,7 +25,7 @@ class Memo:
         key: Callable[[Any], Hashable],
     ) -> None:
         self._judge, self._key = judge, key
-        self._known, self._verdicts = np.zeros(_SLOTS, np.int64), np.zeros(_SLOTS, bool)
+        self._known, self._answers = np.zeros((_SLOTS, 2), np.int64).T  # neighbors in memory
 
     def __call__(self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray) -> np.ndarray:
         of_agents = np.empty(len(agents), np.int64)
@@ -33,12 +33,14 @@ class Memo:
         of_tasks = np.array([hash(self._key(task)) for task in tasks], np.int64)
         hashes = of_agents[pairs[:, 0]] + of_tasks[pairs[:, 1]] * _MIXER
         slots = hashes & (_SLOTS - 1)
-        verdicts = self._verdicts[slots]
+        answers = self._answers[slots]
         new = np.flatnonzero(self._known[slots] != hashes)
         if len(new):
-            verdicts[new] = self._judge(agents, tasks, pairs[new])
-            self._known[slots[new]], self._verdicts[slots[new]] = hashes[new], verdicts[new]
-        return verdicts
+            distinct, firsts, copies = np.unique(hashes[new], True, True)
+            found = self._judge(agents, tasks, pairs[new[firsts]])
+            answers[new], slots = found[copies], distinct & (_SLOTS - 1)
+            self._known[slots], self._answers[slots] = distinct, found
+        return answers
 
 
 @lean_kernel

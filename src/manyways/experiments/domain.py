@@ -30,7 +30,7 @@ class Result:
     `score`: higher is better. `behavior`: a few numbers that say what the network did, for novelty
     and rosters. `viable`: false keeps the network from breeding. `solved`: with tasks, whether it
     met the minimal criterion. `metrics`: numbers by name, whose means go to a search's metrics.csv.
-    `steps`: how many were simulated; metrics.csv has their running total.
+    `steps`: the episode's length; metrics.csv has their running total.
     """
 
     score: Any = None

@@ -26,6 +26,7 @@ class Results:
     viable: np.ndarray
     solved: np.ndarray | None
     metrics: dict[str, float]
+    steps: np.ndarray  # (rows,): of all its episodes
     may_breed: np.ndarray  # (rows,): viable in every episode, and with a behavior if others have
 
 
@@ -90,10 +91,14 @@ class Episodes:
             name: float(np.mean(number_array(values, f"metrics[{name!r}]")))
             for name, values in result.metrics.items()
         }
+        steps = np.zeros(count, np.int64)
         if result.steps is not None:
-            self.steps += int(finite_array(result.steps, "steps").sum())
+            steps[:] = _table(finite_array(result.steps, "steps"), "steps", count).sum(axis=1)
+            self.steps += int(steps.sum())
         solved = None if solved is None else viable & (solved != 0)
-        return Results(scores, behaviors, viable, solved, metrics, (viable & known).all(axis=1))
+        return Results(
+            scores, behaviors, viable, solved, metrics, steps, (viable & known).all(axis=1)
+        )
 
 
 def _episode(function: Callable[..., Any], job: tuple[Any, ...]) -> Result:

@@ -13,7 +13,7 @@ from manyways.base.errors import InputError, about
 from manyways.base.settings import file_setting, setting
 from manyways.coevolution.criterion import Batched
 from manyways.coevolution.population import MAX_CAPACITY, QueueSettings
-from manyways.experiments.domain import Domain, Presentation
+from manyways.experiments.domain import Domain, Presentation, Result
 from manyways.experiments.protocol import Exhibit, Gallery, Outcome
 from manyways.experiments.settings import BootstrapSettings, CriterionSettings
 from manyways.maze.drawing import draw_construction
@@ -80,8 +80,10 @@ def coevolving(
             )
         return maze
 
-    def solves(agents: Any, mazes: Sequence[Maze], pairs: np.ndarray, seed: int) -> np.ndarray:
-        return solve_pairs(agents, mazes, pairs, **where) > 0
+    def solves(agents: Any, mazes: Sequence[Maze], pairs: np.ndarray, seed: int) -> Result:
+        taken = solve_pairs(agents, mazes, pairs, **where)
+        budgets = np.array([maze.steps for maze in mazes])[pairs[:, 1]]
+        return Result(solved=taken > 0, steps=np.where(taken > 0, taken, budgets))
 
     def check(tasks: dict[str, Maze]) -> None:
         if not tasks and steps:
