@@ -20,7 +20,7 @@ def two_cores(folder, domain, *settings):
     times = {1: [], 2: []}
     for seed in range(21, 24):
         for threads, found in times.items():
-            out = folder / f"{domain.partition(':')[0]}-{seed}-{threads}"
+            out = folder / f"{domain.partition(':')[0]}-{len(settings)}-{seed}-{threads}"
             line = ["run", domain, "--seed", seed, "--threads", threads, "--out", out]
             changes = [part for each in settings for part in ("--set", each)]
             found.append(command(*line, *changes, PYTHONPATH=str(EXAMPLES))[0])
@@ -76,6 +76,7 @@ def run(_):
             PYTHONPATH=str(EXAMPLES),
         )
         two_cores(folder, "racer:racer")
+        two_cores(folder, "racer:racer", "generations=300")
         two_cores(folder, "gravity:planets", "batches=60")
         mw.run("mcc", batches=100, out=folder / "compiled", progress=False)
         history_share(folder / "mcc")

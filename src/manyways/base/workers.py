@@ -26,7 +26,7 @@ class Workers:
         self._count, self._module, self._log = count, module, log
         self._function: Any = None
         self._pool: Any = None
-        self._trial: Any = None  # a first job, its result here, and its future in the pool
+        self._trial: Any = None  # a first job, its result here, and its futures in the pool
 
     def map(self, function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
         """The result of each job, which must follow from the job alone."""
@@ -60,12 +60,13 @@ class Workers:
             self._stay_alone(f"cannot be sent to other processes ({error})")
         else:
             self._pool = Pool(self._count, partial(_receive, code))
-            self._trial = job, result, self._pool.submit(_call, [job])
+            # One for each process, so that none loads its code while the others wait.
+            self._trial = job, result, [self._pool.submit(_call, [job]) for _ in range(self._count)]
 
     def _ready(self) -> bool:
         """Whether the processes have started, and given what this one gave for a first job."""
-        if self._trial and self._trial[2].done():
-            (job, result, trial), self._trial = self._trial, None
+        if self._trial and all(future.done() for future in self._trial[2]):
+            (job, result, (trial, *_)), self._trial = self._trial, None
             if isinstance(failure := trial.exception() or trial.result(), Exception):
                 self._stay_alone(f"fails in other processes ({str(failure).splitlines()[-1]})")
             elif repr(trial.result()[0][0]) == repr(result):

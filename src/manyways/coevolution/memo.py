@@ -14,7 +14,7 @@ _MIXER = np.int64(0x5851F42D4C957F2D)
 
 
 class Memo:
-    """For a criterion whose answer, a whole number, follows from the program and the task's key.
+    """For a criterion whose answer, 0 or more, follows from the program and the task's key.
 
     Pairs are known by a 64-bit hash, in a table where a new entry overwrites an old one.
     """
@@ -25,22 +25,41 @@ class Memo:
         key: Callable[[Any], Hashable],
     ) -> None:
         self._judge, self._key = judge, key
-        self._known, self._answers = np.zeros((_SLOTS, 2), np.int64).T  # neighbors in memory
+        self._table = np.zeros((_SLOTS, 2), np.int64)  # rows of (hash, answer)
 
     def __call__(self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray) -> np.ndarray:
         of_agents = np.empty(len(agents), np.int64)
         _hash_programs(agents.packed.programs, agents.packed.starts, of_agents)
         of_tasks = np.array([hash(self._key(task)) for task in tasks], np.int64)
         hashes = of_agents[pairs[:, 0]] + of_tasks[pairs[:, 1]] * _MIXER
-        slots = hashes & (_SLOTS - 1)
-        answers = self._answers[slots]
-        new = np.flatnonzero(self._known[slots] != hashes)
-        if len(new):
-            distinct, firsts, copies = np.unique(hashes[new], True, True)
-            found = self._judge(agents, tasks, pairs[new[firsts]])
-            answers[new], slots = found[copies], distinct & (_SLOTS - 1)
-            self._known[slots], self._answers[slots] = distinct, found
+        answers, new = np.empty((2, len(pairs)), np.int64)
+        if count := _recall(self._table, hashes, answers, new):
+            found = np.asarray(self._judge(agents, tasks, pairs[new[:count]]), np.int64)
+            _learn(self._table, hashes, answers, found)
         return answers
+
+
+@lean_kernel
+def _recall(table: np.ndarray, hashes: np.ndarray, answers: np.ndarray, new: np.ndarray) -> int:
+    """List the distinct unknown pairs in `new`, and count them. The nth has the answer ~n."""
+    count = 0
+    for pair in range(len(hashes)):
+        slot = hashes[pair] & _SLOTS - 1
+        known, answer = table[slot, 0] == hashes[pair], table[slot, 1]
+        # A call that raised has left such marks too.
+        if not known or (answer < 0 and (~answer >= count or hashes[new[~answer]] != hashes[pair])):
+            new[count], answer, count = pair, ~count, count + 1
+            table[slot, 0], table[slot, 1] = hashes[pair], answer
+        answers[pair] = answer
+    return count
+
+
+@lean_kernel
+def _learn(table: np.ndarray, hashes: np.ndarray, answers: np.ndarray, found: np.ndarray) -> None:
+    for pair in range(len(hashes)):
+        if answers[pair] < 0:
+            answers[pair], slot = found[~answers[pair]], hashes[pair] & _SLOTS - 1
+            table[slot, 0], table[slot, 1] = hashes[pair], answers[pair]
 
 
 @lean_kernel

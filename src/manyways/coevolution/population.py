@@ -10,7 +10,9 @@ from manyways.base.errors import InputError
 from manyways.base.settings import Settings, setting
 from manyways.base.state import State, require
 from manyways.coevolution.genomes import Mutate, collect, revived, stored, take
-from manyways.coevolution.niches import Niches, Queue
+from manyways.coevolution.niches import Niches, Queue, Species
+from manyways.neat.distance import nearest_by_weights, weight_distance
+from manyways.neat.networks import Networks
 
 MAX_CAPACITY = 100_000
 NOBODY = -1  # in place of an id or index
@@ -73,7 +75,7 @@ class Population:
         self.seeds, self.mutate, self.niches = list(seeds), mutate, niches or Queue()
         if not self.seeds:
             raise InputError("a population needs at least one seed")
-        self._niche_count = self.niches.count(self.seeds)
+        self._niche_count, self._centroids = self.niches.count(self.seeds), collect(self.seeds)
         if not 0 < self._niche_count <= self.capacity:
             raise InputError(
                 f"a capacity of {self.capacity} cannot be shared between {self._niche_count} niches"
@@ -171,7 +173,7 @@ class Population:
     def restore(self, state: State, partner_kin: Any) -> None:
         """`partner_kin` is any genome of the other side."""
         self.seeds = [revived(seed, self.seeds[0]) for seed in state["seeds"]]
-        self._niche_count = self.niches.count(self.seeds)
+        self._niche_count, self._centroids = self.niches.count(self.seeds), collect(self.seeds)
         genomes = collect([revived(genome, self.seeds[0]) for genome in state["genomes"]])
         partners = [revived(partner, partner_kin) for partner in state["partners"]]
         table, queue = state["table"].astype(np.int64), state["queue"]
@@ -187,7 +189,15 @@ class Population:
     def _rows(self, genomes: Sequence[Any], first_id: int, born: int) -> np.ndarray:
         rows = np.full((len(genomes), PARTNER_NICHE + 1), NOBODY)
         rows[:, ID], rows[:, BORN], rows[:, USED] = first_id + np.arange(len(rows)), born, 0
-        rows[:, NICHE] = [self._niche(genome) for genome in genomes]
+        if (
+            type(self.niches) is Species
+            and self.niches.distance is weight_distance
+            and isinstance(genomes, Networks)
+            and isinstance(self._centroids, Networks)
+        ):
+            rows[:, NICHE] = nearest_by_weights(genomes, self._centroids)  # the same, in one call
+        else:
+            rows[:, NICHE] = [self._niche(genome) for genome in genomes]
         return rows
 
     def _niche(self, genome: Any) -> int:

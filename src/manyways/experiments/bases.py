@@ -212,7 +212,7 @@ class CoevolutionExperiment(Experiment):
 
 
 def least_mean_most(name: str, values: Any) -> dict[str, float]:
-    values = values.tolist() if isinstance(values, np.ndarray) else values
+    values = np.asarray(values).tolist()
     return {
         f"{name}_min": min(values),
         f"{name}_mean": sum(values) / len(values),

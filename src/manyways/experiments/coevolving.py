@@ -1,6 +1,6 @@
 """A coevolution on any domain with tasks: its bootstrap, its criterion and its measures."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -56,6 +56,7 @@ class Coevolving(Host, CoevolutionExperiment):
         domain, s, function = self.domain, self.settings, self.domain.function
         self.task_name = f"{self.shown.task}s"
         self.deterministic = isinstance(function, Batched) and function.deterministic
+        self._memo = Memo(self._steps_and_verdicts, task_key)
         self.pool: list[list[Any]] = []
         self._measured: tuple[int, Any] = -1, None  # the last, with its batch
         self._bootstrap_evaluations = 0
@@ -155,7 +156,16 @@ class Coevolving(Host, CoevolutionExperiment):
         return results.solved[:, 0], scores, results.behaviors, results.may_breed
 
     def solves(self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int) -> Any:
-        return self.episodes.attempt(agents, tasks, pairs, seed).solved[:, 0]
+        if not self.deterministic:
+            return self.episodes.attempt(agents, tasks, pairs, seed).solved[:, 0]
+        # A recalled episode counts its steps again, so a resume's empty memo changes no count.
+        before, answers = self.episodes.steps, self._memo(agents, tasks, pairs)
+        self.episodes.steps = before + int((answers >> 1).sum())
+        return answers & 1 == 1
+
+    def _steps_and_verdicts(self, agents: Networks, tasks: Sequence[Any], pairs: Any) -> Any:
+        results: Any = self.episodes.attempt(agents, tasks, pairs, 0)
+        return 2 * results.steps + results.solved[:, 0]
 
     def coevolution(self, agents: Sequence[Network], tasks: Sequence[Any]) -> Coevolution:
         s, domain = self.settings, self.domain
@@ -188,27 +198,11 @@ class Coevolving(Host, CoevolutionExperiment):
             Population(
                 tasks, mutate, s.tasks.capacity, s.tasks.batch, domain.niches or task_niches
             ),
-            Batched(self._remembering() if self.deterministic else judge, waves),
+            Batched(judge, waves),
             s.seed,
         )
         mcc.evaluations = self._bootstrap_evaluations
         return mcc
-
-    def _remembering(self) -> Callable[..., np.ndarray]:
-        """A recalled episode counts its steps again, so a resume's empty memo changes no count."""
-
-        def steps_and_verdicts(agents: Networks, tasks: Sequence[Any], pairs: np.ndarray) -> Any:
-            results: Any = self.episodes.attempt(agents, tasks, pairs, 0)
-            return 2 * results.steps + results.solved[:, 0]
-
-        memo = Memo(steps_and_verdicts, task_key)
-
-        def judge(agents: Networks, tasks: Sequence[Any], pairs: np.ndarray) -> np.ndarray:
-            before, answers = self.episodes.steps, memo(Networks.of(agents), tasks, pairs)
-            self.episodes.steps = before + int((answers >> 1).sum())
-            return answers & 1 == 1
-
-        return judge
 
     @property
     def measures_now(self) -> bool:

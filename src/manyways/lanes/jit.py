@@ -17,6 +17,7 @@ import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 Compiled = Callable[..., Any]
@@ -98,7 +99,7 @@ class _Cache(NullCache):
         self._function, self._folder = function, _CACHE / source_digest(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that finished code needs; a whole refresh takes 0.2 s
         with suppress(Exception):  # whatever is wrong with the file, compiling mends it
             if content := _stored(self._path(signature, context.codegen())):
                 compiled_for, code = pickle.loads(content)

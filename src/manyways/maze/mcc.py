@@ -23,7 +23,8 @@ from manyways.maze.finds import Solutions
 from manyways.maze.maze import MAX_SIDE, DividedMaze, Maze
 from manyways.maze.novelty import MazeSearchSettings, attempt
 from manyways.maze.robot import OUTPUTS, Robot
-from manyways.maze.trials import solve_pairs
+from manyways.maze.trials import checked_mazes, run_trials
+from manyways.worlds.jobs import Jobs
 
 
 class MazeBootstrap(MazeSearchSettings, BootstrapSettings):
@@ -81,7 +82,7 @@ def coevolving(
         return maze
 
     def solves(agents: Any, mazes: Sequence[Maze], pairs: np.ndarray, seed: int) -> Result:
-        taken = solve_pairs(agents, mazes, pairs, **where)
+        taken = run_trials(agents, checked_mazes(mazes), Jobs(pairs), **where).steps
         budgets = np.array([maze.steps for maze in mazes])[pairs[:, 1]]
         return Result(solved=taken > 0, steps=np.where(taken > 0, taken, budgets))
 

@@ -45,7 +45,7 @@ def navigate_each(
     if len(networks) != len(mazes):
         raise InputError(f"there are {len(networks)} networks for {len(mazes)} mazes")
     jobs = Jobs(np.arange(len(mazes)).repeat(2).reshape(-1, 2))
-    steps, _, paths = _run(networks, mazes, jobs, threads, robot, "paths")
+    steps, _, paths = run_trials(networks, mazes, jobs, threads, robot, "paths")
     return [
         Trial(taken > 0, taken or maze.steps, path[: taken or maze.steps].copy())
         for taken, maze, path in zip(steps.tolist(), mazes, paths, strict=True)
@@ -61,7 +61,7 @@ def explore(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(networks,): the steps to the goal, 0 if unsolved; and (networks, 2): where each ended."""
     networks, jobs = each_on_all(checked_networks(networks), 1)
-    return _run(networks, checked_mazes([maze]), jobs, threads, robot, "ends", device)[:2]
+    return run_trials(networks, checked_mazes([maze]), jobs, threads, robot, "ends", device)[:2]
 
 
 def solve_all(
@@ -74,7 +74,7 @@ def solve_all(
     """(networks, mazes): the steps that each network takes to each goal; 0 where it fails."""
     networks, (distinct, numbers) = checked_networks(networks), _distinct(mazes)
     networks, jobs = each_on_all(networks, len(distinct))
-    steps = _run(networks, distinct, jobs, threads, robot, "steps", device).steps
+    steps = run_trials(networks, distinct, jobs, threads, robot, "steps", device).steps
     table = steps.reshape(len(jobs.firsts), len(distinct))
     return table if len(distinct) == len(numbers) else table.take(numbers, axis=1)
 
@@ -94,7 +94,7 @@ def solve_pairs(
         table[:, 0] * len(distinct) + numbers[table[:, 1]], return_inverse=True
     )
     jobs = Jobs(np.stack(np.divmod(codes, max(len(distinct), 1)), axis=1))
-    return _run(networks, distinct, jobs, threads, robot, "steps", device).steps[positions]
+    return run_trials(networks, distinct, jobs, threads, robot, "steps", device).steps[positions]
 
 
 def checked_mazes(mazes: Iterable[Maze]) -> list[Maze]:
@@ -127,7 +127,7 @@ def courses_of(mazes: Sequence[Maze]) -> Courses:
     )
 
 
-def _run(
+def run_trials(
     networks: Sequence[Network],
     mazes: Sequence[Maze],
     jobs: Jobs,
@@ -136,6 +136,7 @@ def _run(
     detail: Literal["steps", "ends", "paths"] = "steps",
     device: Device = "cpu",
 ) -> Results:
+    """Run checked jobs, even those that repeat."""
     robots, driven = settings_of(networks, robot, "maze", Robot)
     longest = max((maze.steps for maze in mazes), default=0) if detail == "paths" else 0
     count = jobs.total

@@ -7,11 +7,19 @@ import numpy as np
 from manyways.lanes.jit import inlined, lean_kernel
 from manyways.neat.genes import marking_at
 from manyways.neat.network import Network
+from manyways.neat.networks import Networks
 
 
 def weight_distance(a: Network, b: Network) -> float:
     """Euclidean over all weights, a missing one being 0."""
     return _euclidean(a.genes, b.genes)
+
+
+def nearest_by_weights(networks: Networks, others: Networks) -> np.ndarray:
+    """(networks,): for each, the index of the first other at the least `weight_distance`."""
+    distances = np.empty((len(networks), len(others)))
+    _all_euclidean(networks.genes, networks.starts, others.genes, others.starts, distances)
+    return distances.argmin(axis=1)
 
 
 def compatibility_distance(
@@ -49,6 +57,17 @@ def _euclidean(a: np.ndarray, b: np.ndarray) -> float:
         squares += gap * gap
         i, j = i + (left <= right), j + (right <= left)
     return math.sqrt(squares)
+
+
+@lean_kernel
+def _all_euclidean(
+    a: np.ndarray, a_starts: np.ndarray, b: np.ndarray, b_starts: np.ndarray, table: np.ndarray
+) -> None:
+    for i in range(len(a_starts) - 1):
+        for j in range(len(b_starts) - 1):
+            table[i, j] = _euclidean(
+                a[a_starts[i] : a_starts[i + 1]], b[b_starts[j] : b_starts[j + 1]]
+            )
 
 
 @inlined

@@ -73,6 +73,12 @@ class Networks(Frozen, Sequence[Network]):
             self._members[chosen] = Network._of_sound(genes, self.layout)
         return self._members[chosen]
 
+    def copy_of(self, index: int) -> Network:
+        """`self[index].copy()`, without first making a network that nobody has asked for."""
+        if "_members" in vars(self) and self._members[index] is not None:
+            return self._members[index].copy()
+        return Network._of_sound(np.frombuffer(self.genome_bytes(index), GENE), self.layout)
+
     def genome_bytes(self, index: int) -> bytes:
         return self.genes[self.starts.item(index) : self.starts.item(index + 1)].tobytes()
 

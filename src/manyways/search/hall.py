@@ -67,7 +67,7 @@ class Hall:
         for index in dict.fromkeys([top, *best_leaders]):
             behavior = None if behaviors is None else behaviors[index].copy()
             number, key = generation * len(networks) + index, networks.genome_bytes(index)
-            entry = Entry(scores.item(index), generation, number, networks[index].copy(), behavior)
+            entry = Entry(scores.item(index), generation, number, networks.copy_of(index), behavior)
             entrants.append(entry)
             if key not in self._entries or entry.score > self._entries[key].score:
                 self._entries[key] = entry
