@@ -8,6 +8,7 @@ import os
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,16 @@ class Log:
         return np.asarray(
             np.memmap(self.path, self.record, "r", 0, self.size // self.record.itemsize)
         )
+
+    def pieces(self, spans: Iterable[tuple[int, int]]) -> list[bytes]:
+        """The bytes at each (offset, size). Mapping would bring in much around each one."""
+        self.flush()
+        with open(self.path, "rb") if self.path and self.size else BytesIO(self._pending) as file:
+            found = []
+            for offset, size in spans:
+                file.seek(offset)
+                found.append(file.read(size))
+            return found
 
     def verify(self) -> None:
         left, crc = self.size, 0
@@ -149,8 +160,7 @@ class History:
         return births[[at for at, each in places if at < len(known) and known[at] == each]]
 
     def genomes(self, births: np.ndarray) -> list[bytes]:
-        store = self._logs[FILES[0]].rows()
-        return [store[at : at + size].tobytes() for at, size in births[["offset", "size"]].tolist()]
+        return self._logs[FILES[0]].pieces(births[["offset", "size"]].tolist())
 
     def populations(self, kind: str, steps: Iterable[int]) -> Iterator[np.ndarray]:
         """The births of those alive after each of some rising steps, read a stretch at a time."""
