@@ -3,32 +3,16 @@
 import csv
 import json
 import shutil
-import subprocess
-import sys
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pytest
-from conftest import ROOT, SMALL, differences, manyways
-from toys import aim, archer, ranges, reach, slow_archer
+from conftest import SMALL, differences, manyways
+from toys import Listener, aim, archer, ranges, reach, run
 
 import manyways as mw
 from manyways import maze
-from manyways.base import workers
-from manyways.runs.loop import Watcher
-
-
-class Listener(Watcher):
-    def __init__(self):
-        self.lines = []
-
-    def log(self, message):
-        self.lines.append(message)
-
-
-def run(domain, out, **more):
-    return mw.run(domain, out=out, **{"progress": False, "threads": 1} | more)
 
 
 @pytest.fixture(scope="module")
@@ -124,28 +108,6 @@ def test_the_command_shows_only_the_users_traceback(tmp_path):
     assert 'mine.py", line 3, in play' in failed.stderr
     assert failed.stderr.count('File "') == 1
     assert failed.stderr.endswith("manyways resume runs/game-seed0 --experiment mine:game\n")
-
-
-def test_a_script_with_no_guard_uses_other_processes_to_the_same_bytes(tmp_path, monkeypatch):
-    monkeypatch.setenv("TOY_PIDS", str(tmp_path / "pids"))
-    until_shared = "lambda step, row: len(set(open('pids'))) > 2 and step > 3"
-    call = f"mw.run(slow_archer, out='two', threads=2, generations=999, on_step={until_shared})"
-    (tmp_path / "toys.py").write_text((ROOT / "tests/toys.py").read_text() + call)
-    subprocess.run([sys.executable, "toys.py"], cwd=tmp_path, check=True, capture_output=True)
-    steps = mw.open(tmp_path / "two").steps
-    assert steps < 999
-    run(slow_archer, tmp_path / "one", generations=999, on_step=lambda step, _: step == steps)
-    assert differences(tmp_path / "one", tmp_path / "two") == []
-
-
-def test_workers_stay_home_where_others_would_give_other_results(monkeypatch):
-    monkeypatch.setattr(workers, "_PATIENCE", 0)
-    monkeypatch.setattr(np, "set_by_this_test", 7, raising=False)
-    log, function = [], lambda job: job + getattr(np, "set_by_this_test", 0)
-    pool = workers.Workers(2, __name__, log.append)
-    while not log:
-        assert pool.map(function, range(50)) == list(range(7, 57))
-    assert log[0].startswith("Using one core: the domain's function gives other results")
 
 
 def test_the_batch_form_gives_the_same_run(tmp_path):
@@ -275,74 +237,6 @@ def test_a_warm_start_takes_files_folders_or_networks(archers, small_run, tmp_pa
     given = {mw.load(path).key for path in old.glob("roster/controllers/*")}
     assert given & {agent.key for agent in new.agents(at=0)}
     assert new.metrics["evaluations"][0] < 1000
-
-
-def test_the_criterion_mutation_and_niches_of_mcc_can_be_changed(tmp_path):
-    def quickly(agents, mazes, pairs, seed):
-        steps = maze.solve_pairs(agents, mazes, pairs)
-        return (steps > 0) & (steps <= 350)
-
-    class Parity(mw.Queue):
-        def count(self, seeds):
-            return 2
-
-        def assign(self, course, seeds):
-            return len(course.genes) % 2
-
-    ours = mw.preset("mcc").changed(
-        function=mw.Batched(quickly), mutate=maze.MazeMutation(add_wall=0), niches=Parity()
-    )
-    mw.run(ours, SMALL["mcc"], out=tmp_path, progress=False)
-    files = [json.loads(path.read_text()) for path in tmp_path.glob("mazes/*")]
-    assert [(len(file["genes"]), len(file["path"]) <= 350) for file in files] == [(3, True)] * 5
-
-
-def test_a_changed_preset_keeps_its_defaults_gains_settings_and_refuses_idle_ones(tmp_path):
-    class Hurry(mw.Settings):
-        most: int = mw.setting(600, "Steps.")
-
-    def quickly(agents, mazes, pairs, seed, settings):
-        steps = maze.solve_pairs(agents, mazes, pairs)
-        return (steps > 0) & (steps <= settings.most)
-
-    ours = mw.preset("mcc-control").changed(
-        function=mw.Batched(quickly),
-        settings=Hurry,
-        mutate=maze.MazeMutation(),
-        defaults=SMALL["mcc"],
-    )
-    opened = mw.open(run(ours, tmp_path / "a", most=380, batches=3).folder)
-    assert (opened.settings["niches"], opened.settings["most"]) == ("queue", 380)
-    assert "# This domain has its own function, mutate" in (tmp_path / "a/config.toml").read_text()
-    with pytest.raises(mw.InputError, match=r"mazes\.add_wall has no effect"):
-        run(ours, tmp_path / "b", **{"mazes.add_wall": 1})
-
-
-def test_a_changed_global_of_a_helper_module_reaches_other_processes(tmp_path):
-    (tmp_path / "rules.py").write_text(
-        "BONUS = 1\nclass Oops(Exception):\n    def __init__(self, a, b): ..."
-    )
-    script = """
-import os, time, rules
-from manyways.base import workers
-workers._PATIENCE, rules.BONUS, log = 0, 100, []
-def play(job):
-    time.sleep(0.002)
-    if job < 0:
-        raise rules.Oops(1, 2)
-    return (rules.BONUS, os.getpid()) if job == 39 else job
-pool = workers.Workers(2, "__main__", print)
-while (last := pool.map(play, range(40))[-1])[1] == os.getpid():
-    pass
-print(last[0])
-pool.map(play, [*range(30), -1])
-"""
-    (tmp_path / "game.py").write_text(script)
-    done = subprocess.run(
-        [sys.executable, "game.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120
-    )
-    assert done.stdout == "100\n"
-    assert "raise rules.Oops(1, 2)\nrules.Oops" in done.stderr
 
 
 def test_an_episode_without_a_behavior_costs_only_itself(tmp_path):

@@ -6,6 +6,7 @@ import os
 import numpy as np
 
 import manyways as mw
+from manyways.runs.loop import Watcher
 
 
 class AimSettings(mw.Settings):
@@ -51,3 +52,15 @@ slow_archer = archer.changed(function=slowly)
 ranges = mw.Domain(
     reach, 1, 1, tasks=[{"wind": 0.0, "marks": np.array([0.4, 0.5])}], mutate=shift, draw=picture
 )
+
+
+class Listener(Watcher):
+    def __init__(self):
+        self.lines = []
+
+    def log(self, message):
+        self.lines.append(message)
+
+
+def run(domain, out, **more):
+    return mw.run(domain, out=out, **{"progress": False, "threads": 1} | more)
