@@ -177,6 +177,17 @@ def test_a_memo_asks_once_and_answers_the_same():
     assert (again.tolist(), asked) == ([True, True, False, True], [2, 1])
 
 
+def test_a_memo_learns_nothing_from_a_call_that_raised():
+    def numbered(agents, tasks, pairs):
+        return np.array([210 // tasks[task] for task in pairs[:, 1]])
+
+    memo, agent = Memo(numbered, repr), mw.Search(1, 1).ask().take([0])
+    with pytest.raises(ZeroDivisionError):
+        memo(agent, [5, 6, 0], np.array([[0, 0], [0, 1], [0, 2]]))
+    again = memo(agent, [5, 6, 7], np.array([[0, 2], [0, 1], [0, 0], [0, 1]]))
+    assert again.tolist() == [30, 35, 42, 35]
+
+
 def plain_batch(sides, limit, rng):
     """Algorithm 1 under a resource limit, on lists. Returns the pairs that it judged."""
     broods, judged = [], 0
