@@ -5,20 +5,12 @@ from pathlib import Path
 
 import pytest
 from conftest import SMALL, contents, differences
+from toys import Listener
 
 import manyways as mw
-from manyways.runs.loop import Watcher
 
 TINY = {"generations": 2, "population": 10}
 SEEN = []
-
-
-class Listener(Watcher):
-    def __init__(self):
-        self.lines = []
-
-    def log(self, message):
-        self.lines.append(message)
 
 
 class Torchlike(mw.Settings):

@@ -73,10 +73,9 @@ def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
         return Result(result.score, result.behavior, steps=result.steps)
 
     def ends(networks: Networks, seeds: Any) -> dict[str, np.ndarray]:
-        steps, points = explore(networks, maze, threads, robot)
-        x, y = points.round().astype(int).T
-        taken = np.where(steps > 0, steps, maze.steps)
-        return {"solved": steps > 0, "steps": taken, "end x": x, "end y": y}
+        result = attempt(networks, maze, threads=threads, robot=robot)
+        x, y = result.behavior.round().astype(int).T
+        return {"solved": result.solved, "steps": result.steps, "end x": x, "end y": y}
 
     def check() -> None:
         with about(settings.maze or "the maze"):
