@@ -46,11 +46,13 @@ def overhead(behavior):
     """A generation less its ten games, with the archive full. NA's short game counts."""
     experiment = pilots(behavior=behavior)
     playing = []
-    share = simulation.share
+    play = simulation.together
     for _ in range(14):
         experiment.search.novelty.add(experiment.evaluate(experiment.search.ask())[1])
         experiment.step()
-    with patch.object(simulation, "share", lambda *job: playing.append(timed(lambda: share(*job)))):
+    with patch.object(
+        simulation, "together", lambda *job: playing.append(timed(lambda: play(*job)))
+    ):
         return statistics.mean(
             playing.clear() or timed(experiment.step) - playing[0] for _ in range(40)
         )

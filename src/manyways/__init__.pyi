@@ -41,6 +41,7 @@ from .experiments.protocol import Table as Table
 from .experiments.settings import CoevolutionSettings as CoevolutionSettings
 from .experiments.settings import SearchRunSettings as SearchRunSettings
 from .experiments.world import World as World
+from .lanes.threads import using_threads as using_threads
 from .neat.activation import update as update
 from .neat.distance import compatibility_distance as compatibility_distance
 from .neat.distance import weight_distance as weight_distance

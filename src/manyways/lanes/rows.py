@@ -13,19 +13,43 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, overload
 
 from manyways.lanes.jit import INLINED
 from manyways.lanes.lanetype import LanesType, broadcast
 
 WIDTH = 32
+_APART = 4 * WIDTH  # items between two threads' rows, so that they share no cache line
 
 
-def rows(count: int, dtype: type = np.float32) -> np.ndarray:
-    """Zeroed rows of lanes that start on a cache line; a split load would cost double."""
-    buffer: np.ndarray = np.zeros(count * WIDTH + 64, dtype)
+def rows(count: int, dtype: type = np.float32, threads: int = 1) -> np.ndarray:
+    """Zeroed rows of lanes that start on a cache line; a split load would cost double.
+
+    Those of any further threads lie behind, where `of_thread` finds them.
+    """
+    buffer: np.ndarray = np.zeros((count * WIDTH + _APART) * threads, dtype)
     start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) % 64 // buffer.itemsize
     return buffer[start : start + count * WIDTH].reshape(count, WIDTH)
+
+
+@intrinsic
+def of_thread(_: Any, tables: Any, thread: Any) -> Any:
+    """Nested tuples of arrays from `rows`, in any shape, each moved on to this thread's own."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        def moved(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.BaseTuple):
+                parts = map(moved, kind, cgutils.unpack_tuple(builder, value))
+                return context.make_tuple(builder, kind, list(parts))
+            array = context.make_array(kind)(context, builder, value)
+            stride = builder.add(array.nitems, cgutils.intp_t(_APART))
+            array.data = builder.gep(array.data, [builder.mul(stride, values[1])])
+            return array._getvalue()
+
+        return impl_ret_borrowed(context, builder, tables, moved(tables, values[0]))
+
+    return tables(tables, types.int64), emit
 
 
 def lanes_of(array: Any) -> LanesType:

@@ -1,22 +1,20 @@
-"""Share a list of jobs between threads that each run the same kernel."""
+"""How many threads a call may use, and a queue of jobs that they share."""
 
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import Any
 
 import loky
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from manyways.base.arrays import checked_int
+from manyways.lanes.crew import count_up
 from manyways.lanes.jit import inlined
-from manyways.lanes.rows import WIDTH
 
 MAX_THREADS = 1024
-_SPAN, _ROWS = 1, 2  # places in a queue, whose first item counts the jobs taken
+_TAKEN, _SPAN, _ROWS = range(3)  # places in a queue
+_USUAL = ContextVar("threads", default=0)
 
 
 @cache
@@ -25,8 +23,25 @@ def all_cores() -> int:
     return loky.cpu_count()
 
 
-def thread_count(threads: int | None) -> int:
-    return all_cores() if threads is None else checked_int(threads, "threads", 1, MAX_THREADS)
+def thread_count(threads: int | None = None) -> int:
+    if threads is None:
+        return _USUAL.get() or all_cores()
+    return checked_int(threads, "threads", 1, MAX_THREADS)
+
+
+def threads_for(shares: int, threads: int | None = None) -> int:
+    """For work that is worth dividing into this many shares at most."""
+    return max(min(thread_count(threads), shares), 1)
+
+
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """Within this block, calls that are given no `threads` use this many, not all the cores."""
+    token = _USUAL.set(thread_count(threads))
+    try:
+        yield
+    finally:
+        _USUAL.reset(token)
 
 
 def job_queue(rows: np.ndarray, span: int) -> np.ndarray:
@@ -34,39 +49,11 @@ def job_queue(rows: np.ndarray, span: int) -> np.ndarray:
     return np.concatenate([[0, span], rows])
 
 
-def share(
-    work: Callable[[np.ndarray], None], rows: np.ndarray, span: int, threads: int | None
-) -> None:
-    """Call `work(queue)` on each thread; it draws the rows' job numbers with `take(queue)`."""
-    queue = job_queue(rows, span)
-    helpers = min(thread_count(threads), len(rows) * span // WIDTH) - 1
-    running = [_pool(os.getpid()).submit(work, queue) for _ in range(helpers)]
-    work(queue)
-    for helper in running:
-        if not helper.cancel():
-            helper.result()
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool a process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(MAX_THREADS, "manyways")
-
-
 @inlined
 def take(queue: np.ndarray) -> int:
     """The next job number, which no other thread gets; -1 when none is left."""
-    taken, span = _advance(queue), queue[_SPAN]
+    taken, span = count_up(queue, _TAKEN, 1), queue[_SPAN]
     if taken >= (len(queue) - _ROWS) * span:
         return -1
     turn = np.int64(np.uint32(taken) // np.uint32(span))  # a GPU divides these much faster
     return taken + (queue[_ROWS + turn] - turn) * span
-
-
-@intrinsic
-def _advance(_: Any, queue: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        pointer = context.make_array(queue)(context, builder, values[0]).data
-        return builder.atomic_rmw("add", pointer, context.get_constant(types.int64, 1), "monotonic")
-
-    return types.int64(queue), emit

@@ -7,9 +7,14 @@ from numba import types
 from numba.extending import intrinsic
 
 from manyways.base.errors import InputError
+from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import inlined, lean_kernel
-from manyways.lanes.rows import WIDTH, store
+from manyways.lanes.rows import WIDTH, of_thread, rows, store
+from manyways.lanes.threads import threads_for
+from manyways.neat.packed import Packed
 from manyways.neat.program import activate, node_slot
+
+_WORDS_A_SHARE = 30_000  # of programs run: less is not worth a thread
 
 
 @lean_kernel
@@ -50,25 +55,72 @@ def _respond(
         outputs[index] = values[node_slot(len(inputs), index)]
 
 
+def step_each(packed: Packed, values: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
+    """Each network takes its own sequence, `inputs[network]`, or all take `inputs[0]`."""
+    threads, at_once = _division(packed, inputs.shape[1])
+    together(_step_each, (*packed[:2], values, inputs, outputs, at_once), threads)
+
+
+def probe_each(packed: Packed, cases: np.ndarray, updates: int, outputs: np.ndarray) -> None:
+    """Each network, cleared, holds each case for some updates. Cases lie side by side in lanes."""
+    threads, at_once = _division(packed, -(-len(cases) // WIDTH) * updates)
+    values = rows(packed.slots, np.float32, threads)
+    together(_probe_each, (*packed[:2], values, cases, updates, outputs, at_once), threads)
+
+
+def _division(packed: Packed, updates: int) -> tuple[int, int]:
+    """The threads for so many updates of each network, and the networks that one takes at once."""
+    shares = len(packed.programs) * updates // _WORDS_A_SHARE
+    threads = threads_for(shares)
+    return threads, len(packed.starts) // min(max(shares, 1), 8 * threads) + 1
+
+
 @lean_kernel
-def step_each(
+def _step_each(
     programs: np.ndarray,
     starts: np.ndarray,
     values: np.ndarray,
     inputs: np.ndarray,
     outputs: np.ndarray,
+    at_once: int,
+    board: np.ndarray,
 ) -> None:
-    """Each network takes its own sequence, `inputs[network]`, or all take `inputs[0]`."""
-    for network in range(len(outputs)):
-        sequence = inputs[min(network, len(inputs) - 1)]
-        for step in range(len(sequence)):
-            _respond(
-                programs[starts[network] :], values[network], sequence[step], outputs[network, step]
-            )
+    if fork(board) < 0:
+        return
+    while True:
+        first = next_part(board) * at_once
+        if first >= len(outputs):
+            break
+        for network in range(first, min(first + at_once, len(outputs))):
+            program, sequence = programs[starts[network] :], inputs[min(network, len(inputs) - 1)]
+            for step in range(len(sequence)):
+                _respond(program, values[network], sequence[step], outputs[network, step])
 
 
 @lean_kernel
-def probe_each(
+def _probe_each(
+    programs: np.ndarray,
+    starts: np.ndarray,
+    tables: np.ndarray,
+    cases: np.ndarray,
+    updates: int,
+    outputs: np.ndarray,
+    at_once: int,
+    board: np.ndarray,
+) -> None:
+    thread = fork(board)
+    if thread < 0:
+        return
+    values = of_thread(tables, thread)
+    while True:
+        first = next_part(board) * at_once
+        if first >= len(outputs):
+            break
+        _probe(programs, starts[first:], values, cases, updates, outputs[first : first + at_once])
+
+
+@inlined
+def _probe(
     programs: np.ndarray,
     starts: np.ndarray,
     values: np.ndarray,
@@ -76,7 +128,6 @@ def probe_each(
     updates: int,
     outputs: np.ndarray,
 ) -> None:
-    """Each network, cleared, holds each case for some updates. Cases lie side by side in lanes."""
     inputs = cases.shape[1]
     for first in range(0, len(cases), WIDTH):
         lanes = min(WIDTH, len(cases) - first)

@@ -6,14 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from manyways.base.settings import Settings, setting
+from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import inlined, kernel
-from manyways.lanes.streams import below, chance, new_stream, normal
+from manyways.lanes.streams import below, chance, normal
+from manyways.lanes.threads import threads_for
 from manyways.neat.genes import GENE, Layout, marking_at
 from manyways.neat.networks import Networks
 from manyways.neat.neurons import ACTIVATIONS, Activation
 from manyways.neat.operators import ROOM, add_connection, add_neuron, copy_genes, delete_connection
+from manyways.neat.parts import hand_in
 
 CLONE = -1  # in place of a mate: copy the parent unchanged
+_AT_ONCE = 512  # children that share a random stream, and so a thread
 
 
 class Breeding(Settings):
@@ -42,10 +46,12 @@ class Breeding(Settings):
     def breed(self, parents: Networks, couples: np.ndarray, rng: np.random.Generator) -> Networks:
         """A child for each (fitter parent, mate) row. One that is its own mate only mutates."""
         rates = _Rates(*attrgetter(*_Rates._fields)(self))
-        genes, starts = _breed(
-            parents.genes, parents.starts, couples, parents.layout, rates, new_stream(rng)
-        )
-        return parents._offspring(genes, starts, couples[:, 0])
+        room = (parents.starts[1:] - parents.starts[:-1] + ROOM)[couples[:, 0]].sum()
+        genes, starts = np.empty(room, GENE), np.zeros(len(couples) + 1, np.int64)
+        streams = rng.bit_generator.random_raw(-(-len(couples) // _AT_ONCE))
+        given = parents.genes, parents.starts, couples, parents.layout, rates, streams
+        together(_breed, (*given, genes, starts), threads_for(len(streams)))
+        return parents._offspring(genes[: starts.item(-1)], starts, couples[:, 0])
 
 
 class _Rates(NamedTuple):
@@ -80,19 +86,29 @@ def _breed(
     couples: np.ndarray,
     layout: Layout,
     rates: _Rates,
-    stream: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    children, child_starts, scratch = room_for_children(genes, starts, couples[:, 0].copy())
-    for index in range(len(couples)):
-        parent, mate = couples[index, 0], couples[index, 1]
-        child = children[child_starts[index] :]
-        count = copy_genes(genes[starts[parent] : starts[parent + 1]], child)
-        if mate != CLONE:
-            if mate != parent:
-                _cross(child[:count], genes[starts[mate] : starts[mate + 1]], stream)
-            count = _mutate(child, count, layout, rates, stream, scratch)
-        child_starts[index + 1] = child_starts[index] + count
-    return children[: child_starts[len(couples)]], child_starts
+    streams: np.ndarray,
+    children: np.ndarray,
+    child_starts: np.ndarray,
+    board: np.ndarray,
+) -> None:
+    if fork(board) < 0:
+        return
+    while True:
+        turn = next_part(board)
+        if turn >= len(streams):
+            break
+        own, stream = couples[turn * _AT_ONCE :][:_AT_ONCE], streams[turn : turn + 1].copy()
+        made, _, scratch = room_for_children(genes, starts, own[:, 0].copy())
+        ends, at = child_starts[turn * _AT_ONCE + 1 :][: len(own)], 0
+        for index in range(len(own)):
+            parent, mate, child = own[index, 0], own[index, 1], made[at:]
+            count = copy_genes(genes[starts[parent] : starts[parent + 1]], child)
+            if mate != CLONE:
+                if mate != parent:
+                    _cross(child[:count], genes[starts[mate] : starts[mate + 1]], stream)
+                count = _mutate(child, count, layout, rates, stream, scratch)
+            ends[index] = at = at + count
+        hand_in(board, turn, made, ends, children)
 
 
 @inlined

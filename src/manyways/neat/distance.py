@@ -26,14 +26,11 @@ def compatibility_distance(
     a: Network, b: Network, structure: float = 1.0, weights: float = 0.4
 ) -> float:
     """NEAT's: `structure` for each unshared gene, plus `weights` times the others' mean gap."""
-    return compatibility(a.genes, b.genes, float(structure), float(weights), math.inf)
+    return _compatibility(a.genes, b.genes, float(structure), float(weights))
 
 
 @lean_kernel
-def compatibility(
-    a: np.ndarray, b: np.ndarray, structure: float, weights: float, enough: float
-) -> float:
-    """Once it is sure to reach `enough`, it stops and gives infinity."""
+def _compatibility(a: np.ndarray, b: np.ndarray, structure: float, weights: float) -> float:
     i = j = shared = 0
     gaps = 0.0
     while i < len(a) and j < len(b):
@@ -41,8 +38,6 @@ def compatibility(
         if left == right:
             gaps += abs(np.float64(a[np.uint64(i)].weight) - b[np.uint64(j)].weight)
             shared += 1
-        elif structure * (i + j - 2 * shared + abs(len(a) - i - len(b) + j)) >= enough:
-            return math.inf
         i, j = i + (left <= right), j + (right <= left)
     return structure * (len(a) + len(b) - 2 * shared) + weights * gaps / max(shared, 1)
 

@@ -14,11 +14,11 @@ from manyways.base.frozen import Frozen, read_only
 from manyways.base.settings import Settings
 from manyways.base.state import State
 from manyways.lanes.jit import lean_kernel
-from manyways.lanes.rows import rows
 from manyways.neat.activation import probe_each, step_each
 from manyways.neat.genes import GENE, Layout, checked_genomes, checked_layout, count_hidden
 from manyways.neat.network import Network, inherited
-from manyways.neat.packed import Packed, join_parts, take_parts
+from manyways.neat.packed import Packed
+from manyways.neat.parts import join_parts, take_parts
 from manyways.neat.program import pack
 
 S = TypeVar("S", bound=Settings)
@@ -144,14 +144,7 @@ class Networks(Frozen, Sequence[Network]):
         """Like a call, but each case meets a cleared network and is held for some updates."""
         table, packed = self._rows(cases, "cases"), self.packed
         outputs = np.empty((len(self), len(table), packed.outputs), np.float32)
-        probe_each(
-            packed.programs,
-            packed.starts,
-            rows(packed.slots),
-            table,
-            checked_int(updates, "updates", 1, 10**6),
-            outputs,
-        )
+        probe_each(packed, table, checked_int(updates, "updates", 1, 10**6), outputs)
         return outputs
 
     def step(self, observations: ArrayLike) -> np.ndarray:
@@ -205,7 +198,7 @@ class Networks(Frozen, Sequence[Network]):
 
     def _step(self, values: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(self), inputs.shape[1], self.layout.outputs), np.float32)
-        step_each(self.packed.programs, self.packed.starts, values, inputs, outputs)
+        step_each(self.packed, values, inputs, outputs)
         return outputs
 
     def _rows(self, given: ArrayLike, name: str) -> np.ndarray:

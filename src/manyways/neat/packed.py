@@ -1,29 +1,25 @@
-"""The programs of many networks, end to end, and the means to pick from and join such arrays."""
+"""The programs of many networks, end to end."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from manyways.base.frozen import read_only
-from manyways.lanes.jit import kernel
-
-Parts = tuple[np.ndarray, np.ndarray]  # items end to end; where each part starts, and the last ends
+from manyways.lanes.jit import lean_kernel
 
 
 class Packed(NamedTuple):
-    """The programs of many networks, end to end."""
-
     programs: np.ndarray
     starts: np.ndarray
     inputs: int
     outputs: int
-    nodes: int  # of the largest
+    nodes: int  # the most in a program
+    longest: int  # in words
 
     @classmethod
     def of(cls, programs: np.ndarray, starts: np.ndarray, inputs: int, outputs: int) -> "Packed":
-        nodes = programs[starts[:-1]]
-        most = nodes.item(nodes.argmax()) if len(nodes) else outputs
-        return cls(read_only(programs), read_only(starts), inputs, outputs, most)
+        programs, starts = read_only(programs), read_only(starts)
+        return cls(programs, starts, inputs, outputs, *_largest(programs, starts, outputs))
 
     @property
     def slots(self) -> int:
@@ -31,32 +27,31 @@ class Packed(NamedTuple):
 
     def order(self, jobs: np.ndarray) -> np.ndarray:
         """An order for rows of (network, problem) in which like networks share the lanes."""
-        firsts = self.starts[:-1]
-        size = (self.programs[firsts].astype(np.int64) << 32) + self.starts[1:] - firsts
-        return np.argsort(-size[jobs[:, 0]], kind="stable")
+        keys = np.empty(len(jobs), np.int64)
+        _sorting_keys(self.programs, self.starts, jobs, keys)
+        keys.sort()
+        return keys & 2**_ROW_BITS - 1
 
 
-def take_parts(parts: Parts, indices: np.ndarray) -> Parts:
-    """The parts at these indices, which must be in range."""
-    items, starts = parts
-    words, new_starts = _take(items.view(np.int32), starts, indices, items.itemsize // 4)
-    return words.view(items.dtype), new_starts
+_ROW_BITS = 31
 
 
-def join_parts(first: Parts, second: Parts) -> Parts:
-    # As words, since NumPy copies records field by field.
-    words = np.concatenate([first[0].view(np.int32), second[0].view(np.int32)])
-    return words.view(first[0].dtype), np.concatenate([first[1][:-1], second[1] + len(first[0])])
+@lean_kernel
+def _largest(programs: np.ndarray, starts: np.ndarray, outputs: int) -> tuple[int, int]:
+    nodes, longest = outputs, 0
+    for network in range(len(starts) - 1):
+        nodes = max(nodes, programs[starts[network]])
+        longest = max(longest, starts[network + 1] - starts[network])
+    return nodes, longest
 
 
-@kernel
-def _take(words: np.ndarray, starts: np.ndarray, indices: np.ndarray, size: int) -> Parts:
-    new_starts = np.zeros(len(indices) + 1, np.int64)
-    for at, index in enumerate(indices):
-        new_starts[at + 1] = new_starts[at] + starts[index + 1] - starts[index]
-    taken = np.empty(new_starts[len(indices)] * size, np.int32)
-    for at, index in enumerate(indices):
-        part, place = words[starts[index] * size :], taken[new_starts[at] * size :]
-        for word in range((new_starts[at + 1] - new_starts[at]) * size):
-            place[word] = part[word]
-    return taken, new_starts
+@lean_kernel
+def _sorting_keys(
+    programs: np.ndarray, starts: np.ndarray, jobs: np.ndarray, keys: np.ndarray
+) -> None:
+    """By nodes and length, most first, then by network. Wrapping round costs only some speed."""
+    for row in range(len(jobs)):
+        network = jobs[row, 0]
+        length = starts[network + 1] - starts[network]
+        size = (programs[starts[network]] << 10) + (length & 1023)
+        keys[row] = ((-size << 11) + (network & 2047) << _ROW_BITS) + row

@@ -10,14 +10,18 @@ first nodes. A recurrent link reads the last step's value, so one routine runs b
 
 import numpy as np
 
+from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import inlined, kernel
 from manyways.lanes.operations import bits_as_float, float_bits, fma
 from manyways.lanes.rows import load, store
+from manyways.lanes.threads import threads_for
 from manyways.neat.genes import end_of_node, first_into, leads_into
 from manyways.neat.neurons import IDENTITY, neuron_value
+from manyways.neat.parts import Parts, hand_in
 
 HEADER, NODE, LINK = 2, 3, 2  # sizes, in words
 _UNSEEN, _OPEN = -1, -2
+_AT_ONCE, _GENES_A_THREAD, _HINTS = 64, 4000, 512
 
 
 @inlined
@@ -44,28 +48,70 @@ def activate(program: np.ndarray, numbers: np.ndarray, values: np.ndarray) -> No
         store(values, slot, neuron_value(total, load(numbers, own)))
 
 
-@kernel
 def pack(
     genes: np.ndarray, starts: np.ndarray, inputs: int, outputs: int, recurrent: bool
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Parts:
     """The programs of genomes that lie end to end, and where each starts."""
-    count, longest = len(starts) - 1, 0
-    for index in range(count):
-        longest = max(longest, starts[index + 1] - starts[index])
-    programs = np.empty(
-        count * (HEADER + outputs * (NODE + 2)) + len(genes) * 2 * (NODE + LINK + 3), np.int32
-    )
-    program_starts = np.zeros(count + 1, np.int64)
-    scratch = np.empty((4, longest + outputs), np.int64)
-    first, number, feeder, stack = scratch[0], scratch[1], scratch[2], scratch[3]
-    for index in range(count):
-        genome, at = genes[starts[index] : starts[index + 1]], program_starts[index]
-        nodes = _order_nodes(genome, outputs, recurrent, first, number, feeder, stack)
-        size = _write(
-            genome, inputs, outputs, recurrent, first[:nodes], number, feeder, programs[at:]
-        )
-        program_starts[index + 1] = at + size
-    return programs[: program_starts[count]], program_starts
+    programs = np.empty(_room(len(starts) - 1, len(genes), outputs), np.int32)
+    program_starts = np.zeros(len(starts), np.int64)
+    arguments = genes, starts, inputs, outputs, recurrent, programs, program_starts
+    together(_pack, arguments, threads_for(len(genes) // _GENES_A_THREAD))
+    return programs[: program_starts.item(-1)], program_starts
+
+
+@inlined
+def _room(count: int, genes: int, outputs: int) -> int:
+    return count * (HEADER + outputs * (NODE + 2)) + genes * 2 * (NODE + LINK + 3)
+
+
+@kernel
+def _pack(
+    genes: np.ndarray,
+    starts: np.ndarray,
+    inputs: int,
+    outputs: int,
+    recurrent: bool,
+    programs: np.ndarray,
+    program_starts: np.ndarray,
+    board: np.ndarray,
+) -> None:
+    if fork(board) < 0:
+        return
+    while True:
+        turn = next_part(board)
+        if turn * _AT_ONCE >= len(starts) - 1:
+            break
+        own = starts[turn * _AT_ONCE : (turn + 1) * _AT_ONCE + 1]
+        count, longest, at = len(own) - 1, 0, 0
+        for index in range(count):
+            longest = max(longest, own[index + 1] - own[index])
+        made = np.empty(_room(count, own[count] - own[0], outputs), np.int32)
+        ends = program_starts[turn * _AT_ONCE + 1 :][:count]
+        scratch = np.empty((4, max(longest + outputs, _HINTS)), np.int32)
+        first, number, feeder, stack = scratch[0], scratch[1], scratch[2], scratch[3]
+        for index in range(count):
+            genome = genes[own[index] : own[index + 1]]
+            _find_feeders(genome, feeder, stack)
+            nodes = _order_nodes(genome, outputs, recurrent, first, number, feeder, stack)
+            at += _write(
+                genome, inputs, outputs, recurrent, first[:nodes], number, feeder, made[at:]
+            )
+            ends[index] = at
+        hand_in(board, turn, made, ends, programs)
+
+
+@inlined
+def _find_feeders(genes: np.ndarray, feeder: np.ndarray, hints: np.ndarray) -> None:
+    """For each gene, the first gene of its source, or -1. `hints` mostly save a search."""
+    for index in range(len(genes) - 1, -1, -1):
+        hints[np.uint64(genes[np.uint64(index)].target & _HINTS - 1)] = index
+    for index in range(len(genes)):
+        source = genes[index].source
+        hint = min(np.uint32(hints[np.uint64(source & _HINTS - 1)]), np.uint32(len(genes) - 1))
+        found = genes[hint].target == source
+        feeder[index] = np.int32(hint) if found else -1
+        if (source >= 0) > found:
+            feeder[index] = first_into(genes, source)
 
 
 @inlined
@@ -80,13 +126,11 @@ def _order_nodes(
 ) -> int:
     """Number the nodes that reach an output, each after those that it reads. Returns their count.
 
-    `first` gets each number's first gene, `number` the reverse, and `feeder` the first gene of
-    each gene's source. In a feed-forward network, an output that feeds another node gets a second
-    number, as a hidden node.
+    `first` gets each number's first gene, and `number` the reverse. In a feed-forward network, an
+    output that feeds another node gets a second number, as a hidden node.
     """
     for index in range(len(genes)):
         number[index] = _UNSEEN
-        feeder[index] = first_into(genes, genes[index].source) if genes[index].source >= 0 else -1
     for output in range(outputs):
         first[output] = first_into(genes, output)
         if recurrent and first[output] >= 0:

@@ -24,6 +24,7 @@ from manyways.experiments.protocol import (
     RunSettings,
     device_in,
 )
+from manyways.lanes.threads import using_threads
 from manyways.runs.config import change_value
 from manyways.runs.folder import (
     CHECKPOINT,
@@ -83,7 +84,7 @@ class Run:
     """An experiment and its metrics, at its checkpoint if the folder has one."""
 
     def __init__(self, plan: Plan, folder: Path, threads: int, watcher: Watcher) -> None:
-        self.plan, self.folder, self.watcher = plan, folder, watcher
+        self.plan, self.folder, self.threads, self.watcher = plan, folder, threads, watcher
         self.experiment = plan.experiment(
             plan.settings.with_files(lambda name: str(folder / name)), threads, watcher.log
         )
@@ -110,7 +111,10 @@ class Run:
 
     def step(self) -> dict[str, float]:
         """Returns the new row of metrics."""
-        with self._saving_on_error(self.experiment.can_save_after_error):
+        with (
+            self._saving_on_error(self.experiment.can_save_after_error),
+            using_threads(self.threads),
+        ):
             settings, own = self.plan.settings, self.experiment.step()
         if not isinstance(own, Mapping):
             raise InputError(f"step() must return a dict of metrics, not {own!r:.60}")
@@ -163,7 +167,8 @@ class Run:
         self._publish_metrics()
 
     def hand_out(self, folder: Path) -> Outcome:
-        outcome = self.experiment.hand_out(folder)
+        with using_threads(self.threads):
+            outcome = self.experiment.hand_out(folder)
         if not isinstance(outcome, Outcome):
             raise InputError(f"hand_out() must return an Outcome, not {outcome!r:.60}")
         for name in RESERVED:

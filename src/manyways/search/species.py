@@ -4,11 +4,12 @@ import numpy as np
 
 from manyways.base.settings import Settings, setting
 from manyways.base.state import State, require
-from manyways.lanes.jit import inlined, kernel, lean_kernel
+from manyways.lanes.jit import inlined, kernel
+from manyways.lanes.sorting import stable_order
 from manyways.lanes.streams import below, chance, new_stream
 from manyways.neat.breeding import CLONE
-from manyways.neat.distance import compatibility
 from manyways.neat.networks import Networks
+from manyways.search.speciation import speciate
 
 _ADAPTATION = 1.1
 _MOST_SPECIES = 3  # times the number aimed for; past it a genome joins the nearest
@@ -62,21 +63,12 @@ class Selection:
     ) -> None:
         """Take the viable `members` as the new parents. Without scores nothing stagnates."""
         settings = self.settings
-        old = self.parents.genes, self.parents.starts, self.leaders
-        weights = settings.structure_coefficient, settings.weight_coefficient
-        founders = np.empty(_MOST_SPECIES * settings.species, np.int64)
-        species = np.empty_like(members)
-        _speciate(
-            networks.genes,
-            networks.starts,
-            members,
-            *old,
-            self.threshold,
-            *weights,
-            founders,
-            species,
+        coefficients = settings.structure_coefficient, settings.weight_coefficient
+        most = _MOST_SPECIES * settings.species
+        species = speciate(
+            networks, members, self.parents, self.leaders, most, self.threshold, coefficients
         )
-        order = np.lexsort((-fitness, species))
+        order = _by_species_and_fitness(species, fitness, fitness.argsort())
         self.parents, self.ranked, self.fitness = networks, members[order], fitness[order]
         patience = 0 if scores is None else settings.stagnation
         ranked_scores = np.zeros(len(order)) if scores is None else scores[order]
@@ -148,40 +140,25 @@ class Selection:
         )
 
 
-@lean_kernel
-def _speciate(
-    genes: np.ndarray,
-    starts: np.ndarray,
-    members: np.ndarray,
-    old_genes: np.ndarray,
-    old_starts: np.ndarray,
-    leaders: np.ndarray,
-    threshold: float,
-    structure: float,
-    weights: float,
-    founders: np.ndarray,
-    species: np.ndarray,
-) -> None:
-    """Each member joins the first species within the threshold, or founds one if there is room."""
-    old = count = len(leaders)
-    for index, member in enumerate(members):
-        genome = genes[starts[member] : starts[member + 1]]
-        least, nearest = threshold if count < len(founders) else np.inf, count
-        for tried in range(count):
-            if tried < old:
-                other = old_genes[old_starts[leaders[tried]] : old_starts[leaders[tried] + 1]]
-            else:
-                other = genes[starts[founders[tried]] : starts[founders[tried] + 1]]
-            if structure * abs(len(genome) - len(other)) < least:
-                distance = compatibility(genome, other, structure, weights, least)
-                if distance < least:
-                    least, nearest = distance, tried
-                if least < threshold:
-                    break
-        if nearest == count < len(founders):
-            founders[count] = member
-            count += 1
-        species[index] = min(nearest, count - 1)
+@kernel
+def _by_species_and_fitness(
+    species: np.ndarray, fitness: np.ndarray, rising: np.ndarray
+) -> np.ndarray:
+    """The members in that order, the fittest first, and equals as they came.
+
+    `rising` sorts them by fitness, but NumPy's quick sort may leave equals in any order.
+    """
+    ranks, rank = np.empty_like(rising), 0
+    for at in range(len(rising) - 1, -1, -1):
+        ranks[rising[at]] = rank
+        rank += fitness[rising[at]] != fitness[rising[at - 1]]
+    by_fitness = stable_order(ranks)
+    for at, member in enumerate(by_fitness):
+        ranks[at] = species[member]
+    order = stable_order(ranks)
+    for at in range(len(order)):
+        order[at] = by_fitness[order[at]]
+    return order
 
 
 @kernel

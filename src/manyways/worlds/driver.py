@@ -18,8 +18,9 @@ from typing import Any
 
 import numpy as np
 
+from manyways.lanes.crew import fork
 from manyways.lanes.jit import Compiled, lean_kernel, spliced
-from manyways.lanes.rows import lowest_lane, width
+from manyways.lanes.rows import lowest_lane, of_thread, width
 from manyways.lanes.threads import take
 from manyways.neat.packed import Packed
 from manyways.worlds.jobs import Jobs
@@ -38,10 +39,14 @@ def driver(*parts: Callable[..., Any]) -> Compiled:
         constants: Any,
         jobs: Jobs,
         results: Any,
-        team: Team,
-        scratch: Any,
+        tables: tuple[Team, Any],
         queue: np.ndarray,
+        board: np.ndarray | None,
     ) -> None:
+        thread = fork(board)
+        if thread < 0:
+            return
+        team, scratch = of_thread(tables, thread)
         batch = Batch(packed, problems, constants, jobs, results)
         busy, free = 0, (1 << width(team.values)) - 1
         while True:

@@ -31,8 +31,8 @@ def _launch_in_parts(simulator: Simulator, batch: Batch) -> None:
         networks, numbers = np.unique(part.jobs.firsts[:, 0], return_inverse=True)
         jobs = Jobs(np.column_stack([numbers, part.jobs.firsts[:, 1]]), part.jobs.span)
         sent = part._replace(packed=widened(part.packed, networks), jobs=jobs)
-        queue = job_queue(sent.packed.order(jobs.firsts), jobs.span)
-        launch(simulator.kernel, (*sent, team, scratch, queue), part.results, jobs.total)
+        queue = job_queue(part.packed.order(part.jobs.firsts), jobs.span)
+        launch(simulator.kernel, (*sent, (team, scratch), queue, None), part.results, jobs.total)
 
 
 def _parts(batch: Batch) -> Iterator[Batch]:

@@ -1,14 +1,14 @@
 """Run a world's kernel on (network, problem) jobs: on CPU threads, or on a GPU."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from manyways.base.errors import InputError
+from manyways.lanes.crew import together
 from manyways.lanes.jit import Compiled
-from manyways.lanes.rows import rows
-from manyways.lanes.threads import share
+from manyways.lanes.rows import WIDTH, rows
+from manyways.lanes.threads import job_queue, threads_for
 from manyways.neat.packed import Packed
 from manyways.worlds.team import Team
 
@@ -16,7 +16,7 @@ Device = Literal["cpu", "cuda"]
 
 
 class Simulator(NamedTuple):
-    kernel: Compiled  # (*batch, team, scratch, queue)
+    kernel: Compiled  # (*batch, (team, scratch), queue, board)
     scratch: Callable[..., Any]  # (problems, constants, rows)
 
 
@@ -51,12 +51,9 @@ def simulate(simulator: Simulator, batch: Batch, threads: int | None, device: st
 
         return on_gpu(simulator, batch)
 
-    def work(queue: np.ndarray) -> None:
-        simulator.kernel(
-            *batch,
-            Team.of(batch.packed),
-            simulator.scratch(batch.problems, batch.constants, rows),
-            queue,
-        )
-
-    return share(work, batch.packed.order(batch.jobs.firsts), batch.jobs.span, threads)
+    packed, problems, constants, jobs, _ = batch
+    count = threads_for(jobs.total // WIDTH, threads)
+    for_each = partial(rows, threads=count)
+    tables = Team.of(packed, for_each), simulator.scratch(problems, constants, for_each)
+    queue = job_queue(packed.order(jobs.firsts), jobs.span)
+    return together(simulator.kernel, (*batch, tables, queue), count)

@@ -1,6 +1,16 @@
 """Different networks side by side, one a lane, run as one program: the union of their links.
 
 A lane's weight is 0 for a link that its network lacks, so each gets exactly its own result.
+
+Node n has rows 2n and 2n + 1 of `numbers`, its activation and bias. A link gets a later row when a
+lane first brings it, and gives it back when `regroup` finds it unused. `links` says of each row:
+
+    KEY     node * slots + source slot
+    USERS   how many lanes use it; a link with none has lapsed
+    NEXT    its node's link with the next higher key. A node's own row leads to its first
+    CHAIN   the next row in its bucket, or among those given back
+
+Buckets find a link by the low bits of its key. Row 0 is never a link, so 0 ends any list.
 """
 
 from collections.abc import Callable
@@ -9,13 +19,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manyways.lanes.jit import inlined, shared
-from manyways.lanes.rows import by_width, rows, width
+from manyways.lanes.rows import WIDTH, by_width, width
 from manyways.neat.packed import Packed
 from manyways.neat.program import HEADER, LINK, NODE, activate, in_order, node_slot
 from manyways.neat.wide import activate_wide
 
-_SEATED, _LAPSED = range(2)
-_LISTED = 1 << 16
+_KEY, _USERS, _NEXT, _CHAIN = range(4)
+_LAPSED, _SPARE, _GIVEN = range(3)  # counts of links, but _SPARE is the first row given back
 _OWN = 2  # a node's numbers begin with its activation and bias
 
 
@@ -23,28 +33,37 @@ class Team(NamedTuple):
     """One thread's scratch space. A kernel writes inputs to the first rows of `values`."""
 
     values: np.ndarray
+    seats: np.ndarray  # each lane's network + 1
     numbers: np.ndarray
-    users: np.ndarray  # how many lanes use each number, plus _LISTED if the program has it
+    links: np.ndarray
+    buckets: np.ndarray
+    counts: np.ndarray
     program: np.ndarray
-    seats: np.ndarray  # rows _SEATED (a lane's network + 1) and _LAPSED (first lane: a count)
 
     @classmethod
-    def of(cls, packed: Packed) -> "Team":
-        size = packed.nodes * (packed.slots + _OWN)
-        program = np.zeros(HEADER + packed.nodes * NODE + size * LINK, np.int32)
+    def of(cls, packed: Packed, rows: Callable[..., Any]) -> "Team":
+        def words(count: int) -> np.ndarray:
+            return rows(-(-count // WIDTH), np.int32).ravel()
+
+        # Before a regrouping, each lane's last network may still have rows beside its new one.
+        held = min(2 * WIDTH * packed.longest, len(packed.programs)) // (LINK + 1)
+        links = min(held, packed.nodes * packed.slots)
+        size = _OWN * packed.nodes + links
         return cls(
             rows(packed.slots),
+            rows(1, np.int32),
             rows(size, np.int32),
-            np.zeros(size, np.int32),
-            program,
-            rows(2, np.int32),
+            words(4 * size).reshape(-1, 4),
+            words(1 << links.bit_length()),
+            words(3),
+            words(HEADER + packed.nodes * NODE + links * LINK),
         )
 
     @classmethod
     def alone(cls, values: Any, rows: Callable[..., Any]) -> "Team":
         """For a GPU thread: a team of one, which runs its network's own wide program."""
-        unused = np.zeros(0, np.int32)
-        return cls(values, rows(1, np.int32), unused, unused, rows(2, np.int32))
+        flat, table = np.zeros(0, np.int32), np.zeros((0, 0), np.int32)
+        return cls(values, rows(1, np.int32), table, table, flat, flat, flat)
 
 
 def _together(values: np.ndarray, team: Team, packed: Packed) -> None:
@@ -52,7 +71,7 @@ def _together(values: np.ndarray, team: Team, packed: Packed) -> None:
 
 
 def _alone(values: np.ndarray, team: Team, packed: Packed) -> None:
-    activate_wide(packed.programs[packed.starts[team.seats[_SEATED, 0] - 1] :], values)
+    activate_wide(packed.programs[packed.starts[team.seats[0, 0] - 1] :], values)
 
 
 _activate = by_width(_together, _alone)
@@ -68,7 +87,7 @@ def put_in_lane(team: Team, packed: Packed, lane: int, network: int) -> bool:
     """Put a network in a lane, with no memory. Returns whether `regroup` is due."""
     for node in range(packed.programs[packed.starts[network]]):
         team.values[node_slot(packed.inputs, node), lane] = 0
-    leaving, team.seats[_SEATED, lane] = team.seats[_SEATED, lane] - 1, network + 1
+    leaving, team.seats[0, lane] = team.seats[0, lane] - 1, network + 1
     if network == leaving or width(team.values) == 1:
         return False
     if leaving >= 0:
@@ -76,58 +95,93 @@ def put_in_lane(team: Team, packed: Packed, lane: int, network: int) -> bool:
     missing = _enter(team, packed, lane, network, np.int64(1))  # a literal would compile it again
     # A lapsed link only adds zeros, so a few are cheaper to keep than to remove.
     nodes = team.program[0]
-    return (
-        missing
-        or team.seats[_LAPSED, 0] > 2 * nodes
-        or team.users[(nodes - 1) * (len(team.values) + _OWN)] == _LISTED
-    )
+    return missing or team.counts[_LAPSED] > 2 * nodes or not team.links[_OWN * (nodes - 1), _USERS]
 
 
 @inlined
 def _enter(team: Team, packed: Packed, lane: int, network: int, change: int) -> bool:
     """Write (1) or erase (-1) a network's numbers. Returns whether the program lacks any."""
-    program, stride = packed.programs[packed.starts[network] :], len(team.values) + _OWN
-    numbers, users, kept = team.numbers[:, lane], team.users, 1 if change > 0 else 0
-    at, listed, lapsed = HEADER, _LISTED, 0
+    program, links = packed.programs[packed.starts[network] :], team.links
+    numbers, kept = team.numbers[:, lane], 1 if change > 0 else 0
+    at, missing, lapsed = HEADER, program[0] > team.program[0], 0
     for _ in range(program[0]):
-        row = (program[at] - packed.inputs >> 1) * stride
-        own = program[at + 1]
-        links = program[at + 2]
-        numbers[row], numbers[row + 1] = program[own] * kept, program[own + 1] * kept
-        listed &= users[row]
-        users[row] += change
+        node, own, count = program[at] - packed.inputs >> 1, program[at + 1], program[at + 2]
+        numbers[_OWN * node] = program[own] * kept
+        numbers[_OWN * node + 1] = program[own + 1] * kept
+        links[_OWN * node, _USERS] += change
         sources, weights = program[at + NODE :], program[own + _OWN :]
-        for link in range(links):
-            index = np.uint64(row + _OWN + sources[np.uint64(link * LINK)])
-            numbers[index] = weights[link] * kept
-            listed &= users[index]
-            lapsed += np.int64(users[index] + change == _LISTED) - (users[index] == _LISTED)
-            users[index] += change
-        at += NODE + links * LINK
-    team.seats[_LAPSED, 0] += lapsed
-    return not listed
+        for link in range(count):
+            key = node * len(team.values) + sources[np.uint64(link * LINK)]
+            row = np.uint32(team.buckets[_bucket(team, key)])
+            while row and links[row, _KEY] != key:
+                row = np.uint32(links[row, _CHAIN])
+            if not row:
+                row, missing = np.uint32(_add_link(team, packed, node, key)), True
+            numbers[row] = weights[link] * kept
+            lapsed += np.int64(links[row, _USERS] + change == 0) - (links[row, _USERS] == 0)
+            links[row, _USERS] += change
+        at += NODE + count * LINK
+    team.counts[_LAPSED] += lapsed
+    return missing
+
+
+@inlined
+def _bucket(team: Team, key: int) -> np.uint64:
+    return np.uint64(key & len(team.buckets) - 1)
+
+
+@inlined
+def _add_link(team: Team, packed: Packed, node: int, key: int) -> int:
+    links, counts, bucket = team.links, team.counts, _bucket(team, key)
+    row = counts[_SPARE]
+    if row > 0:
+        counts[_SPARE] = links[row, _CHAIN]
+    else:
+        row, counts[_GIVEN] = _OWN * packed.nodes + counts[_GIVEN], counts[_GIVEN] + 1
+    before = _OWN * node
+    while links[before, _NEXT] and links[links[before, _NEXT], _KEY] < key:
+        before = links[before, _NEXT]
+    links[row, _KEY], links[row, _NEXT], links[before, _NEXT] = key, links[before, _NEXT], row
+    links[row, _CHAIN], team.buckets[bucket] = team.buckets[bucket], row
+    return row
+
+
+@inlined
+def _drop_link(team: Team, before: int, row: int) -> None:
+    links, bucket = team.links, _bucket(team, team.links[row, _KEY])
+    links[before, _NEXT] = links[row, _NEXT]
+    other = team.buckets[bucket]
+    if other == row:
+        team.buckets[bucket] = links[row, _CHAIN]
+    else:
+        while links[other, _CHAIN] != row:
+            other = links[other, _CHAIN]
+        links[other, _CHAIN] = links[row, _CHAIN]
+    links[row, _CHAIN], team.counts[_SPARE] = team.counts[_SPARE], row
 
 
 @shared
 def regroup(team: Team, packed: Packed) -> None:
     """Rewrite the shared program from the links that some lane uses."""
-    program, users, stride = team.program, team.users, len(team.values) + _OWN
-    for number in range(program[0] * stride):
-        users[number] &= _LISTED - 1
-    nodes = packed.outputs
-    while nodes < packed.nodes and users[nodes * stride]:
+    if width(team.values) == 1:
+        return
+    program, links, nodes = team.program, team.links, packed.outputs
+    while nodes < packed.nodes and links[_OWN * nodes, _USERS]:
         nodes += 1
-    program[0], program[1], team.seats[_LAPSED, 0] = nodes, packed.inputs, 0
-    at = HEADER
-    for turn in range(nodes):
-        node = in_order(turn, nodes, packed.outputs)
-        row, end = node * stride, at + NODE
-        users[row] |= _LISTED
-        for slot in range(node_slot(packed.inputs, nodes)):
-            index = np.uint64(row + _OWN + slot)
-            used = users[index] > 0
-            program[np.uint64(end)], program[np.uint64(end + 1)] = slot, index
-            users[index] |= _LISTED * used
-            end += LINK * used
-        program[at], program[at + 1] = node_slot(packed.inputs, node), row
+    at, team.counts[_LAPSED] = HEADER, 0
+    for turn in range(max(nodes, program[0])):  # those past `nodes` only lose their links
+        node = in_order(turn, nodes, packed.outputs) if turn < nodes else turn
+        before, end = np.uint32(_OWN * node), at + NODE
+        while True:
+            row = np.uint32(links[before, _NEXT])
+            if row == 0:
+                break
+            if links[row, _USERS]:
+                program[np.uint64(end)] = links[row, _KEY] - node * len(team.values)
+                program[np.uint64(end + 1)] = row
+                before, end = row, end + LINK
+            else:
+                _drop_link(team, before, row)
+        program[at], program[at + 1] = node_slot(packed.inputs, node), _OWN * node
         program[at + 2], at = (end - at - NODE) // LINK, end
+    program[0], program[1] = nodes, packed.inputs
