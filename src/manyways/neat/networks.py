@@ -16,6 +16,7 @@ from manyways.base.state import State
 from manyways.lanes.jit import lean_kernel
 from manyways.neat.activation import probe_each, step_each
 from manyways.neat.genes import GENE, Layout, checked_genomes, checked_layout, count_hidden
+from manyways.neat.layered import layered
 from manyways.neat.network import Network, inherited
 from manyways.neat.packed import Packed
 from manyways.neat.parts import join_parts, take_parts
@@ -60,6 +61,24 @@ class Networks(Frozen, Sequence[Network]):
         together = cls._of_sound(genes, starts_of(genomes), members[0].layout)
         together._fix(_members=np.fromiter(members, object))
         return together
+
+    @classmethod
+    def from_weights(
+        cls,
+        matrix: ArrayLike,
+        layers: Sequence[int],
+        activation: str = "sigmoid",
+        output_activation: str = "sigmoid",
+    ) -> "Networks":
+        """A feed-forward network for each row of `matrix`, (networks, weights).
+
+        `layers` counts the inputs, the neurons of each hidden layer and the outputs. For each layer
+        after the inputs, a row has its weights as (neurons, sources), and then its biases.
+        """
+        genes, starts, layout, packed = layered(matrix, layers, activation, output_activation)
+        networks = cls._of_sound(genes, starts, layout)
+        networks._fix(packed=packed)
+        return networks
 
     def __len__(self) -> int:
         return len(self.starts) - 1
