@@ -15,7 +15,7 @@ import manyways as mw
 from manyways.app.planning import design_from, plan_from
 from manyways.maze.file import OUR_MAZE
 from manyways.report.comparisons import result_figure
-from manyways.report.statistics import difference
+from manyways.report.statistics import difference, holm, rank_difference
 from manyways.runs.records import Group
 
 
@@ -50,6 +50,17 @@ def test_welchs_test_and_effect_size():
     )
     assert np.isnan(difference([1.0, 1], [2.0, 2])).all()
     assert np.isnan(difference([1.0], b)).all()
+
+
+def test_mann_whitneys_test_and_holms_correction():
+    # Of the 35 ways to rank 3 among 7, two are this low and two this high.
+    assert rank_difference([1.0, 2, 4], [3.0, 5, 6, 1e9]) == pytest.approx((1, 4 / 35))
+    assert rank_difference([2.0, 2], [2.0]) == (1, 1)
+    assert np.isnan(rank_difference([1.0], [])).all()
+    assert holm([0.01, math.nan, 0.04, 0.03, 0.005]) == pytest.approx(
+        [0.03, math.nan, 0.06, 0.06, 0.02], nan_ok=True
+    )
+    assert holm([0.6, 0.7]) == [1, 1]
 
 
 def test_a_study_gives_what_single_runs_give_and_later_does_only_what_is_missing(tmp_path):
@@ -132,6 +143,30 @@ def test_yes_or_no_results_get_fishers_exact_test(study):
         assert {row["test"] for row in rows if row not in won} == {"Welch"}
     cells = ("wins=6", "10", "6", "0.6", "0.0867")
     assert "".join(f"<td>{cell}</td>" for cell in cells) in done.report.read_text()
+
+
+def test_every_pair_is_compared_on_request(study):
+    design = {"sweep": {"wins": [4, 0], "drift": [0, 1]}, "runs": 4, "generations": 2}
+    assert not (study(**design).folder / "pairs.csv").exists()
+    done = study(**design, report={"pairs": True})
+    places = {}
+    for run in done.result["runs"]:
+        places.setdefault(run["condition"], []).append(run["place"])
+    for file, count in (("pairs.csv", 6), ("statistics.csv", 3)):
+        rows = [r for r in table(done.folder / file) if r["result"] == "place" and r["p"]]
+        samples = [
+            (places[r["condition"]], places[r.get("against", "wins=4, drift=0")]) for r in rows
+        ]
+        assert len(rows) == count
+        for column, p in (
+            ("p", [stats.ttest_ind(*pair, equal_var=False).pvalue for pair in samples]),
+            ("U's p", [stats.mannwhitneyu(*pair).pvalue for pair in samples]),
+        ):
+            assert [float(row[column]) for row in rows] == pytest.approx(p)
+            assert [float(row[f"{column} (Holm)"]) for row in rows] == pytest.approx(holm(p))
+    assert "won: every pair" in done.report.read_text()
+    with pytest.raises(mw.InputError, match="up to 50 conditions"):
+        study(sweep={"wins": list(range(51))}, report={"pairs": True})
 
 
 def test_a_study_records_library_versions(study):

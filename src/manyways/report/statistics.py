@@ -5,7 +5,8 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from scipy.stats import fisher_exact, ttest_ind_from_stats
+import numpy as np
+from scipy.stats import fisher_exact, mannwhitneyu, ttest_ind_from_stats
 
 
 class Difference(NamedTuple):
@@ -44,3 +45,21 @@ def share_difference(a: Sequence[float], b: Sequence[float]) -> Difference:
     return Difference(
         math.nan, float(fisher_exact(counts).pvalue) if a and b else math.nan, math.nan
     )
+
+
+def rank_difference(a: Sequence[float], b: Sequence[float]) -> tuple[float, float]:
+    """Mann-Whitney's U, the pairs in which `a` is higher (a tie is half), and a two-sided p."""
+    if not a or not b:
+        return math.nan, math.nan
+    if len({*a, *b}) == 1:
+        return len(a) * len(b) / 2, 1.0
+    u, p = mannwhitneyu(a, b)
+    return float(u), float(p)
+
+
+def holm(values: Sequence[float]) -> list[float]:
+    """Holm's correction of p values for their number. NaN is no test, and is not counted."""
+    p = np.array(values, float)
+    order = p.argsort()[: np.count_nonzero(~np.isnan(p))]
+    p[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return p.tolist()

@@ -5,6 +5,7 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
@@ -18,27 +19,24 @@ from manyways.report.figures import COLORS, data_uri
 from manyways.report.page import write_page
 from manyways.report.statistics import (
     difference,
+    holm,
     is_yes_or_no,
     mean_and_deviation,
+    rank_difference,
     share_difference,
 )
 from manyways.runs.folder import REPORT
 from manyways.runs.publishing import Log, publishing
 from manyways.runs.records import Group, read_study
 
+_Rows = list[list[Any]]
 _ORDER = ("Plot", "Gallery", "Table")
-_SUMMARY = (
-    "condition",
-    "runs",
-    "mean",
-    "deviation",
-    "median",
-    "Welch's t",
-    "p",
-    "Hedges' g",
-    "test",
-)
-_SHARES = ("condition", "runs", "yes", "share", "Fisher's p")
+_SUMMARY = ("condition", "runs", "mean", "deviation", "median")
+_TEST = ("Welch's t", "p", "Hedges' g", "test")
+_TESTS = (*_TEST, "p (Holm)", "Mann-Whitney's U", "U's p", "U's p (Holm)")
+_SHARES = ("condition", "runs", "yes", "share")
+_PAIR = ("condition", "against", "difference")
+_NOTE = "Tests are two-sided. Holm's correction is for the number of comparisons in this table."
 
 
 def write_study_report(folder: Path, log: Log) -> Path:
@@ -119,19 +117,18 @@ class _Report:
             for name in names
             if any(g.results(name) for g in self.compared)
         }
-        write_csv(
-            self.stage / "statistics.csv",
-            ["result", *_SUMMARY],
-            ([name, *row] for name, rows in summaries.items() for row in rows),
-        )
-        note = (
-            f"Tests are two-sided, against {self.baseline.name}, with no correction for their"
-            " number."
-        )
+        self.write_tests("statistics.csv", _SUMMARY, summaries)
+        pairs = {name: self.pairs(name) for name in summaries if self.plan.get("pairs")}
+        if pairs:
+            self.write_tests("pairs.csv", _PAIR, pairs)
+        note = f"Each condition against {self.baseline.name}. {_NOTE}"
         for name, title in (self.plan["results"] or _titled(summaries)).items():
             if name in summaries:
+                plain = name.replace("_", " ")
                 yield self.plot(name, "", title, result_figure(self.compared, name))
-                yield _table(name.replace("_", " "), *_for_page(summaries[name]), note)
+                yield _table(plain, *_for_page(_SUMMARY, summaries[name]), note)
+                if pairs.get(name):
+                    yield _table(f"{plain}: every pair", *_for_page(_PAIR, pairs[name]), _NOTE)
             else:
                 yield _table(
                     title,
@@ -140,24 +137,34 @@ class _Report:
                     f"No run has a result {name!r}. They have these.",
                 )
 
-    def summaries(self, name: str) -> list[list[Any]]:
-        """A row of _SUMMARY for each condition."""
-        yes_or_no = is_yes_or_no(group.results(name) for group in self.compared)
-        rows = []
-        for group in self.compared:
-            values = group.results(name)
-            against = [] if group is self.baseline else self.baseline.results(name)
-            median = statistics.median(values) if values else math.nan
-            rows.append(
-                [
-                    group.name,
-                    len(values),
-                    *mean_and_deviation(values),
-                    median,
-                    *_test(values, against, yes_or_no),
-                ]
-            )
-        return rows
+    def write_tests(self, file: str, first: tuple[str, ...], tables: dict[str, _Rows]) -> None:
+        rows = ([name, *row] for name, rows in tables.items() for row in rows)
+        write_csv(self.stage / file, ["result", *first, *_TESTS], rows)
+
+    def summaries(self, name: str) -> _Rows:
+        """A row of _SUMMARY and _TESTS for each condition."""
+        samples, baseline = [group.results(name) for group in self.compared], self.baseline
+        tests = _tests(
+            [
+                (values, [] if group is baseline else baseline.results(name))
+                for group, values in zip(self.compared, samples, strict=True)
+            ]
+        )
+        return [
+            [group.name, len(values), *mean_and_deviation(values), _median(values), *test]
+            for group, values, test in zip(self.compared, samples, tests, strict=True)
+        ]
+
+    def pairs(self, name: str) -> _Rows:
+        """A row of _PAIR and _TESTS for every two conditions."""
+        samples = {group.name: group.results(name) for group in self.compared}
+        means = {key: mean_and_deviation(values)[0] for key, values in samples.items()}
+        pairs = [(later, earlier) for earlier, later in combinations(samples, 2)]
+        tests = _tests([(samples[one], samples[other]) for one, other in pairs])
+        return [
+            [one, other, means[one] - means[other], *test]
+            for (one, other), test in zip(pairs, tests, strict=True)
+        ]
 
     def curves(self) -> Iterator[dict[str, Any]]:
         named = [group for group in self.compared if group.name in self.plan["plotted"]]
@@ -199,7 +206,7 @@ class _Report:
                         tests.setdefault((name, group.name), []).append((lower, p))
         write_csv(
             self.stage / "curves.csv",
-            ["metric", "condition", self.study.step, *_SUMMARY[1:4], *_SUMMARY[5:]],
+            ["metric", "condition", self.study.step, *_SUMMARY[1:4], *_TEST],
             rows,
         )
         if tests:
@@ -262,20 +269,38 @@ class _Report:
 
 
 def _test(values: list[float], against: list[float], yes_or_no: bool) -> list[Any]:
-    """The last four cells of _SUMMARY."""
+    """The cells of _TEST."""
     if yes_or_no:
         return [*share_difference(values, against), "Fisher"]
     return [*difference(values, against), "Welch"]
 
 
-def _for_page(rows: list[list[Any]]) -> tuple[tuple[str, ...], list[list[Any]]]:
-    """A header and rows from rows of _SUMMARY. Yes and no are shown as counts."""
-    if rows[0][-1] == "Welch":
-        return _SUMMARY[:-1], [row[:-1] for row in rows]
-    return _SHARES, [
-        [name, runs, round(runs * mean) if runs else 0, mean, p]
-        for name, runs, mean, *_, p, _, _ in rows
+def _tests(pairs: list[tuple[list[float], list[float]]]) -> _Rows:
+    """The cells of _TESTS for each pair of samples. The pairs are one family for Holm."""
+    yes_or_no = is_yes_or_no(chain(*pairs))
+    means = [_test(*pair, yes_or_no) for pair in pairs]
+    ranks = [(math.nan, math.nan) if yes_or_no else rank_difference(*pair) for pair in pairs]
+    corrected = [holm([test[1] for test in tests]) for tests in (means, ranks)]
+    return [
+        [*mean, mean_p, *rank, rank_p]
+        for mean, rank, mean_p, rank_p in zip(means, ranks, *corrected, strict=True)
     ]
+
+
+def _median(values: list[float]) -> float:
+    return statistics.median(values) if values else math.nan
+
+
+def _for_page(first: tuple[str, ...], rows: _Rows) -> tuple[list[str], _Rows]:
+    """A header and rows from rows of `first` and _TESTS. Yes and no are shown as counts."""
+    table = [dict(zip((*first, *_TESTS), row, strict=True)) for row in rows]
+    header = [name for name in table[0] if name != "test"]
+    if table[0]["test"] == "Fisher":
+        header = [*(_PAIR if first is _PAIR else _SHARES), "Fisher's p", "p (Holm)"]
+        for row in table:
+            row["Fisher's p"], row["share"] = row["p"], row.get("mean")
+            row["yes"] = round(row["runs"] * row["mean"]) if row.get("runs") else 0
+    return header, [[row[name] for name in header] for row in table]
 
 
 def _table(title: str, header: Any, rows: Any, note: str = "") -> dict[str, Any]:

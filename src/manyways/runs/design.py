@@ -17,7 +17,7 @@ from manyways.base.hints import hint
 from manyways.runs.loop import Plan
 
 MAX_RUNS = 100_000
-_MOST_GALLERIES = 4
+_MOST_GALLERIES, _MOST_PAIRED = 4, 50
 
 
 class ReportPlan(Record):
@@ -26,6 +26,7 @@ class ReportPlan(Record):
     model_config = ConfigDict(extra="forbid")
 
     baseline: str = ""  # the condition that the others are tested against; else the first
+    pairs: bool = False  # whether to test every two conditions too
     results: dict[str, str] = Field(default_factory=dict)
     curves: dict[str, str] = Field(default_factory=dict)
     labels: dict[str, str] = Field(default_factory=dict)  # for the y axis, in place of the name
@@ -117,6 +118,10 @@ def design_of(title: str, base: Plan, values: Mapping[str, Any], folder: Path) -
                 Condition(name, base.changed(changes, folder), study.runs, swept, list(changes))
             )
     _check_names(conditions, study.report)
+    if study.report.pairs and len(conditions) > _MOST_PAIRED:
+        raise InputError(
+            f"report.pairs compares up to {_MOST_PAIRED} conditions, not {len(conditions):,}"
+        )
     if "galleries" not in study.report.model_fields_set and len(conditions) <= _MOST_GALLERIES:
         study.report.galleries = {each.name: f"{each.name}: the first run" for each in conditions}
     return Design(title, conditions, study.report, study.keep_finds)
