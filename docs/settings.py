@@ -36,6 +36,8 @@ def rows(settings, prefix=""):
         default = (
             f"{values[key]:.4g}"
             if isinstance(values[key], float)
+            else "unset"
+            if values[key] is None
             else toml_line("x", values[key])[4:]
         )
         yield (

@@ -161,8 +161,9 @@ def leaves(tree):
         yield from leaves(value) if isinstance(value, dict | list) else [(tree, key)]
 
 
-def test_forged_arrays_in_a_saved_search_never_reach_a_kernel(tmp_path):
-    search = mw.Search(2, 1, population=12, novelty=0.5, add_neuron=0.5)
+@pytest.mark.parametrize("selection", ["blend", pytest.param("local", marks=pytest.mark.slow)])
+def test_forged_arrays_in_a_saved_search_never_reach_a_kernel(selection, tmp_path):
+    search = mw.Search(2, 1, population=12, novelty=0.5, add_neuron=0.5, selection=selection)
     rng = np.random.default_rng(0)
     refused = 0
 

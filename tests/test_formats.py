@@ -74,7 +74,9 @@ def test_a_search_and_a_study_open_and_go_on(stored):
     assert search.generation == 4
     before = rows(stored / "study/runs.csv")
     mw.study("maze-novelty", SMALL["maze-novelty"], runs=3, out=stored / "study", progress=False)
-    assert rows(stored / "study/runs.csv")[:-1] == before
+    after = rows(stored / "study/runs.csv")
+    assert len(after) == len(before) + 1
+    assert begins_with(after, before)
 
 
 @pytest.mark.parametrize("preset", COEVOLUTIONS)

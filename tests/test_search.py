@@ -1,4 +1,4 @@
-"""Search and novelty, including each thing that users of other NEAT libraries report."""
+"""Search, including each thing that users of other NEAT libraries report."""
 
 import random
 from typing import get_args
@@ -6,33 +6,11 @@ from typing import get_args
 import numpy as np
 import pytest
 import reference
-from hypothesis import given
-from hypothesis import strategies as st
+from searching import DISTANCES, advance, genes, results
 from tasks import XOR_CASES, recall, xor
 
 import manyways as mw
-from manyways.search.search import scaled
-
-DISTANCES = {
-    "euclidean": lambda a, b: np.sqrt(((a - b) ** 2).sum()),
-    "hamming": lambda a, b: (a != b).sum(),
-}
-
-
-def results(networks):
-    outputs = networks(XOR_CASES)[:, :, 0].astype(float)
-    return -np.abs(outputs - [0, 1, 1, 0]).sum(axis=1), outputs
-
-
-def advance(search, generations, change=lambda scores: scores):
-    for _ in range(generations):
-        scores, behaviors = results(search.ask())
-        search.tell(change(scores), behaviors)
-    return search
-
-
-def genes(search):
-    return search.ask().genes.tobytes()
+from manyways.search.blend import scaled
 
 
 def test_xor_is_solved():
@@ -62,7 +40,14 @@ def test_one_seed_fixes_a_run_whatever_else_goes_on():
 
 @pytest.mark.parametrize("stop", [0, 1, 37, 95])
 @pytest.mark.parametrize(
-    "settings", [{}, {"novelty": 0.5, "archive": 20, "recurrent": True}, {"selection": "random"}]
+    "settings",
+    [
+        {},
+        {"novelty": 0.5, "archive": 20, "recurrent": True},
+        {"selection": "random"},
+        {"selection": "elites"},
+        {"selection": "local", "archive": 20},
+    ],
 )
 def test_a_restored_search_goes_on_to_the_bit(stop, settings, tmp_path):
     advance(mw.Search(2, 1, population=40, **settings), 100).save(tmp_path / "whole.npz")
@@ -158,7 +143,7 @@ def test_the_champion_stays_on_record_and_has_no_right_to_breed():
 def test_a_stagnant_species_gets_no_children():
     search = mw.Search(2, 1, population=40, stagnation=3, species=4, threshold=0.5, add_neuron=0)
     before, after = [
-        advance(search, steps, lambda scores: np.zeros(40))._selection.table for steps in (3, 1)
+        advance(search, steps, lambda scores: np.zeros(40))._species.table for steps in (3, 1)
     ]
     assert np.count_nonzero(before["quota"]) > 3
     assert (
@@ -253,7 +238,9 @@ def extremes(field):
     ]
 
 
-@pytest.mark.parametrize("name", mw.SearchSettings.model_fields)
+@pytest.mark.parametrize(
+    "name", sorted({*mw.SearchSettings.model_fields} - {"bounds", "score_floor"})
+)
 def test_every_setting_has_a_default_and_runs_at_its_extremes(name):
     field = mw.SearchSettings.model_fields[name]
     assert not field.is_required()
@@ -262,6 +249,7 @@ def test_every_setting_has_a_default_and_runs_at_its_extremes(name):
         settings = {
             "population": 12,
             "novelty": 0.5,
+            "selection": "elites" if name in ("cells", "rarity", "retest") else "blend",
             name: min(value, 20_000) if name == "population" else value,
         }
         search = advance(mw.Search(2, 1, **settings), 3)
@@ -307,47 +295,6 @@ def test_scaling():
     assert scaled(np.array([0.2, -1e26, 0.1])).tolist() == [1, 0, 0.5]
     assert scaled(np.array([5.0, 5])).tolist() == [0, 0]
     assert scaled(np.array([-1.7e308, 1.7e308])).tolist() == [0, 1]
-
-
-@given(
-    st.integers(0, 2**32),
-    st.sampled_from(["euclidean", "hamming", DISTANCES["euclidean"]]),
-    st.sampled_from([(0, 1), (1e9, 1), (0, 1e-30), (0, 1e60), (1, 1e-9)]),
-    st.integers(1, 20),
-)
-def test_novelty_is_that_of_brute_force_at_any_scale(seed, distance, scale, k):
-    rng = np.random.default_rng(seed)
-    count, stored, size = rng.integers(1, (45, 60, 30))
-    points = (
-        rng.integers(3, size=(count + stored, size))
-        if seed % 2
-        else rng.normal(size=(count + stored, size))
-    )
-    points = scale[0] + scale[1] * points.astype(float)
-    novelty = mw.Novelty(distance, neighbors=k)
-    novelty.add(points[count:])
-    expected = reference.novelty(
-        points[:count], points[count:], k, DISTANCES.get(distance, distance)
-    )
-    assert novelty(points[:count]) == pytest.approx(expected, rel=1e-12, abs=0)
-
-
-def test_an_individual_is_not_its_own_neighbor():
-    assert mw.Novelty()([[0.0], [3], [3]]).tolist() == [3, 1.5, 1.5]
-    assert mw.Novelty()([[5.0]]).tolist() == [0]
-
-
-@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
-def test_the_archive_holds_its_rate_at_any_scale_and_keeps_the_newest(scale):
-    rng = np.random.default_rng(0)
-    open_ended = mw.Novelty(archive_rate=0.05)
-    capped = mw.Novelty(archive=10)
-    for generation in range(100):
-        behaviors = scale * (rng.normal(size=(100, 2)) + generation)
-        open_ended(behaviors), capped(behaviors)
-    assert len(open_ended.archive) == pytest.approx(500, rel=0.25)
-    assert len(capped.archive) == 10
-    assert capped.archive.min() > 80 * scale
 
 
 def test_luck_at_a_ceiling_does_not_keep_the_championship():

@@ -49,8 +49,12 @@ from .neat.mutation import Mutation as Mutation
 from .neat.network import Network as Network
 from .neat.network import load as load
 from .neat.networks import Networks as Networks
+from .search.elites import Elites as Elites
 from .search.novelty import Novelty as Novelty
 from .search.search import Search as Search
 from .search.search import SearchSettings as SearchSettings
+from .search.selection import Generation as Generation
+from .search.selection import Parents as Parents
+from .search.selection import Selection as Selection
 
 __version__: str

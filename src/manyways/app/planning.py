@@ -95,7 +95,7 @@ def _caveat(design: Design, full_runs: int, full_length: int, changed: set[str])
     runs = max(condition.runs for condition in design.conditions)
     if runs < full_runs or settings.run_length < full_length:
         caveats.append(f"reduced: {runs} runs of {settings.run_length:,} {settings.length_key()}")
-        caveats.append(f"the paper has {full_runs} of {full_length:,}")
+        caveats.append(f"in full it has {full_runs} of {full_length:,}")
     if others := changed - {"runs", "seed", "device", "keep", "keep_finds", settings.length_key()}:
         caveats.append(f"changed: {', '.join(sorted(others))}")
     return "; ".join(caveats)

@@ -49,6 +49,7 @@ PRESETS = {
 STUDIES = {
     "mcc-paper": "Study: the MCC paper's 20 runs with and without species.",
     "asteroids-paper": "Study: the Asteroids paper's 32 conditions of 40 runs, and its Table 1.",
+    "selections": "Study: objective, novelty, blend, MAP-Elites and local competition in a maze.",
 }
 
 

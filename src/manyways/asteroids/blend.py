@@ -30,6 +30,13 @@ _SEEDS = 2**31, 2**32, 2**63
 _BEHAVIOR_STREAM = 1
 _TOP_SCORERS, _GAMES_MET = 4, 10
 _BEHAVIOR_NAMES = {"GC": ["ground"], "MAD": ["distance"], "MTR": ["thrust", "turn"]}
+_BOUNDS: dict[str, list[tuple[float, float]]] = {
+    "AC": [(0, 1)],
+    "GC": [(0, 400)],
+    "MAD": [(0, 0.7)],
+    "MTR": [(0, 1), (-1, 1)],
+    "NA": [(0, 16)],
+}
 
 
 class PilotSearchSettings(SearchSettings):
@@ -92,6 +99,8 @@ def _setup(settings: AsteroidsSettings, threads: int, device: Any) -> Domain:
         OUTPUTS,
         draw=partial(film, rules=rules),
         distance=distance,
+        bounds=_BOUNDS[kind],
+        score_floor=0,
         seeds=_SEEDS,
         presentation=Presentation(
             agent="pilot",

@@ -38,6 +38,10 @@ class SearchExperiment(Experiment):
         *_SIZE_CURVES,
         Curves("Species", ["species"]),
     )
+    map_curves = (
+        Curves("Coverage: the share of the map's cells reached", ["coverage"]),
+        Curves("QD-score: the sum of the cells' best scores", ["qd_score"]),
+    )
 
     @abstractmethod
     def new_search(self) -> Search: ...
@@ -48,6 +52,7 @@ class SearchExperiment(Experiment):
 
     def setup(self) -> None:
         self.search = self.new_search()
+        self.search.keep_map()
 
     def step(self) -> dict[str, float]:
         search = self.search
@@ -65,7 +70,16 @@ class SearchExperiment(Experiment):
             row = {"best_score": champion.score} | row
         self._write_history(networks, parents, species, values, behaviors)
         row |= {"species": search.species, **_sizes(networks), "evaluations": search.evaluations}
+        row |= self.map_figures()
         return row | ({} if counted.all() else {"not_viable": int((~counted).sum())})
+
+    def map_figures(self) -> dict[str, float]:
+        """The coverage, once there are behaviors, and the QD-score if there are scores too."""
+        if not (cells := self.search.map) or not (coverage := cells.coverage):
+            return {}
+        return {"coverage": coverage} | (
+            {} if cells.floor is None else {"qd_score": cells.qd_score}
+        )
 
     def _write_history(
         self,

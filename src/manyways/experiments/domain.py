@@ -17,10 +17,13 @@ from manyways.coevolution.niches import Niches
 from manyways.drawing.scene import Scene
 from manyways.neat.network import Network
 from manyways.search.novelty import Distance
+from manyways.search.selection import Selection
 from manyways.search.variety import Distances
 
 # Validation episodes' seeds start at the first, and training's lie between the other two.
 SEEDS = 2**20, 2**21, 2**31
+_FOR_SEARCH = "target", "bounds", "score_floor", "selection"
+_FOR_TASKS = "mutate_agent", "niches", "agent_niches", "guide"
 
 
 @dataclass
@@ -114,6 +117,9 @@ class Domain:
     # Without tasks:
     distance: Distance | None = None  # between two behaviors
     target: float | None = None  # the score at which the problem is solved
+    bounds: Sequence[Sequence[float]] | None = None  # [low, high] for each number of a behavior
+    score_floor: float | None = None  # the score that adds nothing to the QD-score
+    selection: Selection | None = None  # your own; each run works on a copy
 
     # With tasks:
     tasks: Sequence[Any] | None = None  # a Path stands for the task in that file
@@ -145,7 +151,7 @@ class Domain:
             raise InputError(f"tasks must be a list of first tasks, not {self.tasks!r:.60}")
         if (self.tasks is None and not self.new_task) == bool(self.mutate):
             raise InputError("to coevolve, a Domain needs both tasks= and mutate=")
-        idle = ("target",) if self.mutate else ("mutate_agent", "niches", "agent_niches", "guide")
+        idle = _FOR_SEARCH if self.mutate else _FOR_TASKS
         if given := [name for name in idle if getattr(self, name) is not None]:
             raise InputError(f"{given[0]} has no use {'with' if self.mutate else 'without'} tasks")
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,18 +12,19 @@ import numpy as np
 from manyways.base.arrays import generator
 from manyways.base.errors import InputError
 from manyways.base.state import State
-from manyways.drawing.scene import Scene
-from manyways.drawing.shapes import BLUE, FAINT, Shape
 from manyways.experiments.bases import SearchExperiment
 from manyways.experiments.domain import SEEDS
+from manyways.experiments.episodes import Results
 from manyways.experiments.history import AGENT
 from manyways.experiments.hosting import Host
 from manyways.experiments.jury import Jury
+from manyways.experiments.mapping import Drawer, map_gallery, plotted, scatter
 from manyways.experiments.migration import upgraded
 from manyways.experiments.protocol import Curves, Exhibit, Gallery, Outcome, Table, readable
 from manyways.experiments.settings import DomainSearchSettings
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
+from manyways.search.blend import Blend
 from manyways.search.hall import Entry, revived_entry, stored_entry
 from manyways.search.search import Search
 
@@ -42,7 +44,14 @@ class DomainSearch(Host, SearchExperiment):
         self._metrics: dict[str, float] = {}
         self.own_metrics: list[str] = []  # every name that the domain has given
         distance = self.domain.distance or "euclidean"
-        return self.settings.search(*self.domain.shape, self.settings.seed, distance)
+        s, own = self.settings, {}
+        if self.domain.selection is not None:
+            if s.selection != type(s).model_fields["selection"].default:
+                raise InputError("this domain has its own selection, so that setting has no use")
+            own["selection"] = deepcopy(self.domain.selection)
+        search = s.search(*self.domain.shape, s.seed, distance, **own)
+        search.keep_map().suggest(self.domain.bounds, self.domain.score_floor)
+        return search
 
     def check_new_run(self) -> None:
         if self.domain.check:
@@ -54,13 +63,8 @@ class DomainSearch(Host, SearchExperiment):
         seeds = generator(s.seed, 0, self.search.generation).integers(low, high, s.episodes)
         results = self.episodes.play(networks, seeds.tolist())
         viable, scores = results.may_breed, results.scores
-        if viable.any() and s.selection == "blend":
-            if s.novelty > 0 and results.behaviors is None:
-                raise InputError(
-                    "for novelty, the function must return Result(score, behavior=...)"
-                )
-            if s.novelty < 1 and scores is None:
-                raise InputError("unless novelty is 1, the function must return a score")
+        if viable.any():
+            self._check_needs(results)
         self._metrics = results.metrics
         if results.solved is not None:
             self._metrics["share_solved"] = results.solved.mean()
@@ -72,6 +76,18 @@ class DomainSearch(Host, SearchExperiment):
             if self.domain.target is not None and scores[best] >= self.domain.target:
                 self._try_for_target(networks, best, float(scores[best]))
         return scores, results.behaviors, viable
+
+    def _check_needs(self, results: Results) -> None:
+        selection = self.search.selection
+        is_blend = type(selection) is Blend
+        if selection.needs_behaviors and results.behaviors is None:
+            raise InputError(
+                f"for {'novelty' if is_blend else 'this selection'}, the function must return"
+                " Result(score, behavior=...)"
+            )
+        if selection.needs_scores and results.scores is None:
+            reason = "unless novelty is 1" if is_blend else "for this selection"
+            raise InputError(f"{reason}, the function must return a score")
 
     def _try_for_target(self, networks: Networks, best: int, score: float) -> None:
         """End the run if validation puts a network three standard errors over the target."""
@@ -130,7 +146,7 @@ class DomainSearch(Host, SearchExperiment):
             result[name] = champion.metadata[name]
         if self.domain.target is not None:
             result["solved"] = held_out >= self.domain.target
-        outcome = Outcome(dict(result), message, self._exhibits(roster, table))
+        outcome = Outcome(result | self.map_figures(), message, self._exhibits(roster, table))
         self.champion = champion
         return self.shown.conclude(self, folder, outcome) if self.shown.conclude else outcome
 
@@ -146,6 +162,12 @@ class DomainSearch(Host, SearchExperiment):
         places = births["behavior"][:: max(-(-len(births) // _MOST_POINTS), 1)]
         stride = round(self.search.evaluations / max(len(places), 1))
         return places[np.isfinite(places).all(axis=1)].astype(float), stride
+
+    def map_exhibits(self, draw: Drawer = plotted) -> Iterator[Exhibit]:
+        """The map and its curves, if there is one."""
+        if (figures := self.map_figures()) and self.search.map:
+            yield map_gallery(self.search.map, draw)
+            yield from self.map_curves[: len(figures)]
 
     def _save_roster(self, names: list[str], folder: Path) -> tuple[dict[str, Network], Table]:
         s, baseline = self.settings, self.shown.baseline
@@ -177,23 +199,11 @@ class DomainSearch(Host, SearchExperiment):
             yield Gallery("The roster at play", {"": films}, note)
         if len(roster) > 1:
             yield table
-        yield from self.curves
+        yield from self.map_exhibits()
+        yield from self.curves if self.search.species else self.curves[:-1]
         for name in self.own_metrics:
             yield Curves(name.replace("_", " ").capitalize(), [name])
         behavior = self.search.hall.recent[0].behavior
         if behavior is not None and 2 <= len(behavior) <= 4 and len(places := self.behaviors()[0]):
-            yield _scatter(places)
+            yield scatter(places)
         yield Gallery("The champion's network", {"": [self.champion.draw()]})
-
-
-def _scatter(places: np.ndarray) -> Gallery:
-    low, high = places.min(axis=0), places.max(axis=0)
-    points = 1000 * (places - low) / np.maximum(high - low, 1e-30)
-    dots = np.column_stack([points[:, 0], 1000 - points[:, 1], np.full(len(points), 4)])
-    frame = Shape("lines", [(0, 0, 0, 1000), (0, 1000, 1000, 1000)], FAINT, 3)
-    spans = [
-        f"{readable(a)} to {readable(b)}" for a, b in zip(low.tolist(), high.tolist(), strict=True)
-    ]
-    caption = f"behavior 0 across, from {spans[0]}; behavior 1 upward, from {spans[1]}"
-    scene = Scene((-20, -20, 1020, 1020), [frame, Shape("discs", dots, BLUE + "40")], caption)
-    return Gallery("The behaviors that the search met", {"": [scene]}, "A dot is one network.")

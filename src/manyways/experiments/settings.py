@@ -33,6 +33,7 @@ class SearchRunSettings(SearchSettings, RunSettings):
         seed: int,
         distance: Distance = "euclidean",
         start: Iterable[Network] = (),
+        **changes: Any,
     ) -> Search:
         is_ours = type(self).model_fields["start"].json_schema_extra  # a subclass may take the name
         given = (
@@ -40,7 +41,7 @@ class SearchRunSettings(SearchSettings, RunSettings):
             if is_ours
             else []
         )
-        return super().search(inputs, outputs, seed, distance, [*start, *given])
+        return super().search(inputs, outputs, seed, distance, [*start, *given], **changes)
 
 
 def ancestor(path: str, layout: tuple[int, int, bool], section: str = "") -> Network:

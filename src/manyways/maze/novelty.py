@@ -1,5 +1,6 @@
 """Novelty search in one deceptive maze (Lehman and Stanley, 2011). Behavior is the end point."""
 
+import math
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,8 +10,10 @@ import numpy as np
 from manyways.base.errors import about
 from manyways.base.settings import file_setting, setting
 from manyways.coevolution.criterion import Batched
+from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, Shape
 from manyways.experiments.domain import Domain, Presentation, Result
+from manyways.experiments.mapping import shaded
 from manyways.experiments.protocol import Curves, Gallery, Outcome
 from manyways.experiments.searching import DomainSearch
 from manyways.experiments.settings import JurySettings
@@ -21,6 +24,7 @@ from manyways.maze.maze import MAX_STEPS, Maze
 from manyways.maze.robot import OUTPUTS, Robot
 from manyways.maze.trials import explore, navigate
 from manyways.neat.networks import Networks
+from manyways.search.maps import Map
 from manyways.search.search import SearchSettings
 
 
@@ -45,6 +49,7 @@ class MazeNoveltySettings(MazeSearchSettings, JurySettings):
     generations: int = 1000
     recurrent: bool = True
     finalists: int = 100
+    cells: int = 2500
     maze: str = file_setting("", "A maze file, text or JSON; empty for our own deceptive maze.")
     steps: int = setting(
         0, "Steps in a trial; 0 for the file's own count, or else 400.", 0, MAX_STEPS
@@ -64,9 +69,18 @@ def attempt(networks: Networks, maze: Maze, **where: Any) -> Result:
     return Result(np.where(steps > 0, 0, -left), ends, solved=steps > 0, steps=taken)
 
 
+def extent(maze: Maze) -> Any:
+    """(2, 2): the lowest and highest x, and then y, of its walls, start and goal."""
+    points = np.concatenate([maze.segments.reshape(-1, 2), [maze.start, maze.goal]])
+    low = points.min(axis=0)
+    return np.column_stack([low, np.maximum(points.max(axis=0), low + 1)])
+
+
 def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
     robot = settings.robot
     maze = load(settings.maze or OUR_MAZE, settings.steps or None, robot)
+
+    bounds = extent(maze)
 
     def trial(networks: Networks, seeds: Any) -> Result:
         result = attempt(networks, maze, threads=threads, robot=robot, device=device)
@@ -86,6 +100,8 @@ def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
         robot.inputs,
         OUTPUTS,
         target=0,
+        bounds=bounds,
+        score_floor=-math.hypot(*np.ptp(bounds, axis=1)),
         check=check if settings.stop_when_solved else None,
         presentation=Presentation(
             champion="best",
@@ -96,6 +112,11 @@ def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
             conclude=partial(_conclude, maze),
         ),
     )
+
+
+def _mapped(maze: Maze, cells: Map, axes: Any, scores: np.ndarray, span: np.ndarray) -> Scene:
+    low, high = cells.behavior_at(0), cells.behavior_at(1)
+    return draw(maze, under=shaded(scores, span, [*low, *(high - low)]))
 
 
 def _conclude(maze: Maze, run: DomainSearch, folder: Path, _: Outcome) -> Outcome:
@@ -112,13 +133,15 @@ def _conclude(maze: Maze, run: DomainSearch, folder: Path, _: Outcome) -> Outcom
     sample = "every end point" if stride == 1 else f"one end point in {stride}"
     scenes = [draw(maze, caption=sample, under=[dots]), draw_trial(maze, trial, robot.radius)]
     return Outcome(
-        {"solved": trial.solved, "evaluations": evaluations, "distance_left": left},
+        {"solved": trial.solved, "evaluations": evaluations, "distance_left": left}
+        | run.map_figures(),
         f"{verdict} after {evaluations:,} evaluations. The best controller is"
         " controllers/best.json.",
         [
             Gallery("Where the trials ended, and the best one", {"": scenes}),
+            *run.map_exhibits(partial(_mapped, maze)),
             Curves("Score: minus the distance to the goal", run.curves[0].columns),
-            *run.curves[1:],
+            *run.curves[1 : None if run.search.species else -1],
             Gallery("The best network", {"": [run.champion.draw()]}),
         ],
     )

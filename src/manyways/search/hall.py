@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, zip_longest
 from operator import attrgetter
 from typing import NamedTuple
@@ -30,8 +30,10 @@ class Entry(NamedTuple):
 
 
 class Hall:
-    def __init__(self, novelty: Novelty) -> None:
-        self._novelty = novelty
+    """Where a selection keeps `elites`, which it gives best first, rosters come from those."""
+
+    def __init__(self, novelty: Novelty, elites: Callable[[], list[Entry]] = list) -> None:
+        self._novelty, self._elites = novelty, elites
         self._entries: dict[bytes, Entry] = {}
         self.recent: deque[Entry] = deque(maxlen=_RECENT)  # the last top scorer is first
         self.baseline: float | None = None  # the median of the first scores
@@ -79,7 +81,7 @@ class Hall:
             self._entries = _distinct(entries[index] for index in sorted(kept))
 
     def roster(self, size: int, quality: float) -> list[Entry]:
-        entries = self.entries()
+        entries = self._elites() or self.entries()
         bar = UNSCORED
         if self.baseline is not None:
             bar = quality * entries[0].score + (1 - quality) * self.baseline
@@ -87,9 +89,16 @@ class Hall:
         return [entries[index] for index in most_different(self._distances(entries), size, good)]
 
     def finalists(self, count: int, quality: float) -> list[Entry]:
-        """By turns the highest scorers, the latest entrants, and the good that differ most."""
-        turns = zip_longest(self.entries(), self.recent, self.roster(count, quality))
-        return list(_distinct(filter(None, chain(*turns))).values())[:count]
+        """By turns the highest scorers, the latest entrants, and the good that differ most.
+
+        With elites, those that differ most take every other turn, and the best join the rest.
+        """
+        different = self.roster(count, quality)
+        if elites := self._elites():
+            turns = _by_turns(different, _by_turns(self.entries(), elites, self.recent))
+        else:
+            turns = _by_turns(self.entries(), self.recent, different)
+        return list(_distinct(turns).values())[:count]
 
     def _distances(self, entries: Sequence[Entry]) -> Distances:
         if any(entry.behavior is None for entry in entries):
@@ -117,6 +126,10 @@ def stored_entry(entry: Entry) -> list[object]:
 def revived_entry(stored: list) -> Entry:
     score, generation, number, network, behavior = stored
     return Entry(score, generation, number, Network.from_state(network), behavior)
+
+
+def _by_turns(*lists: Iterable[Entry]) -> Iterable[Entry]:
+    return filter(None, chain(*zip_longest(*lists)))
 
 
 def _distinct(entries: Iterable[Entry]) -> dict[bytes, Entry]:

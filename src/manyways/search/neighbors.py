@@ -16,14 +16,17 @@ _EPSILON = 2.0**-23
 
 
 def nearest_distances(
-    queries: np.ndarray, archive: np.ndarray, k: int, hamming: bool
+    queries: np.ndarray, archive: np.ndarray, k: int, hamming: bool, who: np.ndarray | None = None
 ) -> np.ndarray:
-    """For each query, ascending distances to the k nearest of the other queries and the archive."""
+    """For each query, ascending distances to the k nearest of the other queries and the archive.
+
+    `who`, of the same shape, gets their indices, with the archive counted after the queries.
+    """
     count, size = queries.shape
     groups = -(-count // WIDTH)
     nearest = np.full((count, min(k, count - 1 + len(archive))), np.inf)
     if nearest.size:
-        _search(queries, archive, hamming, nearest, rows(groups * size), rows(groups))
+        _search(queries, archive, hamming, nearest, who, rows(groups * size), rows(groups))
     return nearest
 
 
@@ -33,6 +36,7 @@ def _search(
     archive: np.ndarray,
     hamming: bool,
     nearest: np.ndarray,
+    who: np.ndarray | None,
     columns: np.ndarray,
     bounds: np.ndarray,
 ) -> None:
@@ -52,6 +56,7 @@ def _search(
             same,
             hamming,
             nearest,
+            who,
             columns,
             bounds,
             slack,
@@ -66,6 +71,7 @@ def _scan(
     same: bool,
     hamming: bool,
     nearest: np.ndarray,
+    who: np.ndarray | None,
     columns: np.ndarray,
     bounds: np.ndarray,
     slack: np.ndarray,
@@ -87,10 +93,9 @@ def _scan(
                     lane = np.int64(lowest_lane(mask))
                     query, mask = group * WIDTH + lane, mask & mask - 1
                     if query < count and not (same and query == first + index):
-                        worst = _insert(
-                            nearest[query],
-                            _distance(queries[query], points[first + index], hamming),
-                        )
+                        gap = _distance(queries[query], points[first + index], hamming)
+                        point = first + index + (0 if same else count)
+                        worst = _insert(nearest[query], gap, who, query, point)
                         bounds[group, lane] = _bound(worst, slack[query], size, hamming)
 
 
@@ -153,12 +158,18 @@ def _gap(a: np.ndarray, b: np.ndarray, axis: int, hamming: bool) -> float:
 
 
 @inlined
-def _insert(ascending: np.ndarray, distance: float) -> float:
+def _insert(
+    ascending: np.ndarray, distance: float, who: np.ndarray | None, query: int, point: int
+) -> float:
     """Keep the smallest distances, and return the largest of them."""
     at = len(ascending) - 1
     if distance < ascending[at]:
         while at and ascending[at - 1] > distance:
             ascending[at] = ascending[at - 1]
+            if who is not None:
+                who[query, at] = who[query, at - 1]
             at -= 1
         ascending[at] = distance
+        if who is not None:
+            who[query, at] = point
     return ascending[len(ascending) - 1]

@@ -41,6 +41,7 @@ class Novelty:
         self._settings = NoveltySettings(**settings)
         self.threshold: float | None = None
         self._store, self._added = np.zeros((0, 0)), 0
+        self._scores = np.zeros(0)  # of the store's rows, for local competition
 
     @property
     def distance(self) -> Any:
@@ -62,18 +63,19 @@ class Novelty:
     def __call__(self, behaviors: ArrayLike) -> np.ndarray:
         table = self.checked(behaviors)
         novelty = self._measure(table)
-        # The threshold follows the novelty that would admit the wanted share, at any scale.
-        wanted = math.ceil(self.settings.archive_rate * len(table))
-        if wanted:
-            bar = float(np.partition(novelty, -wanted)[-wanted])
-            self.threshold = (
-                bar
-                if self.threshold is None
-                else self.threshold + _ADAPTATION * (bar - self.threshold)
-            )
-            above = np.flatnonzero((novelty >= self.threshold) & (novelty > 0))
-            self._add(table[above[np.argsort(-novelty[above], kind="stable")[: 3 * wanted]]])
+        self._add(table[self._admitted(novelty)])
         return novelty
+
+    def compete(self, behaviors: ArrayLike, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Like a call, and also how many of those same neighbors each network outscores."""
+        table = self.checked(behaviors)
+        others = len(table) - 1 + len(self._archive)
+        who = np.zeros((len(table), min(self.settings.neighbors, others)), np.int64)
+        novelty = self._measure(table, who)
+        beaten = (np.concatenate([scores, self._scores])[who] < scores[:, None]).sum(axis=1)
+        admitted = self._admitted(novelty)
+        self._add(table[admitted], scores[admitted])
+        return novelty, beaten
 
     def add(self, behaviors: ArrayLike) -> None:
         """Put behaviors in the archive, whatever their novelty."""
@@ -111,7 +113,11 @@ class Novelty:
         return distances.ravel()
 
     def state(self) -> State:
-        return {"archive": self._archive.copy(), "added": self._added, "threshold": self.threshold}
+        kept = {
+            "archive": self._archive.copy(),
+            "scores": self._scores[: len(self._archive)].copy(),
+        }
+        return kept | {"added": self._added, "threshold": self.threshold}
 
     def restore(self, state: State) -> None:
         self._store, self._added = np.array(state["archive"], float), int(state["added"])
@@ -120,30 +126,45 @@ class Novelty:
             self._store.ndim == 2 and len(self._store) == min(self._added, self.settings.archive),
             "archive",
         )
+        self._scores = np.array(state.get("scores", np.full(len(self._store), -math.inf)), float)
+        require(self._scores.shape == self._store.shape[:1], "archive")
         if len(self._store):
             self.checked(self._store)
 
-    def _measure(self, table: np.ndarray) -> np.ndarray:
+    def _measure(self, table: np.ndarray, who: np.ndarray | None = None) -> np.ndarray:
         k = self.settings.neighbors
         if callable(self.distance):
             everyone = np.concatenate([table, self._archive.reshape(-1, table.shape[1])])
-            nearest = np.array(
-                [
-                    np.sort(self.distances(row, np.delete(everyone, index, 0)))[:k]
-                    for index, row in enumerate(table)
-                ]
-            )
+            nearest = np.empty((len(table), min(k, len(everyone) - 1)))
+            for index, row in enumerate(table):
+                distances = self.distances(row, np.delete(everyone, index, 0))
+                order = distances.argsort(kind="stable")[:k]
+                nearest[index] = distances[order]
+                if who is not None:
+                    who[index] = order + (order >= index)
         else:
-            nearest = nearest_distances(table, self._archive, k, self.distance == "hamming")
+            nearest = nearest_distances(table, self._archive, k, self.distance == "hamming", who)
         return nearest.sum(axis=1) / max(nearest.shape[1], 1)
 
-    def _add(self, table: np.ndarray) -> None:
-        capacity = self.settings.archive
+    def _admitted(self, novelty: np.ndarray) -> np.ndarray:
+        """The threshold follows the novelty that would admit the wanted share, at any scale."""
+        if not (wanted := math.ceil(self.settings.archive_rate * len(novelty))):
+            return np.zeros(0, np.int64)
+        bar = float(np.partition(novelty, -wanted)[-wanted])
+        self.threshold = (
+            bar if self.threshold is None else self.threshold + _ADAPTATION * (bar - self.threshold)
+        )
+        above = np.flatnonzero((novelty >= self.threshold) & (novelty > 0))
+        return above[np.argsort(-novelty[above], kind="stable")[: 3 * wanted]]
+
+    def _add(self, table: np.ndarray, scores: Any = -math.inf) -> None:
+        capacity, kept = self.settings.archive, len(self._archive)
         needed = min(self._added + len(table), capacity)
         if needed > len(self._store) or not self._store.shape[1]:
             grown = np.zeros((min(2 * needed, capacity), table.shape[1]))
-            grown[: len(self._archive)] = self._archive.reshape(-1, table.shape[1])
-            self._store = grown
-        for row in table if capacity else ():
-            self._store[self._added % capacity] = row
-            self._added += 1
+            grown[:kept] = self._archive.reshape(-1, table.shape[1])
+            self._store, self._scores = grown, np.resize(self._scores, len(grown))
+        if capacity:  # where rows share a place, the last stays
+            places = np.arange(self._added, self._added + len(table)) % capacity
+            self._store[places], self._scores[places] = table, scores
+            self._added += len(table)

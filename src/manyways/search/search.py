@@ -1,14 +1,13 @@
-"""NEAT, novelty search and any blend of the two, behind ask and tell."""
+"""Evolving networks under any selection, behind ask and tell."""
 
-from collections.abc import Iterable, Sized
-from copy import copy
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.base.arrays import checked_int, finite_array, generator, in_order, truth_values
+from manyways.base.arrays import checked_int, generator, in_order
 from manyways.base.errors import InputError
 from manyways.base.files import AnyPath
 from manyways.base.settings import Settings, setting
@@ -17,23 +16,31 @@ from manyways.neat.breeding import CLONE, Breeding
 from manyways.neat.genes import MAX_GENES, Layout, checked_layout
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
+from manyways.search.blend import Blend, Random
+from manyways.search.elites import Elites, EliteSettings, MapElites
 from manyways.search.hall import UNSCORED, Entry, Hall
+from manyways.search.local import LocalCompetition
+from manyways.search.maps import Map, MapSettings
 from manyways.search.migration import upgraded
 from manyways.search.novelty import Distance, Novelty, NoveltySettings
-from manyways.search.species import Selection, SelectionSettings
+from manyways.search.results import checked_results
+from manyways.search.selection import Generation, Selection, checked_parents
+from manyways.search.species import Ranking, SpeciesSettings
 
 MAX_POPULATION_GENES = 50_000_000
 
 
 class _Blend(Settings):
-    novelty: float = setting(0.0, "Lambda: 0 selects by score alone, 1 by novelty alone.", 0, 1)
-    selection: Literal["blend", "random"] = setting(
-        "blend", "Random selection is a baseline that ignores both."
+    novelty: float = setting(0.0, "The blend's lambda: 0 is score alone, 1 novelty alone.", 0, 1)
+    selection: Literal["blend", "random", "elites", "local"] = setting(
+        "blend", "Who breeds: by the blend, at random, by MAP-Elites or by local competition."
     )
     recurrent: bool = setting(False, "Whether networks may have cycles, and so memory.")
 
 
-class SearchSettings(Breeding, NoveltySettings, SelectionSettings, _Blend):
+class SearchSettings(
+    Breeding, EliteSettings, MapSettings, NoveltySettings, SpeciesSettings, _Blend
+):
     def search(
         self,
         inputs: int,
@@ -41,10 +48,14 @@ class SearchSettings(Breeding, NoveltySettings, SelectionSettings, _Blend):
         seed: int,
         distance: Distance = "euclidean",
         start: Iterable[Network] = (),
+        **changes: Any,
     ) -> "Search":
         """A Search with these settings, leaving out any that a subclass adds."""
         settings = {name: getattr(self, name) for name in SearchSettings.model_fields}
-        return Search(inputs, outputs, seed, distance, start, **settings)
+        for name, field in (MapSettings.model_fields | EliteSettings.model_fields).items():
+            if type(self).model_fields[name].description != field.description:
+                del settings[name]  # a subclass has taken the name
+        return Search(inputs, outputs, seed, distance, start, **settings | changes)
 
 
 class Search:
@@ -52,7 +63,8 @@ class Search:
 
     `distance` compares two behaviors. With `start`, the first generation is those networks and
     mutated copies of them, or an even sample if they are too many. Further keywords are the
-    settings in SearchSettings, such as population, recurrent and novelty.
+    settings in SearchSettings, such as population, recurrent and novelty. `selection` is a name, or
+    a `Selection` of your own.
     """
 
     def __init__(
@@ -67,6 +79,11 @@ class Search:
         given = [start] if isinstance(start, Network) else in_order(start, "start")
         ancestors = Networks.of(given) if given else None
         defaults: Any = {"recurrent": ancestors.layout.recurrent} if ancestors else {}
+        own = settings.pop("selection") if hasattr(settings.get("selection"), "choose") else None
+        if own is not None and not isinstance(own, Selection):
+            raise InputError(
+                f"selection must be a name or an instance of a Selection, not {own!r:.60}"
+            )
         self._settings = SearchSettings(**defaults | settings)
         layout = checked_layout((inputs, outputs, self.settings.recurrent))
         population, genes = self.settings.population, (layout.inputs + 1) * layout.outputs
@@ -79,14 +96,22 @@ class Search:
             distance,
             **{name: getattr(self.settings, name) for name in NoveltySettings.model_fields},
         )
-        self._hall, self._rng = Hall(self._novelty), generator(seed)
+        self._rng = generator(seed)
         self._networks = (
             self._descendants(ancestors, layout)
             if ancestors
             else self.settings.newborn(population, layout, self._rng)
         )
-        self._selection = Selection(self.settings, self._networks)
-        self._parents = np.full((population, 2), -1)
+        self._map: Map | None = None
+        self._archive: MapElites | None = None
+        self._species: Ranking | None = None
+        self._last: tuple[Networks, np.ndarray] | None = None  # if no species hold that generation
+        if self.settings.bounds:
+            self.keep_map()
+        self._is_own = own is not None
+        self._selection: Selection = self._built_in() if own is None else own
+        self._hall = Hall(self._novelty, self._archive.entries if self._archive else list)
+        self._pedigree = _pedigree(np.full((population, 2), -1))
         self._generation, self._last_viable, self._asked, self._behavior_size = 0, -1, False, 0
 
     def ask(self) -> Networks:
@@ -106,25 +131,42 @@ class Search:
         Networks that are not `viable` do not breed, and their results are not read. A refused call
         changes nothing.
         """
-        scores, behaviors, members = self._checked(scores, behaviors, viable)
-        selection, layout = self._selection, self.layout
+        told = self._checked(scores, behaviors, viable)
+        networks, members, scores, behaviors, number = told
         if len(members):
-            counted = scores[members]
-            fitness = self._fitness(counted, None if behaviors is None else behaviors[members])
-            selection.rank(self._networks, members, fitness, counted if self._uses_scores else None)
-            self._hall.consider(
-                self._networks, members, selection.leaders, scores, behaviors, self._generation
-            )
-            self._last_viable = self._generation
-        if self.species:  # if none was viable, the last viable parents breed again
-            couples = selection.couples(self._rng)
-            self._networks = self.settings.breed(selection.parents, couples, self._rng)
-            self._parents = couples + self._last_viable * len(couples)
-            self._parents[(couples[:, 1] == CLONE) | (couples[:, 1] == couples[:, 0]), 1] = -1
-        else:
-            self._networks = self.settings.newborn(self.settings.population, layout, self._rng)
+            if self._map and behaviors is not None:
+                self._map.add(scores, behaviors, members)
+            self._selection.add(told, self._rng)
+            leaders = self._species.leaders if self._species else members[:0]
+            self._hall.consider(networks, members, leaders, scores, behaviors, number)
+            self._last_viable, self._last = number, None if self._species else (networks, members)
+        self._breed()
         self._behavior_size = self._behavior_size if behaviors is None else behaviors.shape[1]
-        self._generation, self._asked = self._generation + 1, False
+        self._generation, self._asked = number + 1, False
+
+    def keep_map(self) -> Map:
+        """Keep `map` under any selection, with or without `bounds`, from the next `tell` on."""
+        s = self.settings
+        self._map = self._map or Map(s.cells, s.bounds, s.score_floor)
+        return self._map
+
+    @property
+    def map(self) -> Map | None:
+        """The best score in each cell of behaviors so far, with `coverage` and `qd_score`."""
+        return self._map
+
+    @property
+    def elites(self) -> Elites:
+        """The best network of each cell, under "elites" and "local".
+
+        Under other selections they are the high scorers on record, from which rosters are drawn.
+        """
+        self._require_record()
+        return self._archive.elites() if self._archive else Elites.of(self._hall.entries())
+
+    @property
+    def selection(self) -> Selection:
+        return self._selection
 
     @property
     def best(self) -> Network:
@@ -151,7 +193,8 @@ class Search:
 
     @property
     def species(self) -> int:
-        return len(self._selection.table)
+        """How many there are; 0 under a selection that has none."""
+        return len(self._species.table) if self._species else 0
 
     @property
     def settings(self) -> SearchSettings:
@@ -172,18 +215,26 @@ class Search:
     @property
     def parents(self) -> np.ndarray:
         """(networks, 2): the ids of each network's parents, or -1. Ids count from 0, in order."""
-        return self._parents.copy()
+        ids, couples = self._pedigree
+        parents = ids[couples].astype(np.int64, copy=False)
+        parents[(couples[:, 1] == CLONE) | (couples[:, 1] == couples[:, 0]), 1] = -1
+        return parents
 
     def last_species(self) -> np.ndarray:
         """(networks,): the species of each network last told; -1 for one that was not viable."""
-        if self._last_viable < max(self._generation - 1, 0):
-            return np.full(self.settings.population, -1)
-        return self._selection.species_names()
+        is_last = self._last_viable >= max(self._generation - 1, 0)
+        if is_last and self._species:
+            return self._species.species_names()
+        names = np.full(self.settings.population, -1)
+        if is_last and self._last:
+            names[self._last[1]] = 0
+        return names
 
     def roster(self, size: int = 5, quality: float = 0.75) -> list[Network]:
         """The best network, then good ones from the whole search whose behaviors differ most.
 
         Good is at least `quality` of the way from the first generation's median to the best score.
+        Under "elites" and "local" all are elites, the first one too.
         """
         return [entry.network for entry in self._hall.roster(*self._choice(size, quality))]
 
@@ -199,14 +250,17 @@ class Search:
             {
                 "shape": self.layout[:2],
                 "distance": distance,
+                "own_selection": self._is_own,
                 "settings": self.settings.model_dump(),
                 "search": self.state(),
             },
         )
 
     @classmethod
-    def load(cls, path: AnyPath, distance: Distance | None = None) -> "Search":
-        """Files hold no code, so give your own distance function again."""
+    def load(
+        cls, path: AnyPath, distance: Distance | None = None, selection: Selection | None = None
+    ) -> "Search":
+        """Files hold no code, so give your own distance function or selection again."""
         saved = load_state(path)
         with expecting_state(path):
             if "experiment" in saved:
@@ -216,8 +270,15 @@ class Search:
                 )
             if not (distance or saved["distance"]):
                 raise InputError("this search used your own distance; pass it again as distance=")
+            if saved.get("own_selection", False) == (selection is None):
+                raise InputError(
+                    "this search used your own selection; pass a new one as selection="
+                    if selection is None
+                    else "this search used a built-in selection; leave out selection="
+                )
             inputs, outputs = saved["shape"]
-            search = cls(inputs, outputs, 0, distance or saved["distance"], **saved["settings"])
+            settings = saved["settings"] | ({} if selection is None else {"selection": selection})
+            search = cls(inputs, outputs, 0, distance or saved["distance"], **settings)
             search.restore(saved["search"])
         return search
 
@@ -228,41 +289,61 @@ class Search:
             "last_viable": self._last_viable,
             "rng": self._rng.bit_generator.state,
             "networks": self._networks.state(),
-            "parents": self._parents.copy(),
+            "parents": self.parents,
             "selection": self._selection.state(),
+            "last": self._last and {"parents": self._last[0].state(), "members": self._last[1]},
+            "map": self._map and self._map.state(),
             "novelty": self._novelty.state(),
             "hall": self._hall.state(),
         }
 
     def restore(self, state: State) -> None:
         state = upgraded(state)
-        networks, selection = Networks.from_state(state["networks"]), copy(self._selection)
-        selection.restore(state["selection"])
-        require(networks.layout == selection.parents.layout == self.layout, "layout")
-        require(len(networks) == len(state["parents"]) == self.settings.population, "population")
-        self._networks, self._selection = networks, selection
+        networks = Networks.from_state(state["networks"])
+        require(networks.layout == self.layout, "layout")
+        require(state["parents"].shape == (len(networks), 2), "population")
+        require(len(networks) == self.settings.population, "population")
         self._generation, self._asked, self._behavior_size = state["clock"]
-        self._parents, self._last_viable = state["parents"], state["last_viable"]
-        self._rng.bit_generator.state = state["rng"]
+        self._pedigree, self._last_viable = _pedigree(state["parents"]), state["last_viable"]
+        if state.get("map"):
+            self.keep_map().restore(state["map"])
+        else:  # one that began now would miss what the search has found
+            require(not self._archive, "map")
+            self._map = None
+        self._selection.restore(state["selection"])
+        if isinstance(self._selection, Blend):
+            self._selection.ids = self._last_viable * len(networks) + np.arange(len(networks))
+        elif last := state["last"]:
+            self._last = Networks.from_state(last["parents"]), last["members"]
+        self._networks, self._rng.bit_generator.state = networks, state["rng"]
         self._novelty.restore(state["novelty"])
         self._hall.restore(state["hall"])
 
-    @property
-    def _uses_scores(self) -> bool:
-        return self.settings.selection == "blend" and self.settings.novelty < 1
+    def _built_in(self) -> Selection:
+        s, first = self.settings, self._networks
+        if s.selection in ("elites", "local"):
+            self._archive = MapElites(self.keep_map(), first, s, s.crossover)
+            if s.selection == "elites":
+                return self._archive
+        self._species = species = Ranking(s, first)
+        if self._archive:
+            return LocalCompetition(species, self._novelty, self._archive)
+        if s.selection == "random":
+            return Random(species, self._novelty)
+        return Blend(species, self._novelty, s.novelty)
 
-    @property
-    def _uses_behaviors(self) -> bool:
-        return self.settings.selection == "blend" and self.settings.novelty > 0
-
-    def _fitness(self, scores: np.ndarray, behaviors: Any) -> np.ndarray:
-        if self.settings.selection == "random":
-            return self._rng.random(len(scores))
-        share = self.settings.novelty
-        if not share:
-            return scaled(scores)
-        novelty = scaled(self._novelty(behaviors))
-        return (1 - share) * scaled(scores) + share * novelty if share < 1 else novelty
+    def _breed(self) -> None:
+        """If none was viable, the selection chooses again from what it had."""
+        count, layout = self.settings.population, self.layout
+        parents = self._selection.choose(count, self._rng) if self._last_viable >= 0 else None
+        if parents is None:
+            self._networks = self.settings.newborn(count, layout, self._rng)
+            self._pedigree = _pedigree(np.full((count, 2), -1))
+            return
+        if self._is_own:
+            parents = checked_parents(parents, count, layout)
+        self._networks = self.settings.breed(parents.networks, parents.couples, self._rng)
+        self._pedigree = parents.ids, parents.couples
 
     def _descendants(self, ancestors: Networks, layout: Layout) -> Networks:
         count, population = len(ancestors), self.settings.population
@@ -281,37 +362,23 @@ class Search:
             raise InputError("no score is on record: tell the scores of a viable network first")
         return entry
 
-    def _choice(self, size: int, quality: float) -> tuple[int, float]:
+    def _require_record(self) -> None:
         if not self._hall.recent:
             raise InputError("nothing is on record yet: tell the results of a viable network first")
+
+    def _choice(self, size: int, quality: float) -> tuple[int, float]:
+        self._require_record()
         if not isinstance(quality, Real) or not 0 <= quality <= 1:
             raise InputError(f"quality must be from 0 to 1, not {quality!r}")
         return checked_int(size, "size", 1, 10**6), quality
 
-    def _checked(
-        self, scores: Any, behaviors: Any, viable: Any
-    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-        count = self.settings.population
+    def _checked(self, scores: Any, behaviors: Any, viable: Any) -> Generation:
         if not self._asked:
             raise InputError("call ask() before each tell()")
-        if scores is None and self._uses_scores:
-            raise InputError("tell() needs scores, unless novelty is 1")
-        members = np.arange(count)
-        if viable is not None:
-            viable = truth_values(viable, "viable", count)
-            scores, behaviors = (_blanked(each, viable) for each in (scores, behaviors))
-            members = members[viable]
-        if scores is None:
-            scores = np.full(count, UNSCORED)
-        elif (scores := finite_array(scores, "scores")).shape not in ((count,), (count, 1)):
-            raise InputError(
-                f"scores must have one value for each of the {count} networks, not the shape"
-                f" {scores.shape}"
-            )
-        if not len(members):
-            return scores, None, members
-        if behaviors is None and self._uses_behaviors:
-            raise InputError("tell() needs behaviors=, since novelty is above 0")
+        count = self.settings.population
+        members, scores, behaviors = checked_results(
+            scores, behaviors, viable, count, self._selection
+        )
         if behaviors is not None:
             behaviors = self._novelty.checked(behaviors)
             if len(behaviors) != count or self._behavior_size not in (0, behaviors.shape[1]):
@@ -319,24 +386,11 @@ class Search:
                     f"behaviors must have the shape ({count}, {self._behavior_size or 'any'}), not"
                     f" {behaviors.shape}"
                 )
-        return scores.ravel(), behaviors, members
+            if self._map:
+                self._map.check(behaviors.shape[1])
+        return Generation(self._networks, members, scores, behaviors, self._generation)
 
 
-def _blanked(results: Any, viable: np.ndarray) -> Any:
-    """With a viable network's result in place of each that will not be read, and may be NaN."""
-    results = in_order(results, "the results")
-    if viable.all() or not isinstance(results, Sized) or len(results) != len(viable):
-        return results
-    rows = list(results)  # type: ignore[call-overload]
-    stand_in = rows[viable.argmax()] if viable.any() else 0.0
-    return [row if counts else stand_in for row, counts in zip(rows, viable, strict=True)]
-
-
-def scaled(values: np.ndarray) -> np.ndarray:
-    """Min-max scaling; 0 for all when all are equal."""
-    top, halves = values.argmax(), values * 0.5  # their differences cannot overflow
-    halves -= halves[halves.argmin()]
-    if np.count_nonzero(halves == halves[top]) > np.count_nonzero(values == values[top]):
-        # A huge penalty has rounded the others together; their ranks keep them apart.
-        return scaled(np.unique(values, return_inverse=True)[1].astype(float))
-    return halves / (halves[top] or 1)
+def _pedigree(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ids, and couples that index them. Few callers want them looked up in every generation."""
+    return parents.ravel(), np.arange(parents.size).reshape(-1, 2)

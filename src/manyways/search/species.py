@@ -22,7 +22,7 @@ SPECIES = np.dtype(
 )
 
 
-class SelectionSettings(Settings):
+class SpeciesSettings(Settings):
     population: int = setting(150, "Networks in a generation.", 1, 1_000_000)
     species: int = setting(10, "The number of species that the threshold aims for.", 1, 10_000)
     threshold: float = setting(3.0, "The first compatibility threshold.", 1e-6, 1e6)
@@ -44,10 +44,10 @@ class SelectionSettings(Settings):
     interspecies: float = setting(0.001, "Chance that a mate comes from any species.", 0, 1)
 
 
-class Selection:
+class Ranking:
     """Sorts a generation into species and chooses the parents of the next."""
 
-    def __init__(self, settings: SelectionSettings, first: Networks) -> None:
+    def __init__(self, settings: SpeciesSettings, first: Networks) -> None:
         self.settings, self.threshold = settings, settings.threshold
         # The last generation that bred, and its members by species and then by fitness.
         self.parents, self.ranked = first, np.zeros(0, np.int64)

@@ -1,0 +1,95 @@
+"""Pictures of a search's behaviors: its map, and a dot for each network."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from manyways.drawing.scene import Scene
+from manyways.drawing.shapes import BLUE, FAINT, INK, Shape
+from manyways.experiments.protocol import Gallery, readable
+from manyways.search.maps import Map
+
+# (a map, two of its axes, the best score in each of their cells, the span of scores) to a picture
+Drawer = Callable[[Map, Sequence[int], np.ndarray, np.ndarray], Scene]
+_SIZE, _SHADES, _MOST_SIDE = 1000, 12, 100
+_RAMP = np.array([(191, 219, 254), (59, 130, 246), (30, 27, 110)])  # from low scores to high
+_COLORS = [
+    "#" + bytes(int(np.interp(at, (0, 0.5, 1), part)) for part in _RAMP.T).hex()
+    for at in np.linspace(0, 1, _SHADES)
+]
+
+
+def map_gallery(cells: Map, draw: Drawer) -> Gallery:
+    scores, size = cells.scores, len(cells.behavior_at(0.5))
+    filled = scores[~np.isnan(scores)]
+    finite = filled[np.isfinite(filled)]
+    span = np.array([finite.min(), finite.max()] if len(finite) else [0.0, 0.0])
+    note = f"The search reached {len(filled):,} of {scores.size:,} cells."
+    if len(finite):
+        note += " The darker a cell, the higher its best score: from {} to {}.".format(
+            *map(readable, span.tolist())
+        )
+    if scores.ndim < size:
+        note += f" A behavior has {size} numbers, so the cells lie here in no particular order."
+        side = math.ceil(math.sqrt(scores.size))
+        tiles = np.append(scores, np.full(side**2 - scores.size, np.nan)).reshape(side, side)
+        scenes = [draw(cells, (), tiles, span)]
+    elif size == 1:
+        scenes = [draw(cells, (0,), scores[:, None], span)]
+    else:
+        note += " Each picture has the best over the other numbers." if size > 2 else ""
+        scenes = [
+            draw(cells, axes, np.fmax.reduce(scores, tuple({*range(size)} - {*axes})), span)
+            for axes in combinations(range(size), 2)
+        ]
+    if not cells.bounded:
+        note += " No bounds were given, so the first generation spans the middle half of each axis."
+    return Gallery("The map of behaviors", {"": scenes}, note)
+
+
+def shaded(scores: np.ndarray, span: np.ndarray, box: Sequence[float]) -> list[Shape]:
+    """Cells, (across, down), in a box of left, top, width and height. A fine grid is merged."""
+    for axis, count in enumerate(scores.shape):
+        scores = np.fmax.reduceat(scores, np.arange(0, count, -(-count // _MOST_SIDE)), axis)
+    places, size = np.argwhere(~np.isnan(scores)), np.divide(box[2:], scores.shape)
+    low, high = span / 2
+    shades = np.interp(scores[tuple(places.T)] / 2, (low, high), (0, _SHADES - 1)).round()
+    # They overlap a little, or a seam would show.
+    boxes = np.column_stack([box[:2] + places * size, np.tile(1.04 * size, (len(places), 1))])
+    return [
+        Shape("boxes", boxes[shades == shade], color)
+        for shade, color in enumerate(_COLORS)
+        if shade in shades
+    ]
+
+
+def plotted(cells: Map, axes: Sequence[int], scores: np.ndarray, span: np.ndarray) -> Scene:
+    """As a chart, with the second axis upward."""
+    height = _SIZE // 8 if len(axes) == 1 else _SIZE
+    corners = [(0, 0), (_SIZE, 0), (_SIZE, height), (0, height)]
+    frame = Shape("lines", np.hstack([corners, np.roll(corners, 1, 0)]), FAINT, 3)
+    shapes = [frame, *shaded(scores[:, ::-1], span, (0, 0, _SIZE, height))]
+    for share in (0, 0.5, 1) if cells.bounded else (0.1, 0.25, 0.5, 0.75, 0.9):
+        spots = (share * _SIZE, height + 40), (-85, (1 - share) * height)
+        shapes += [
+            Shape("text", spot, INK, 36, readable(cells.behavior_at(share).item(axis)))
+            for axis, spot in zip(axes, spots, strict=False)
+        ]
+    ways = zip(axes, ("across", "upward"), strict=False)
+    caption = ", ".join(f"behavior {axis} {way}" for axis, way in ways)
+    return Scene((-170, -30, _SIZE + 80, height + 80), shapes, caption)
+
+
+def scatter(places: np.ndarray) -> Gallery:
+    low, high = places.min(axis=0), places.max(axis=0)
+    points = 1000 * (places - low) / np.maximum(high - low, 1e-30)
+    dots = np.column_stack([points[:, 0], 1000 - points[:, 1], np.full(len(points), 4)])
+    frame = Shape("lines", [(0, 0, 0, 1000), (0, 1000, 1000, 1000)], FAINT, 3)
+    spans = [
+        f"{readable(a)} to {readable(b)}" for a, b in zip(low.tolist(), high.tolist(), strict=True)
+    ]
+    caption = f"behavior 0 across, from {spans[0]}; behavior 1 upward, from {spans[1]}"
+    scene = Scene((-20, -20, 1020, 1020), [frame, Shape("discs", dots, BLUE + "40")], caption)
+    return Gallery("The behaviors that the search met", {"": [scene]}, "A dot is one network.")

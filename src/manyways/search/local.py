@@ -1,0 +1,71 @@
+"""Novelty search with local competition (Lehman and Stanley, 2011)."""
+
+from typing import Any
+
+import numpy as np
+
+from manyways.base.state import State
+from manyways.lanes.jit import lean_kernel
+from manyways.search.blend import Blend, scaled
+from manyways.search.elites import MapElites
+from manyways.search.novelty import Novelty
+from manyways.search.selection import Generation, Parents
+from manyways.search.species import Ranking
+
+
+class LocalCompetition(Blend):
+    """Ranks by two aims: novelty, and how many of its nearest neighbors a network outscores.
+
+    A population forgets, so `archive` collects the elites. It chooses only whom to test again.
+    """
+
+    def __init__(self, species: Ranking, novelty: Novelty, archive: MapElites) -> None:
+        super().__init__(species, novelty, 1)
+        self.archive, self.needs_scores = archive, True
+
+    def add(self, generation: Generation, rng: np.random.Generator) -> None:
+        super().add(generation, rng)
+        self.archive.add(generation, rng)
+
+    def choose(self, count: int, rng: np.random.Generator) -> Parents | None:
+        if not (bred := super().choose(count, rng)):
+            return None
+        elites = self.archive.retests(rng)
+        if not (tested := len(elites.couples)):
+            return bred
+        rows = elites.couples[:, 0].copy()
+        elites.couples[:, 0] = count + np.arange(tested)
+        # Children give way evenly, so that each species loses its share.
+        kept = np.delete(bred.couples, np.arange(1, tested + 1) * count // tested - 1, axis=0)
+        return Parents(
+            bred.networks.joined(elites.networks.take(rows)),
+            np.concatenate([bred.ids, elites.ids[rows]]),
+            np.concatenate([elites.couples, kept]),
+        )
+
+    def state(self) -> State:
+        return super().state() | {"archive": self.archive.state()}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.archive.restore(state["archive"])
+
+    def _fitness(self, scores: np.ndarray, behaviors: Any, rng: np.random.Generator) -> np.ndarray:
+        novelty, beaten = self._novelty.compete(behaviors, scores)
+        fronts, deepest = np.empty(len(scores)), np.zeros(beaten.max() + 1)
+        _find_fronts(np.lexsort((-beaten, -novelty)), beaten, deepest, fronts)
+        return scaled(0.5 * scaled(novelty) - fronts)
+
+
+@lean_kernel
+def _find_fronts(
+    order: np.ndarray, beaten: np.ndarray, deepest: np.ndarray, fronts: np.ndarray
+) -> None:
+    """Pareto fronts, from 1, of networks in falling order of novelty. A twin is a front behind.
+
+    `deepest[n]` is the last front so far among those that beat at least n neighbors.
+    """
+    for member in order:
+        fronts[member] = deepest[beaten[member]] + 1
+        for level in range(beaten[member] + 1):
+            deepest[level] = max(deepest[level], fronts[member])
