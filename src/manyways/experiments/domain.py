@@ -79,6 +79,8 @@ class Presentation:
     census: Callable[[Sequence[Any], bool], Mapping[str, float]] | None = None
     diversity: Callable[[Sequence[Find]], float] | None = None  # how far apart solutions are
     differences: Callable[[Sequence[Find]], Distances] | None = None  # for the roster
+    # finds to measures by name, a dict each; the roster lists them, and rises in their order
+    difficulty: Callable[[Sequence[Find]], Sequence[Mapping[str, float]]] | None = None
     picture: Callable[[Find], Scene] | None = None  # a still, where a film would be too much
     save: Callable[[Find, Path, str], None] | None = None  # (find, file, its solver's file)
     load: Callable[[str], Any] | None = None  # a task from such a file

@@ -66,13 +66,16 @@ class DomainCoevolution(Coevolving):
         differences = (self.shown.differences or self._differences)(finds)
         chosen = [finds[index] for index in most_different(differences, size)]
         self._save(chosen, folder)
-        names = self._telling_traits
+        measures = self.shown.difficulty(chosen) if self.shown.difficulty else [{}] * len(chosen)
+        ranked = sorted(zip(chosen, measures, strict=True), key=lambda pair: [*pair[1].values()])
+        names = list(dict.fromkeys([*self._telling_traits, *measures[0]]))
         table = [
             [self._task_file(find.task_id), self._agent_file(find.solver_id)]
-            + [self.traits(find.task).get(name) for name in names]
-            for find in chosen
+            + [{**self.traits(find.task), **measured}.get(name) for name in names]
+            for find, measured in ranked
         ]
-        return Table("The roster", [self.shown.task, f"{self.shown.solved} by", *names], table)
+        header = [self.shown.task, f"{self.shown.solved} by", *names]
+        return Table("The roster", header, table, "Easiest first." if measures[0] else "")
 
     def _differences(self, finds: Sequence[Find]) -> Distances:
         """By the tasks' numbers, times the behaviors of their solvers."""

@@ -7,6 +7,7 @@ from manyways.maze.growth import ExpandingMaze, ExpandingMutation, random_expand
 from manyways.maze.maze import Maze
 from manyways.maze.measures import diversity
 from manyways.maze.robot import Robot
+from manyways.maze.shifting import shifted
 from manyways.maze.trials import Trial, explore, navigate, solve_all, solve_pairs
 from manyways.maze.walk import Walk, senses
 
@@ -28,6 +29,7 @@ __all__ = [
     "random_maze",
     "save",
     "senses",
+    "shifted",
     "solve_all",
     "solve_pairs",
 ]

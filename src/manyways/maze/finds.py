@@ -7,14 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from manyways.base.arrays import generator
 from manyways.drawing.scene import Scene
 from manyways.experiments.domain import Find
+from manyways.maze.cells import route_figures
 from manyways.maze.drawing import draw
 from manyways.maze.file import save
 from manyways.maze.measures import diversity, path_distances
 from manyways.maze.robot import Robot
-from manyways.maze.trials import Trial, navigate, navigate_each
+from manyways.maze.shifting import shifted
+from manyways.maze.trials import Trial, navigate, navigate_each, solve_all
 from manyways.search.variety import Distances, weighted
+
+_SHIFTED_STARTS = 100
 
 
 @dataclass
@@ -46,6 +51,17 @@ class Solutions:
         return weighted(
             lambda index: np.bitwise_count(walls ^ walls[index]).sum(axis=1), by_path.__getitem__
         )
+
+    def difficulty(self, finds: Sequence[Find]) -> list[dict[str, float]]:
+        return [
+            {**route_figures(find.task), "shifted starts solved": self._robustness(find)}
+            for find in finds
+        ]
+
+    def _robustness(self, find: Find) -> float:
+        """Every maze gets the same shifts, so a figure does not depend on the roster's size."""
+        mazes = shifted(find.task, _SHIFTED_STARTS, generator(0), robot=self.robot)
+        return float((solve_all([find.solver], mazes, self.threads, self.robot) > 0).mean())
 
     def _trials(self, finds: Sequence[Find]) -> list[Trial]:
         solvers, mazes = [find.solver for find in finds], [find.task for find in finds]

@@ -106,6 +106,7 @@ def coevolving(
             metadata=solutions.metadata(steps),
             diversity=solutions.diversity,
             differences=solutions.differences,
+            difficulty=solutions.difficulty,
             picture=solutions.picture,
             save=solutions.save,
             load=seed_maze,
