@@ -6,6 +6,7 @@ from .app.api import resume as resume
 from .app.api import roster as roster
 from .app.api import run as run
 from .app.api import write_report as write_report
+from .app.exporting import export as export
 from .app.opening import OpenedRun as OpenedRun
 from .app.opening import open as open
 from .app.presets import preset as preset

@@ -226,6 +226,22 @@ def roster(
     print(f"{table.note} Written to {folder / 'roster'}".lstrip())
 
 
+@app.command()
+def export(
+    source: Annotated[Path, typer.Argument(metavar="CONTROLLER|MAZE", help="Its file.")],
+    out: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            help="For a controller .js, .mjs, .cs or .onnx; for a maze .tmx, .json or .png.",
+        ),
+    ],
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+) -> None:
+    """Write a controller as JavaScript, C# or ONNX, or a maze as a Tiled map."""
+    print(f"Written to {mw.export(source, out, force=force)}")
+
+
 def _settings(changes: list[str] | None, **options: Any) -> dict[str, Any]:
     from manyways.runs.config import parse_assignments
 

@@ -1,6 +1,7 @@
-"""Maze files: our JSON, or text as novelty search programs write it."""
+"""Maze files: our JSON, lists of walls, drawings in text, tile maps and pictures."""
 
 import re
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,14 @@ from manyways.base.files import (
 from manyways.maze.growth import ExpandingMaze
 from manyways.maze.maze import Maze
 from manyways.maze.robot import Robot
-from manyways.maze.text import COMMENT, parse_text
+from manyways.maze.text import COMMENT, lists_walls, parse_text
 from manyways.maze.trials import checked_mazes
 from manyways.worlds.groups import Given, as_settings
 from manyways.worlds.problem import checked_notes
 
 FORMAT = 1
 OUR_MAZE = Path(__file__).with_name("lure.txt")
+_PICTURES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".webp")
 
 
 class _File(TypedRecord):
@@ -38,16 +40,25 @@ class _File(TypedRecord):
     goal: tuple[float, float] | None = None
     heading: float | None = None
     steps: int | None = None
-    tiles: Any = None  # these are for other readers
-    route: Any = None
+    tiles: Any = None  # read only where there are no genes or segments
+    route: Any = None  # these are for other readers
     path: Any = None
     solved_by: Any = None
     metadata: Any = None
 
 
 def save(maze: Maze, path: AnyPath, /, **more: Any) -> None:
-    """Write a maze as JSON, with `solved_by`, `path` or `metadata` if given."""
+    """Write a maze as JSON, with `solved_by`, `path` or `metadata` if given.
+
+    A name that ends in .tmx gives a map for the Tiled editor.
+    """
     checked_mazes([maze])
+    if Path(path).suffix.lower() == ".tmx":
+        from manyways.maze.tiled import write_tiled
+
+        if more:
+            raise InputError(f"{path}: a Tiled map cannot hold {', '.join(more)}; save as JSON")
+        return write_tiled(maze, Path(path))
     notes = checked_notes(more, ("solved_by", "path", "metadata"))
     write_json(path, {"format_version": FORMAT, **maze.as_json(), **notes})
 
@@ -59,27 +70,55 @@ def load(
     *,
     default_steps: int | None = None,
 ) -> Maze:
-    """Read a maze from JSON or text. `robot` must fit its start.
+    """Read a maze from JSON, text, a Tiled map or a picture. `robot` must fit its start.
 
     `steps` replaces the file's own budget, and `default_steps` serves where it has none.
     """
-    text, robot = read_text(path), as_settings(robot, Robot)
+    content, robot = _content(path), as_settings(robot, Robot)
     with about(path):
-        content = _json_content(text) if _is_json(text) else parse_text(text)
         budgets = (each for each in (steps, content["steps"], default_steps) if each is not None)
         maze = _built(content, next(budgets, None))
         maze.check(robot)
     return maze
 
 
-def _is_json(text: str) -> bool:
-    return bool(re.search(r"""\A\s*\{|\{\s*["']""", COMMENT.sub("", text)))
+def _content(path: AnyPath) -> dict[str, Any]:
+    """Readers that few runs need are imported here, to keep them out of every start."""
+    if isinstance(path, str | PathLike) and Path(path).suffix.lower() in _PICTURES:
+        from manyways.maze.picture import read_picture
+
+        with about(path):
+            return read_picture(path)
+    text = read_text(path)
+    with about(path):
+        if text.lstrip().startswith("<"):
+            from manyways.maze.tiled import parse_tiled
+
+            return parse_tiled(text)
+        if re.search(r"""\A\s*(\{|\[\s*\[)|\{\s*["']""", COMMENT.sub("", text)):
+            return _json_content(parse_json(text))
+        if lists_walls(text):
+            return parse_text(text)
+        from manyways.maze.art import parse_art
+
+        return parse_art(text)
 
 
-def _json_content(text: str) -> dict[str, Any]:
-    file = checked(_File, parse_json(text))
+def _json_content(content: Any) -> dict[str, Any]:
+    if isinstance(content, dict) and "tilesets" in content:
+        raise InputError("this is Tiled's JSON format; save the map as .tmx")
+    if isinstance(content, dict) and "topology" in content:
+        raise InputError("this is a controller, not a maze")
+    file = checked(_File, {"tiles": content} if isinstance(content, list) else content)
     check_version(file.format_version, FORMAT)
-    return dict(file)
+    if file.tiles is None or file.genes is not None or file.segments is not None:
+        return dict(file)
+    if file.start or file.goal:
+        raise InputError("with tiles alone, delete start and goal, and mark them as 2 and 3")
+    from manyways.maze.art import parse_rows
+
+    own = file.model_dump(include={"heading", "steps"}, exclude_none=True)
+    return parse_rows(file.tiles) | own
 
 
 def _built(content: dict[str, Any], steps: int | None) -> Maze:
@@ -91,7 +130,7 @@ def _built(content: dict[str, Any], steps: int | None) -> Maze:
     }
     if content.get("genes") is None:
         if not drawn.keys() >= {"segments", "start", "goal"}:
-            raise InputError("a maze needs genes, or else segments, start and goal")
+            raise InputError("a maze needs genes or tiles, or else segments, start and goal")
         return Maze(**drawn, **budget)
     maze: Maze
     if content["waypoints"] is None:

@@ -1,6 +1,7 @@
 """The text layouts of novelty search programs: a few lines of numbers, and then a line a wall."""
 
 import re
+from contextlib import suppress
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from manyways.base.errors import InputError
 from manyways.maze.maze import MAX_SEGMENTS
 
 COMMENT = re.compile("(#|//).*")
+_WORD = re.compile(r"""[^\s,;|()"']+""")
 _SIZES = {"start": 2, "goal": 2, "point of interest": 2, "wall": 4}  # in numbers; the rest have 1
 # The lines before the walls. No two layouts have the same sizes.
 _LAYOUTS = [
@@ -26,13 +28,21 @@ class _Row(NamedTuple):
     numbers: list[float]
 
 
+def lists_walls(text: str) -> bool:
+    """Whether a text has a point and a wall. A drawing has neither, and a tile map no point."""
+    sizes = set()
+    for line in COMMENT.sub("", text).splitlines():
+        words = _WORD.findall(line, 0, 1000)
+        with suppress(ValueError):
+            sizes.add(min(len([float(word) for word in words]), 3))
+        if sizes >= {2, 3}:
+            return True
+    return False
+
+
 def parse_text(text: str) -> dict[str, Any]:
     """The arguments of a Maze. `heading` and `steps` are None where the layout has none."""
     rows = _number_rows(text)
-    if not any(len(row.numbers) > 2 for row in rows):
-        raise InputError(
-            "this is not a maze: it needs lines for the start, the goal and each wall's x1 y1 x2 y2"
-        )
     layout = max(_LAYOUTS, key=lambda layout: _fitting(rows, layout))
     end = _fitting(rows, layout)
     header = {name: row.numbers for name, row in zip(layout, rows, strict=False)}
@@ -82,7 +92,7 @@ def _number_rows(text: str) -> list[_Row]:
     """The numbers of each line that has any, without comments or a title."""
     rows: list[_Row] = []
     for line, content in enumerate(text.splitlines(), 1):
-        words = re.findall(r"""[^\s,;|()"']+""", COMMENT.sub("", content))
+        words = _WORD.findall(COMMENT.sub("", content))
         try:
             if words:
                 rows.append(_Row(line, [float(word) for word in words]))

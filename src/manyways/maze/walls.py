@@ -49,20 +49,25 @@ def _groups(outer: np.ndarray, values: np.ndarray, tolerance: float) -> np.ndarr
 
 
 def as_grid(walls: np.ndarray, start: tuple[float, float]) -> np.ndarray | None:
-    """Merged walls as `grid.wall_table` takes them, if they close a square grid round the start."""
-    cells, side = (walls // CELL).astype(int), int(walls.max() // CELL)
+    """Merged walls as `grid.wall_table` takes them, if they close a grid round the start.
+
+    A grid that is not square lies in the top left corner of one that is.
+    """
+    cells = (walls // CELL).astype(int)
+    width, height, side = cells[:, ::2].max(), cells[:, 1::2].max(), cells.max()
     if (
         (walls % CELL).any()
         or cells.min() < 0
         or side > MAX_SIDE
-        or not all(0 < value < side * CELL for value in start)
+        or not (0 < start[0] < width * CELL and 0 < start[1] < height * CELL)
         or ((cells[:, :2] == cells[:, 2:]).sum(axis=1) != 1).any()  # slanted, or a post
     ):
         return None
     grid = np.zeros((2, side + 1, side), bool)
     for x1, y1, x2, y2 in cells.tolist():
         grid[(0, x1, slice(y1, y2)) if x1 == x2 else (1, y1, slice(x1, x2))] = True
-    return grid if grid[:, [0, side]].all() else None
+    closed = grid[0, [0, width], :height].all() and grid[1, [0, height], :width].all()
+    return grid if closed else None
 
 
 def gaps(segments: np.ndarray, point: np.ndarray | tuple[float, float]) -> np.ndarray:

@@ -35,8 +35,8 @@ def draw_network(genes: np.ndarray, layout: Layout, metadata: dict[str, Any]) ->
         *_links(shown, places),
         Shape("discs", circles, FAINT),
         Shape("rings", circles, INK),
-        *_labels([*_names(metadata, "inputs", layout.inputs), "bias"], _MARGIN / 2 - 3, height),
-        *_labels(_names(metadata, "outputs", layout.outputs), _WIDTH - _MARGIN / 2 + 8, height),
+        *_labels([*names_in(metadata, "inputs", layout.inputs), "bias"], _MARGIN / 2 - 3, height),
+        *_labels(names_in(metadata, "outputs", layout.outputs), _WIDTH - _MARGIN / 2 + 8, height),
     ]
     caption = "blue: positive, orange: negative"
     if len(shown) < len(genes):
@@ -98,7 +98,7 @@ def _labels(names: list[str], x: float, height: float) -> Iterator[Shape]:
         yield Shape("text", [x, row * (index + 0.5)], INK, _LETTERS, names[index])
 
 
-def _names(metadata: dict[str, Any], key: str, count: int) -> list[str]:
+def names_in(metadata: dict[str, Any], key: str, count: int) -> list[str]:
     names = metadata.get(key)
     given = isinstance(names, list | tuple) and len(names) == count
     return [str(metadata[key][index]) if given else f"{key[:-1]} {index}" for index in range(count)]

@@ -1,0 +1,1 @@
+"""Controllers as files that run without manyways: JavaScript, C# and ONNX."""
