@@ -77,6 +77,7 @@ def joined(text, separator, end=""):
         joined(DIGITS, "\t"),
         joined(DIGITS, ".000e+00 ", ".000e+00"),
         joined(DIGITS, ".0,", ".0"),
+        joined(DIGITS, ",0;", ",0"),
         "### Level 1 ###\n " + ART[1:],
         json.dumps([list(map(int, row)) for row in DIGITS.split()]),
         json.dumps({"tiles": ROWS}),
@@ -85,7 +86,7 @@ def joined(text, separator, end=""):
         "+--+--+--+--+\n|S |        |\n+  +  +--+  +\n|     |G    |\n+--+  +--+--+\n|           |\n"
         "+--+--+--+--+",
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_one_maze_however_it_is_typed(text, read):
     assert read(text).key == EXPECTED.key
@@ -205,6 +206,7 @@ def test_a_bad_picture_names_the_cause(read):
     for content, message in [
         (ART, "not a PNG"),
         (Image.new("L", (9, 9), 255), "shows no maze"),
+        (painted("S#G", 1, 1), "shows no maze"),
         (Image.new("1", (5000, 2)), "limit of 4,096"),
         (painted(ART.replace("G", " "), 2, 9), "no goal; paint"),
     ]:

@@ -17,7 +17,7 @@ _MARKING = "mark the start with S or 2, and the goal with G or 3"
 _POSTS = "O+."
 _SEPARATOR = re.compile(r"[,;\t]")
 _WORD = re.compile(r"[^\W\d_XSGEO][^\W\d_]|[^\W\d_][^\W\d_XSGEO]|^```|^//")
-_DECIMAL = re.compile(r"\d(\.0+|(\.0+)?E\+0+)")  # a digit, as NumPy and spreadsheets write it
+_DECIMAL = re.compile(r"\d([.,]0+|([.,]0+)?E\+0+)")  # a digit, as NumPy and spreadsheets write it
 _MOST_CHARACTERS = 32 * MAX_TILES  # in a line
 
 Rows = dict[str, Any]  # each row's symbols, by its place in the file
@@ -39,8 +39,9 @@ def parse_art(text: str) -> dict[str, Any]:
     indent = min(len(line) - len(line.lstrip()) for line in rows.values())
     if re.match(rf"\s*[{_POSTS}].*-", lines[drawn[0]]):
         return from_tiles(_rails(rows, indent), _MARKING)
-    if _SEPARATOR.search(lines[drawn[0]].strip()):
-        fields = {place: _SEPARATOR.split(line) for place, line in rows.items()}
+    if found := _SEPARATOR.findall(lines[drawn[0]].strip()):
+        separator = min(found, key="\t;,".index)  # beside the others, a comma is a decimal one
+        fields = {place: line.split(separator) for place, line in rows.items()}
     elif all(map(_DECIMAL.fullmatch, lines[drawn[0]].split())):
         fields = {place: line.split() for place, line in rows.items()}
     else:

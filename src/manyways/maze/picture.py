@@ -29,9 +29,9 @@ def read_picture(path: AnyPath) -> dict[str, Any]:
         GOAL: red - np.maximum(green, blue) > _TINT,
     }
     dark = (np.asarray(picture.convert("L")) < 128) & ~paint[START] & ~paint[GOAL]
-    if dark.all() or not dark.any():
+    (box,) = ndimage.find_objects(dark.view(np.int8), 1)
+    if box is None or dark[box].all():
         raise InputError("the picture shows no maze; draw dark walls on a light ground")
-    (box,) = ndimage.find_objects(dark.view(np.int8))
     dark, corner = dark[box], [each.start for each in box]
     dots = {tile: _dot(pixels, tile) for tile, pixels in paint.items() if pixels.any()}
     last = np.subtract(dark.shape, 1)
