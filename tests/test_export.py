@@ -177,6 +177,9 @@ def test_the_file_says_what_its_inputs_and_outputs_mean(ending, tmp_path):
     pilot = grown(1, 12, 4)[0].described(domain="asteroids", inputs=rules.inputs)
     text = mw.export(pilot, tmp_path / f"pilot.{ending}").read_text("latin1")
     assert all(part in text for part in ('"sector 3 ring 2"', "rock's center", '"output 3"'))
+    player = grown(1, 4, 2)[0].described(domain="gym", settings={"env": "CartPole-v1"})
+    text = mw.export(player, tmp_path / f"player.{ending}").read_text("latin1")
+    assert all(part in text for part in ("CartPole-v1", "the observation", "discrete action"))
 
 
 def test_the_command_exports_and_replaces_no_file_unasked(tmp_path):

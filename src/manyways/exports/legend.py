@@ -35,6 +35,11 @@ _MEANINGS = {
     ): "left, right: the ship turns right by (right - left) * turn_rate degrees.",
     ("asteroids", "thrust"): "thrust: the share of full thrust, along the ship's heading.",
     ("asteroids", "fire"): "fire: the ship fires while this is over 0.5.",
+    ("gym", "input"): "The inputs are the observation, as gymnasium.spaces.flatten gives it.",
+    ("gym", "output"): (
+        "A discrete action is the largest of its outputs. For a box, an output's range spans the"
+        " bounds: 0 to 1, or -1 to 1 if its activation is signed, like tanh."
+    ),
 }
 _WIDTH = 96
 

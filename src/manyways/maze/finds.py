@@ -20,6 +20,7 @@ from manyways.maze.trials import Trial, navigate, navigate_each, solve_all
 from manyways.search.variety import Distances, weighted
 
 _SHIFTED_STARTS = 100
+_AT_ONCE = 25  # a call holds a table for each, of up to 5 MB
 
 
 @dataclass
@@ -61,7 +62,11 @@ class Solutions:
     def _robustness(self, find: Find) -> float:
         """Every maze gets the same shifts, so a figure does not depend on the roster's size."""
         mazes = shifted(find.task, _SHIFTED_STARTS, generator(0), robot=self.robot)
-        return float((solve_all([find.solver], mazes, self.threads, self.robot) > 0).mean())
+        steps = [
+            solve_all([find.solver], mazes[at : at + _AT_ONCE], self.threads, self.robot)
+            for at in range(0, len(mazes), _AT_ONCE)
+        ]
+        return float((np.hstack(steps) > 0).mean())
 
     def _trials(self, finds: Sequence[Find]) -> list[Trial]:
         solvers, mazes = [find.solver for find in finds], [find.task for find in finds]
