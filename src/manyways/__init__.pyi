@@ -57,5 +57,6 @@ from .search.search import SearchSettings as SearchSettings
 from .search.selection import Generation as Generation
 from .search.selection import Parents as Parents
 from .search.selection import Selection as Selection
+from .worlds.resident import Resident as Resident
 
 __version__: str

@@ -12,7 +12,7 @@ from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError
 from manyways.base.files import AnyPath, check_version, read_json
 from manyways.base.state import UNRECORDED, expecting_state, load_state, state_from
-from manyways.coevolution.genomes import collect
+from manyways.coevolution.genomes import collected
 from manyways.experiments.genomes import network_from, networks_bytes
 from manyways.experiments.history import AGENT, KINDS, TASK, History
 from manyways.experiments.migration import notes_of, upgraded
@@ -97,7 +97,7 @@ class OpenedRun:
 
     def agents(self, at: int | None = None) -> Sequence[Network]:
         """The population after a step, by default the last. Each has its `id` in its metadata."""
-        return collect(self._genomes(AGENT, self._population(AGENT, self._step(at))))
+        return collected(self._genomes(AGENT, self._population(AGENT, self._step(at))))
 
     def tasks(self, at: int | None = None) -> list[Any]:
         """Like `agents`. A task of your own class comes as its `state()`."""

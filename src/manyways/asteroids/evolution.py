@@ -5,8 +5,8 @@ import numpy as np
 from manyways.asteroids.level import MAX_ROCKS, MAX_SEED, Level
 from manyways.asteroids.rules import Rules
 from manyways.asteroids.world import LARGE, MEDIUM, SMALL
-from manyways.base.arrays import weighted_choice
 from manyways.base.settings import Settings, setting
+from manyways.lanes.streams import roulette
 
 _LEAST_HITS = 6  # as for the two medium rocks of a seed level
 
@@ -51,8 +51,9 @@ class LevelMutation(Settings):
             level.hits - (2 ** (rocks[:, 0] + 1) - 1) >= _LEAST_HITS,
         ]
         odds = self.add_rock, self.enlarge, self.speed_up, self.nudge, self.remove_rock
-        choice = weighted_choice(
-            [weight * able.any() for weight, able in zip(odds, candidates, strict=True)], rng
+        choice = roulette(
+            rng.random(),
+            [weight * able.any() for weight, able in zip(odds, candidates, strict=True)],
         )
         if choice < 0:
             return level

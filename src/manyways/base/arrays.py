@@ -1,6 +1,6 @@
 """Checks and small helpers for numbers and arrays on their way to a kernel."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set, Sized, ValuesView
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized, ValuesView
 from contextlib import nullcontext
 from typing import Any
 
@@ -91,14 +91,9 @@ def generator(seed: int | np.random.SeedSequence, *keys: int) -> np.random.Gener
     )
 
 
-def weighted_choice(weights: list[float], rng: np.random.Generator) -> int:
-    """An index drawn in proportion to its weight; -1 if all are zero."""
-    left = rng.random() * sum(weights)
-    for index, weight in enumerate(weights):
-        left -= weight
-        if left < 0:
-            return index
-    return -1
+def objects(items: Iterable[Any]) -> np.ndarray:
+    """A flat array of the items, even if they are lists or arrays themselves."""
+    return np.fromiter(items, object)
 
 
 def starts_of(parts: Sequence[Sized]) -> np.ndarray:

@@ -9,9 +9,9 @@ from manyways.base.arrays import generator, limit_pairs
 from manyways.base.errors import InputError
 from manyways.base.state import State
 from manyways.coevolution.criterion import Brood, Solves, find_partners
-from manyways.coevolution.genomes import with_children
 from manyways.coevolution.migration import upgraded
-from manyways.coevolution.population import ID, NOBODY, PARTNER, USED, Population
+from manyways.coevolution.population import Population
+from manyways.coevolution.queues import ID, NOBODY, PARTNER, USED
 
 
 class Coevolution:
@@ -43,8 +43,8 @@ class Coevolution:
             parents, everyone, broods = [], [], []
             for own, other in (sides, sides[::-1]):
                 parents.append(chosen := own.next_parents(self.batches))
-                everyone.append(with_children(own.genomes, chosen, own.mutate, self.rng))
-                table, judges = own._now.table[chosen], other._now.table
+                everyone.append(own.with_children(chosen, self.rng))
+                table, judges = own._now.table.take(chosen, 0), other._now.table
                 broods.append(Brood(len(own), table, judges, other.niches.uses, self.rng))
 
             # Judge both sides against the other as it stood when the batch began.
@@ -104,7 +104,7 @@ class Coevolution:
     @property
     def _next_id(self) -> int:
         """The youngest member never leaves, so no counter is needed."""
-        return 1 + max(side._now.table[-1, ID] for side in (self.agents, self.tasks))
+        return 1 + max(side._now.table.item(-1, ID) for side in (self.agents, self.tasks))
 
     def state(self) -> State:
         """Genomes must be arrays or JSON values, or have `state()` and `from_state()`."""

@@ -1,12 +1,16 @@
 """Evolve the seeds of a coevolution: agents that solve tasks, and the tasks that they solve."""
 
+import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from manyways.base.arrays import generator, truth_values
 from manyways.base.errors import InputError
+from manyways.lanes.threads import thread_count, using_threads
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.search import Search
@@ -26,54 +30,74 @@ def bootstrap(
     new_task: Callable[[np.random.Generator], Any] | None = None,
     names: Sequence[str] = (),
     log: Callable[[str], None] = print,
+    threads: int = 1,
 ) -> tuple[list[Network], list[Any]]:
     """Return `agents` solvers, each from a search of its own, and the tasks, every one solved.
 
     `attempt(networks, task)` returns (solved, scores, behaviors) with an item for each network, and
     may add which are viable. `new_search(seed)` returns a Search. No two solvers are the same.
     A task that a search has not solved in `budget` evaluations is replaced by `new_task(rng)`, or
-    without that, is an error.
+    without that, is an error. With several `threads`, tasks are solved at once, to the same result.
     """
     if not 0 < len(tasks) <= agents:
         raise InputError(
             f"there must be from 1 to {agents} seed tasks, one or more agents for each, not"
             f" {len(tasks)}"
         )
-    solvers: list[Network] = []
-    solved_tasks = []
-    for index, task in enumerate(tasks):
-        rng = generator(seed, _STREAM, index)
-        name = names[index] if names else f"seed task {index + 1}"
-        wanted = len(range(index, agents, len(tasks)))
-        found: list[Network] = []
-        replacements = 0
-        while len(found) < wanted:
-            search, taken = new_search(int(rng.integers(2**63))), [*solvers, *found]
-            solver = _solve(search, attempt, task, budget, {each.key for each in taken})
+    unfinished, failed = set(range(len(tasks))), threading.Event()
+
+    def settle(index: int, others: list[Network]) -> tuple[list[Network], Any, list[str]]:
+        """A task's solvers, apart from the others; the task or its replacement; and notes."""
+        rng, task, notes = generator(seed, _STREAM, index), tasks[index], list[str]()
+        name, found = names[index] if names else f"seed task {index + 1}", list[Network]()
+        while len(found) < len(range(index, agents, len(tasks))):
+            search, solver = new_search(int(rng.integers(2**63))), None
+            taken = {each.key for each in (*others, *found)}
+            while search.evaluations < budget and not solver:
+                if failed.is_set():
+                    raise CancelledError
+                with using_threads(max(cores // min(threads, len(unfinished) or 1), 1)):
+                    solver = _generation(search, attempt, task, taken)
             if solver:
                 found.append(solver)
-            elif new_task is None or replacements == _MOST_REPLACEMENTS:
-                others = f", nor were {replacements} replacements" if replacements else ""
+            elif new_task is None or len(notes) == _MOST_REPLACEMENTS:
+                tried = f", nor were {len(notes)} replacements" if notes else ""
                 raise InputError(
-                    f"{name} was not solved in {budget:,} evaluations{others}; raise the"
+                    f"{name} was not solved in {budget:,} evaluations{tried}; raise the"
                     " bootstrap's budget or make it easier"
                 )
             else:
-                log(f"Replaced {name}: unsolved after {budget:,} evaluations.")
-                task, found, replacements = new_task(rng), [], replacements + 1
-        solvers += found
-        solved_tasks.append(task)
+                notes.append(f"Replaced {name}: unsolved after {budget:,} evaluations.")
+                task, found = new_task(rng), []
+        unfinished.discard(index)
+        return found, task, notes
+
+    solvers, solved_tasks, cores = list[Network](), [], thread_count()
+    with ThreadPoolExecutor(thread_count(threads)) as pool:
+        try:
+            firsts = (pool.map if threads > 1 else map)(
+                partial(settle, others=[]), range(len(tasks))
+            )
+            for index, (found, task, notes) in enumerate(firsts):
+                if {each.key for each in found} & {
+                    each.key for each in solvers
+                }:  # as `start` can cause
+                    found, task, notes = settle(index, solvers)
+                solvers += found
+                solved_tasks.append(task)
+                for note in notes:
+                    log(note)
+        finally:
+            failed.set()
     return solvers, solved_tasks
 
 
-def _solve(
-    search: Search, attempt: Attempt, task: Any, budget: int, taken: set[bytes]
-) -> Network | None:
-    while search.evaluations < budget:
-        networks = search.ask()
-        solved, *results = attempt(networks, task)
-        for index in np.flatnonzero(truth_values(solved, "solved", len(networks))).tolist():
-            if networks[index].key not in taken:
-                return networks[index]
-        search.tell(*results)
+def _generation(search: Search, attempt: Attempt, task: Any, taken: set[bytes]) -> Network | None:
+    """A new solver among the search's networks; if there is none, the search goes on."""
+    networks = search.ask()
+    solved, *results = attempt(networks, task)
+    for index in np.flatnonzero(truth_values(solved, "solved", len(networks))).tolist():
+        if networks[index].key not in taken:
+            return networks[index]
+    search.tell(*results)
     return None

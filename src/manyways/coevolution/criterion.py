@@ -1,5 +1,6 @@
 """The minimal criterion: find for each child a member of the other population that admits it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from manyways.base.arrays import checked_int, truth_values
-from manyways.coevolution.population import ID, NICHE, NOBODY, PARTNER, PARTNER_NICHE, USED
+from manyways.coevolution.genomes import Collect
+from manyways.coevolution.queues import ID, NICHE, NOBODY, PARTNER, PARTNER_NICHE, USED
 from manyways.lanes.jit import lean_kernel
 
 _LIKELY = 8  # how many of its niche stand in for a partner that has left
@@ -25,11 +27,15 @@ class Batched:
     be needed. A batch makes about `waves` calls; more waves waste fewer pairs, which pays where
     pairs are costly. A `Domain` never asks a `deterministic` function the same twice, as its result
     depends on no seed.
+
+    `collect(tasks)` lays a `Domain`'s new tasks out as a `Resident`, which the function then gets.
+    It marks a compiled function: one that edits no argument, and that threads may share.
     """
 
     function: Callable[..., Any]
     waves: int = 2
     deterministic: bool = False
+    collect: Collect | None = None
 
     def __post_init__(self) -> None:
         checked_int(self.waves, "waves", 1, 100)
@@ -63,28 +69,35 @@ class Brood:
         else:
             able = np.flatnonzero(self._used < limit)
             self._order = able[rng.random((len(parents), len(able))).argsort(axis=1)]
-        self._verdicts = np.full(self._order.shape, _UNTRIED, np.int8)
+        self._verdicts = np.zeros(self._order.shape, np.int8)
         self._asked = np.empty(self._order.size, np.int64)
+        self._pairs = np.empty((self._order.size, 2), np.int64)
         self.partners = np.empty(len(parents), np.int64)
 
-    def questions(self, share: float) -> np.ndarray:
-        """The (child, judge) pairs still open, of the likely judges or a share of them all.
+    def questions(self, share: float, column: int = 0) -> np.ndarray:
+        """The pairs still open, of the likely judges or a share of them all.
 
-        Once the brood is `settled`, `partners`, `used` and `evaluations` are final.
+        The child is in `column`. Once the brood is `settled`, `partners`, `used` and `evaluations`
+        are final.
         """
-        self.used, turns = self._used.copy(), self._order.shape[1]
-        reach = np.maximum(self._likely, int(np.ceil(share * turns)))
+        self.used, reach = self._used.copy(), math.ceil(share * self._order.shape[1])
         count, self.settled, self.evaluations = _allot(
-            self._order, self._verdicts, reach, self._limit, self.used, self.partners, self._asked
+            self._order,
+            self._verdicts,
+            self._likely,
+            reach,
+            self._limit,
+            self.used,
+            self.partners,
+            self._asked,
         )
-        self._open = self._asked[:count]
-        pairs = np.empty((count, 2), np.int64)
-        pairs[:, 0], pairs[:, 1] = self._first + self._open // turns, self._order.flat[self._open]
+        self._open, pairs = self._asked[:count], self._pairs[:count]
+        _name_pairs(self._order, self._open, self._first, column, pairs)
         return pairs
 
     def record(self, solved: np.ndarray, among: Any = slice(None)) -> None:
         """The verdicts on the last questions, or on some of them."""
-        self._verdicts.flat[self._open[among]] = _FAILED + solved
+        self._verdicts.ravel()[self._open[among]] = solved.view(np.int8) + _FAILED
 
 
 def find_partners(
@@ -94,15 +107,15 @@ def find_partners(
     waves_left = solves.waves - 1 if isinstance(solves, Batched) else 0
     share = 0.0 if waves_left else 1.0
     while True:
-        by_agents, by_tasks = (brood.questions(share) for brood in broods)
-        if all(brood.settled for brood in broods):
+        by_agents, by_tasks = broods[0].questions(share), broods[1].questions(share, 1)
+        if broods[0].settled and broods[1].settled:
             return
         waves_left -= 1
         share = _WAVE_SHARE ** max(waves_left, 0)
         if not isinstance(solves, Batched):
             _one_by_one(broods[0], by_agents, lambda a, t: solves(agents[a], tasks[t]))
-            _one_by_one(broods[1], by_tasks, lambda t, a: solves(agents[a], tasks[t]))
-        elif len(pairs := np.concatenate([by_agents, by_tasks[:, ::-1]])):
+            _one_by_one(broods[1], by_tasks[:, ::-1], lambda t, a: solves(agents[a], tasks[t]))
+        elif len(pairs := np.concatenate([by_agents, by_tasks])):
             solved = _verdicts(solves.function(agents, tasks, pairs), len(pairs))
             broods[0].record(solved[: len(by_agents)])
             broods[1].record(solved[len(by_agents) :])
@@ -149,7 +162,8 @@ def _likeliest_first(
 def _allot(
     order: np.ndarray,
     verdicts: np.ndarray,
-    reach: np.ndarray,
+    likely: np.ndarray,
+    reach: int,
     limit: int,
     used: np.ndarray,
     partners: np.ndarray,
@@ -158,8 +172,9 @@ def _allot(
     """Give each child in turn its partner, as far as the verdicts tell.
 
     `order` and `verdicts` have a row a child and a column a turn. A child that meets an untried
-    judge before a success must wait, and its untried turns within `reach` go into `asked`, as flat
-    indices. Returns their count, whether no child waits, and how many verdicts were needed.
+    judge before a success must wait, and its untried turns that are `likely` or within `reach` go
+    into `asked`, as flat indices. Returns their count, whether no child waits, and how many
+    verdicts were needed.
     """
     count, settled, needed = 0, True, 0
     for child in range(len(order)):
@@ -171,7 +186,7 @@ def _allot(
             needed += 1
             if verdict == _UNTRIED:
                 waiting, settled = True, False
-                if turn >= reach[child]:
+                if turn >= max(likely[child], reach):
                     break
                 asked[count], count = child * order.shape[1] + turn, count + 1
             elif verdict == _SOLVED:
@@ -180,3 +195,17 @@ def _allot(
                     used[judge] += 1
                 break
     return count, settled, needed
+
+
+@lean_kernel
+def _name_pairs(
+    order: np.ndarray, asked: np.ndarray, first: int, column: int, pairs: np.ndarray
+) -> None:
+    child, turns = 0, order.shape[1]
+    for at in range(len(asked)):
+        while asked[at] >= (child + 1) * turns:
+            child += 1
+        pairs[at, column], pairs[at, 1 - column] = (
+            first + child,
+            order[child, asked[at] - child * turns],
+        )

@@ -1,39 +1,61 @@
-"""The genomes of one population: networks lie in arrays, and any other kind in a list."""
+"""The genomes of one population: `Networks`, `Resident` tasks, or else a list."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from manyways.neat.mutation import Mutation
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
+from manyways.worlds.resident import Resident
 
 Mutate = Callable[[Any, np.random.Generator], Any]
+Collect = Callable[[Sequence[Any]], Sequence[Any]]
 
 
-def collect(genomes: list[Any]) -> Sequence[Any]:
+def collected(genomes: Sequence[Any]) -> Sequence[Any]:
+    """`Networks` if they are networks of one shape."""
+    if in_arrays(genomes):
+        return genomes
     layouts = {genome.layout if type(genome) is Network else None for genome in genomes}
     return Networks.of(genomes) if len(layouts) == 1 and None not in layouts else genomes
 
 
-def take(genomes: Sequence[Any], indices: np.ndarray) -> Sequence[Any]:
-    if isinstance(genomes, Networks):
-        return genomes.take(indices)
-    return [genomes[index] for index in indices.tolist()]
+def in_arrays(genomes: Sequence[Any]) -> bool:
+    return type(genomes) is not list and isinstance(genomes, Networks | Resident)
 
 
-def with_children(
-    genomes: Sequence[Any], parents: np.ndarray, mutate: Mutate, rng: np.random.Generator
+def take(genomes: Any, indices: np.ndarray) -> Sequence[Any]:
+    return genomes.take(indices) if in_arrays(genomes) else [genomes[at] for at in indices.tolist()]
+
+
+def copies(genomes: Sequence[Any], indices: np.ndarray) -> Iterator[Any]:
+    """Single genomes to keep. `Networks` would remember each that they made, at a cost."""
+    return map(getattr(genomes, "copy_of", genomes.__getitem__), indices.tolist())
+
+
+def children_of(
+    genomes: Sequence[Any], parents: np.ndarray, mutate: Any, rng: np.random.Generator
 ) -> Sequence[Any]:
-    """The genomes, followed by a child of the one at each index."""
-    if isinstance(mutate, Mutation) and mutate.is_plain and isinstance(genomes, Networks):
-        children: Sequence[Any] = mutate.children(genomes, parents, rng)
-    else:
-        children = collect([mutate(genomes[parent], rng) for parent in parents.tolist()])
-    if isinstance(genomes, Networks) and getattr(children, "layout", None) == genomes.layout:
-        return genomes.joined(Networks.of(children))
-    return [*genomes, *children]
+    """A child of the genome at each index."""
+    if in_arrays(genomes) and breeds_many(mutate):
+        return mutate.children(genomes, parents, rng)
+    return [mutate(genomes[parent], rng) for parent in parents.tolist()]
+
+
+def breeds_many(mutate: Mutate) -> bool:
+    """Whether a mutation has `children`, and no subclass has since changed what a call does."""
+    for each in type(mutate).__mro__:
+        if "children" in vars(each) or "__call__" in vars(each):
+            return "children" in vars(each)
+    return False
+
+
+def joined(genomes: Any, more: Any) -> Sequence[Any]:
+    alike = getattr(genomes, "layout", None) == getattr(more, "layout", None)
+    if in_arrays(genomes) and type(more) is type(genomes) and alike:
+        return genomes.joined(more)
+    return [*genomes, *more]
 
 
 def stored(genome: Any) -> Any:
@@ -44,3 +66,15 @@ def stored(genome: Any) -> Any:
 def revived(state: Any, kin: Any) -> Any:
     """The reverse of `stored`, given any genome of the same class, or the class."""
     return kin.from_state(state) if state is not None and hasattr(kin, "from_state") else state
+
+
+def stored_all(genomes: Sequence[Any]) -> Any:
+    return genomes.state() if isinstance(genomes, Networks) else list(map(stored, genomes))
+
+
+def revived_all(state: Any, kin: Any) -> Sequence[Any]:
+    return (
+        Networks.from_state(state)
+        if isinstance(state, dict)
+        else [revived(each, kin) for each in state]
+    )

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from manyways.lanes.jit import lean_kernel
-from manyways.lanes.streams import scramble
 from manyways.neat.networks import Networks
+from manyways.worlds.resident import Resident
 
 _SLOTS = 2**19
 _MIXER = np.int64(0x5851F42D4C957F2D)
@@ -28,13 +28,13 @@ class Memo:
         self._table = np.zeros((_SLOTS, 2), np.int64)  # rows of (hash, answer)
 
     def __call__(self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray) -> np.ndarray:
-        of_agents = np.empty(len(agents), np.int64)
-        _hash_programs(agents.packed.programs, agents.packed.starts, of_agents)
-        of_tasks = np.array([hash(self._key(task)) for task in tasks], np.int64)
-        hashes = of_agents[pairs[:, 0]] + of_tasks[pairs[:, 1]] * _MIXER
+        of_tasks = tasks.columns.get("keys") if isinstance(tasks, Resident) else None
+        if of_tasks is None:
+            of_tasks = np.array([hash(self._key(task)) for task in tasks], np.int64)
+        hashes = agents.hashes.take(pairs[:, 0]) + (of_tasks * _MIXER).take(pairs[:, 1])
         answers, new = np.empty((2, len(pairs)), np.int64)
         if count := _recall(self._table, hashes, answers, new):
-            found = np.asarray(self._judge(agents, tasks, pairs[new[:count]]), np.int64)
+            found = np.asarray(self._judge(agents, tasks, pairs.take(new[:count], 0)), np.int64)
             _learn(self._table, hashes, answers, found)
         return answers
 
@@ -42,6 +42,10 @@ class Memo:
 @lean_kernel
 def _recall(table: np.ndarray, hashes: np.ndarray, answers: np.ndarray, new: np.ndarray) -> int:
     """List the distinct unknown pairs in `new`, and count them. The nth has the answer ~n."""
+    for pair in range(
+        len(hashes)
+    ):  # with no branch between them, these misses of the cache overlap
+        answers[pair] = table[hashes[pair] & _SLOTS - 1, 1]
     count = 0
     for pair in range(len(hashes)):
         slot = hashes[pair] & _SLOTS - 1
@@ -60,12 +64,3 @@ def _learn(table: np.ndarray, hashes: np.ndarray, answers: np.ndarray, found: np
         if answers[pair] < 0:
             answers[pair], slot = found[~answers[pair]], hashes[pair] & _SLOTS - 1
             table[slot, 0], table[slot, 1] = hashes[pair], answers[pair]
-
-
-@lean_kernel
-def _hash_programs(programs: np.ndarray, starts: np.ndarray, hashes: np.ndarray) -> None:
-    for network in range(len(hashes)):
-        program, total = programs[starts[network] : starts[network + 1]], np.uint64(0)
-        for at in range(len(program)):
-            total += scramble((at + 1 << 32) + program[at])
-        hashes[network] = total

@@ -3,7 +3,7 @@
 import numpy as np
 
 from manyways.base.state import UNRECORDED, State
-from manyways.coevolution.population import NOBODY, PARENT
+from manyways.coevolution.queues import NOBODY, PARENT
 
 
 def upgraded(state: State) -> State:

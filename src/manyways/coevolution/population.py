@@ -6,17 +6,39 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from manyways.base.arrays import objects
 from manyways.base.errors import InputError
 from manyways.base.settings import Settings, setting
 from manyways.base.state import State, require
-from manyways.coevolution.genomes import Mutate, collect, revived, stored, take
+from manyways.coevolution.genomes import (
+    Collect,
+    Mutate,
+    children_of,
+    collected,
+    copies,
+    in_arrays,
+    joined,
+    revived,
+    revived_all,
+    stored,
+    stored_all,
+    take,
+)
 from manyways.coevolution.niches import Niches, Queue, Species
-from manyways.neat.distance import nearest_by_weights, weight_distance
-from manyways.neat.networks import Networks
+from manyways.coevolution.queues import (
+    BORN,
+    COLUMNS,
+    ID,
+    NICHE,
+    NOBODY,
+    PARTNER,
+    PARTNER_NICHE,
+    USED,
+    admitted,
+    turned,
+)
 
 MAX_CAPACITY = 100_000
-NOBODY = -1  # in place of an id or index
-ID, BORN, NICHE, USED, PARENT, PARTNER, PARTNER_NICHE = range(7)  # the columns of a table
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,7 +59,7 @@ class Members(NamedTuple):
 
     table: np.ndarray  # (members, columns)
     genomes: Sequence[Any]
-    partners: Sequence[Any]
+    partners: np.ndarray  # of genomes
     queue: np.ndarray  # indices of members: niche by niche, each from its front to its end
 
 
@@ -60,6 +82,7 @@ class Population:
     `mutate(genome, rng)` returns a child and leaves the parent as it is. Each batch, `batch`
     parents have a child each. `niches` divide the `capacity` equally, rounding down.
     Iterating gives the genomes, oldest first; `members` adds their ages, niches and partners.
+    `collect(genomes)` may lay new ones out as a `Resident`.
     """
 
     def __init__(
@@ -69,25 +92,29 @@ class Population:
         capacity: int = 250,
         batch: int = 40,
         niches: Niches | None = None,
+        collect: Collect | None = None,
     ) -> None:
         sizes = QueueSettings(capacity=capacity, batch=batch)
         self.capacity, self.batch = sizes.capacity, sizes.batch
         self.seeds, self.mutate, self.niches = list(seeds), mutate, niches or Queue()
         if not self.seeds:
             raise InputError("a population needs at least one seed")
-        self._niche_count, self._centroids = self.niches.count(self.seeds), collect(self.seeds)
+        self._collect = collect or collected
+        self._take_seeds()
         if not 0 < self._niche_count <= self.capacity:
             raise InputError(
                 f"a capacity of {self.capacity} cannot be shared between {self._niche_count} niches"
             )
-        table = self._rows(self.seeds, first_id=0, born=0)
+        table = np.full((len(self.seeds), COLUMNS), NOBODY)
+        table[:, ID], table[:, [BORN, USED]] = np.arange(len(table)), 0
+        table[:, NICHE] = self._niches_of(self._centroids)
         queue = table[:, NICHE].argsort(kind="stable")
-        self._now = Members(table, collect(self.seeds), [None] * len(table), queue)
+        self._now = Members(table, self._collect(self.seeds), np.empty(len(table), object), queue)
         self.turnover = Turnover(table[:0], [], queue[:0])
 
     @property
     def genomes(self) -> Sequence[Any]:
-        """Oldest first: `Networks` if they are networks of one shape, or else a list."""
+        """Oldest first: `Networks` if they are networks of one shape, a `Resident`, or a list."""
         return self._now.genomes
 
     @property
@@ -106,17 +133,19 @@ class Population:
         return iter(self.genomes)
 
     def __len__(self) -> int:
-        return len(self.genomes)
+        return len(self._now.table)
 
     def next_parents(self, batch_number: int) -> np.ndarray:
         """Take parents from the front of each queue, put them back at its end, and give indices."""
-        queue, count = self._now.queue, self._niche_count
-        niches = self._now.table[queue, NICHE]
-        share, spare = divmod(self.batch, count)
-        due = share + ((niches - batch_number * spare) % count < spare)  # the spares go round
-        taken = np.arange(len(queue)) - niches.searchsorted(niches) < due
-        self._now = self._now._replace(queue=queue[(2 * niches + taken).argsort(kind="stable")])
-        return queue[taken]
+        table, genomes, partners, queue = self._now
+        parents, queue = turned(table, queue, self._niche_count, self.batch, batch_number)
+        self._now = Members(table, genomes, partners, queue)
+        return parents
+
+    def with_children(self, parents: np.ndarray, rng: np.random.Generator) -> Sequence[Any]:
+        """The members, followed by a child of the one at each index."""
+        children = children_of(self.genomes, parents, self.mutate, rng)
+        return joined(self.genomes, self._collect(children)) if len(parents) else self.genomes
 
     def admit(
         self,
@@ -132,73 +161,65 @@ class Population:
         `everyone` is the members and then the children. For each child, `parents` has an index
         among the members, and `partners` one among the `judges` or NOBODY.
         """
-        old, viable = self._now, np.flatnonzero(partners != NOBODY)
-        children = take(everyone, len(self) + viable)
-        rows = self._rows(children, first_id, born)
-        rows[:, PARENT] = old.table[parents[viable], ID]
-        rows[:, [PARTNER, PARTNER_NICHE]] = judges.table[partners[viable]][:, [ID, NICHE]]
-        table = np.concatenate([old.table, rows])
-
-        by_niche = table[:, NICHE].argsort(kind="stable")
-        niches, stays = table[by_niche, NICHE], np.empty(len(table), bool)
-        younger = niches.searchsorted(niches, "right") - np.arange(len(table)) - 1
-        stays[by_niche] = younger < self.capacity // self._niche_count
-
-        kept = np.flatnonzero(stays)
-        queue = np.concatenate([old.queue, np.arange(len(self), len(table))])
-        queue = queue[stays[queue]]
+        old, viable = self._now, (partners != NOBODY).nonzero()[0]
+        children = take(everyone, viable + len(old.table))
+        newcomers = parents, partners, judges.table, self._niches_of(children), first_id, born
+        room = self.capacity // self._niche_count
+        rows, table, kept, queue, left = admitted(old.table, old.queue, *newcomers, room)
+        found = np.empty(len(parents), object)
+        found[viable] = objects(copies(judges.genomes, partners[viable]))
         self._now = Members(
-            table[kept],
-            take(everyone, np.concatenate([np.arange(len(self)), len(self) + viable])[kept]),
-            take([*old.partners, *(judges.genomes[at] for at in partners[viable].tolist())], kept),
-            kept.searchsorted(queue[table[queue, NICHE].argsort(kind="stable")]),
+            table, take(everyone, kept), np.concatenate([old.partners, found])[kept], queue
         )
-        self.turnover = Turnover(rows, children, table[~stays, ID])
+        self.turnover = Turnover(rows[len(old.table) :], children, left)
 
     def pair_seeds(self, partners: np.ndarray, judges: Members) -> None:
         """Give each seed its partner: an index among the judges, or NOBODY."""
         rows = judges.table[partners][:, [ID, NICHE]]
         self._set([PARTNER, PARTNER_NICHE], np.where(partners[:, None] == NOBODY, NOBODY, rows))
         genomes = [None if at == NOBODY else judges.genomes[at] for at in partners.tolist()]
-        self._now = self._now._replace(partners=genomes)
+        self._now = self._now._replace(partners=objects(genomes))
         self.turnover = Turnover(self._now.table, self.genomes, partners[:0])
 
     def state(self) -> State:
         table, genomes, partners, queue = self._now
-        lists = {"seeds": self.seeds, "genomes": genomes, "partners": partners}
-        return {"table": table, "queue": queue} | {
-            name: [stored(genome) for genome in each] for name, each in lists.items()
+        state = {"table": table, "queue": queue, "genomes": stored_all(genomes)}
+        return state | {
+            "seeds": list(map(stored, self.seeds)),
+            "partners": list(map(stored, partners)),
         }
 
     def restore(self, state: State, partner_kin: Any) -> None:
         """`partner_kin` is any genome of the other side."""
         self.seeds = [revived(seed, self.seeds[0]) for seed in state["seeds"]]
-        self._niche_count, self._centroids = self.niches.count(self.seeds), collect(self.seeds)
-        genomes = collect([revived(genome, self.seeds[0]) for genome in state["genomes"]])
+        self._take_seeds()
+        genomes = self._collect(revived_all(state["genomes"], self.seeds[0]))
         partners = [revived(partner, partner_kin) for partner in state["partners"]]
         table, queue = state["table"].astype(np.int64), state["queue"]
-        require(table.shape == (len(genomes), PARTNER_NICHE + 1), "table of members")
+        require(table.shape == (len(genomes), COLUMNS), "table of members")
         require(sorted(queue) == list(range(len(partners))) == list(range(len(table))), "queue")
-        self._now = Members(table, genomes, partners, queue)
+        require(((table[:, NICHE] >= 0) & (table[:, NICHE] < self._niche_count)).all(), "niche")
+        require((np.diff(table[queue := queue.astype(np.int64), NICHE]) >= 0).all(), "queue")
+        self._now = Members(np.ascontiguousarray(table), genomes, objects(partners), queue)
+
+    def _take_seeds(self) -> None:
+        self._niche_count, self._centroids = (
+            self.niches.count(self.seeds),
+            self._collect(self.seeds),
+        )
 
     def _set(self, column: int | list[int], values: Any) -> None:
         table = self._now.table.copy()
         table[:, column] = values
         self._now = self._now._replace(table=table)
 
-    def _rows(self, genomes: Sequence[Any], first_id: int, born: int) -> np.ndarray:
-        rows = np.full((len(genomes), PARTNER_NICHE + 1), NOBODY)
-        rows[:, ID], rows[:, BORN], rows[:, USED] = first_id + np.arange(len(rows)), born, 0
-        if (
-            type(self.niches) is Species
-            and self.niches.distance is weight_distance
-            and isinstance(genomes, Networks)
-            and isinstance(self._centroids, Networks)
-        ):
-            rows[:, NICHE] = nearest_by_weights(genomes, self._centroids)  # the same, in one call
-        else:
-            rows[:, NICHE] = [self._niche(genome) for genome in genomes]
-        return rows
+    def _niches_of(self, genomes: Sequence[Any]) -> np.ndarray:
+        niches = self.niches
+        if type(niches) is Species and in_arrays(genomes) and hasattr(niches.distance, "nearest"):
+            return niches.distance.nearest(genomes, self._centroids)
+        if type(niches).assign is Queue.assign:
+            return np.zeros(len(genomes), np.int64)
+        return np.array([self._niche(genome) for genome in genomes], np.int64)
 
     def _niche(self, genome: Any) -> int:
         niche = self.niches.assign(genome, self.seeds)

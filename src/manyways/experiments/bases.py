@@ -9,7 +9,7 @@ import numpy as np
 from manyways.base.state import State, state_from
 from manyways.coevolution.algorithm import Coevolution
 from manyways.coevolution.genomes import revived
-from manyways.coevolution.population import BORN, ID, NICHE, NOBODY, PARENT, PARTNER
+from manyways.coevolution.queues import BORN, ID, NICHE, NOBODY, PARENT, PARTNER
 from manyways.experiments.domain import Find
 from manyways.experiments.genomes import network_bytes, network_from, networks_bytes, task_bytes
 from manyways.experiments.history import AGENT, KINDS, TASK
@@ -226,12 +226,10 @@ class CoevolutionExperiment(Experiment):
 
 
 def least_mean_most(name: str, values: Any) -> dict[str, float]:
-    values = np.asarray(values).tolist()
-    return {
-        f"{name}_min": min(values),
-        f"{name}_mean": sum(values) / len(values),
-        f"{name}_max": max(values),
-    }
+    values = np.asarray(values)
+    least, most = values.item(values.argmin()), values.item(values.argmax())
+    mean = sum(values.tolist()) / len(values)
+    return {f"{name}_min": least, f"{name}_mean": mean, f"{name}_max": most}
 
 
 def _sizes(networks: Sequence[Network]) -> dict[str, float]:

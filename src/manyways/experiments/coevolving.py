@@ -1,5 +1,6 @@
 """A coevolution on any domain with tasks: its bootstrap, its criterion and its measures."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from manyways.base.state import State
 from manyways.coevolution.algorithm import Coevolution
 from manyways.coevolution.bootstrap import bootstrap
 from manyways.coevolution.criterion import Batched
+from manyways.coevolution.genomes import breeds_many, copies
 from manyways.coevolution.memo import Memo
 from manyways.coevolution.niches import Queue, ResourceLimit, Species
 from manyways.coevolution.population import Population, QueueSettings
@@ -35,6 +37,7 @@ from manyways.neat.mutation import Mutation
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.variety import Distances, by_rows
+from manyways.worlds.resident import Resident
 
 _SEED_TASKS, _SAMPLES, _EPISODES = range(3)  # keys of random streams
 _WAVES = 5  # for episodes in Python, which are costly
@@ -56,10 +59,12 @@ class Coevolving(Host, CoevolutionExperiment):
         domain, s, function = self.domain, self.settings, self.domain.function
         self.task_name = f"{self.shown.task}s"
         self.deterministic = isinstance(function, Batched) and function.deterministic
+        self._collect = function.collect if isinstance(function, Batched) else None
+        self._known: dict[int, Any] = {}  # the present tasks' traits and keys, by their identity
         self._memo = Memo(self._steps_and_verdicts, task_key)
         self.pool: list[list[Any]] = []
         self._measured: tuple[int, Any] = -1, None  # the last, with its batch
-        self._bootstrap_evaluations = 0
+        self._attempts: list[int] = []  # the sizes of the bootstrap's generations
         self._episode_seed = lru_cache(1024)(self._draw_seed)
 
         own = [] if domain.tasks is None else list(domain.tasks)
@@ -136,6 +141,7 @@ class Coevolving(Host, CoevolutionExperiment):
             new_task,
             list(tasks),
             self.log,
+            self.threads if self._collect else 1,
         )
 
     def _new_search(self, seed: int) -> Any:
@@ -145,11 +151,11 @@ class Coevolving(Host, CoevolutionExperiment):
     def _attempt(self, networks: Networks, task: Any) -> tuple[Any, ...]:
         """A generation of a bootstrap's search. A guide proposes, and the criterion decides."""
         pairs, seed = all_pairs(len(networks), 1), self.episode_seed(0)
-        self._bootstrap_evaluations += len(networks)
+        self._attempts.append(len(networks))
         if self.domain.guide:
             results: Any = self.episodes.checked(self.domain.guide(networks, task), len(networks))
             if (solved := results.solved[:, 0]).any():
-                solved[solved] = self.solves(networks, [task], pairs[solved], seed)
+                solved[solved] = self.episodes.verdicts(networks, [task], pairs[solved], seed)[0]
         else:
             results = self.episodes.attempt(networks, [task], pairs, seed)
         scores = np.zeros(len(networks)) if results.scores is None else results.scores[:, 0]
@@ -157,15 +163,15 @@ class Coevolving(Host, CoevolutionExperiment):
 
     def solves(self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int) -> Any:
         if not self.deterministic:
-            return self.episodes.attempt(agents, tasks, pairs, seed).solved[:, 0]
+            return self.episodes.verdicts(agents, tasks, pairs, seed)[0]
         # A recalled episode counts its steps again, so a resume's empty memo changes no count.
         before, answers = self.episodes.steps, self._memo(agents, tasks, pairs)
         self.episodes.steps = before + int((answers >> 1).sum())
         return answers & 1 == 1
 
     def _steps_and_verdicts(self, agents: Networks, tasks: Sequence[Any], pairs: Any) -> Any:
-        results: Any = self.episodes.attempt(agents, tasks, pairs, 0)
-        return 2 * results.steps + results.solved[:, 0]
+        solved, steps = self.episodes.verdicts(agents, tasks, pairs, 0)
+        return 2 * steps.astype(np.int64) + solved
 
     def coevolution(self, agents: Sequence[Network], tasks: Sequence[Any]) -> Coevolution:
         s, domain = self.settings, self.domain
@@ -196,12 +202,17 @@ class Coevolving(Host, CoevolutionExperiment):
                 domain.agent_niches or agent_niches,
             ),
             Population(
-                tasks, mutate, s.tasks.capacity, s.tasks.batch, domain.niches or task_niches
+                tasks,
+                domain.mutate if self._collect and breeds_many(domain.mutate) else mutate,
+                s.tasks.capacity,
+                s.tasks.batch,
+                domain.niches or task_niches,
+                self._collect,
             ),
             Batched(judge, waves),
             s.seed,
         )
-        mcc.evaluations = self._bootstrap_evaluations
+        mcc.evaluations = sum(self._attempts)
         return mcc
 
     @property
@@ -222,12 +233,22 @@ class Coevolving(Host, CoevolutionExperiment):
         return traits
 
     def census(self, thorough: bool) -> dict[str, float]:
-        tasks = self.mcc.tasks.genomes
-        traits: dict[str, list[float]] = {}
-        for each in map(self.traits, tasks):
-            for name, value in each.items():
-                traits.setdefault(name, []).append(value)
-        row: dict[str, float] = {f"distinct_{self.task_name}": len(set(map(task_key, tasks)))}
+        tasks, known = self.mcc.tasks.genomes, self._known
+        keys = tasks.columns.get("keys") if isinstance(tasks, Resident) else None
+        self._known, traits = {}, defaultdict(list)
+        for task in tasks:
+            facts = known.get(id(task)) or (
+                task,
+                self.traits(task),
+                keys is None and task_key(task),
+            )
+            self._known[id(task)] = facts
+            for name, value in facts[1].items():
+                traits[name].append(value)
+        distinct = len(
+            {key for *_, key in self._known.values()} if keys is None else {*keys.tolist()}
+        )
+        row: dict[str, float] = {f"distinct_{self.task_name}": distinct}
         for name, values in traits.items():
             row |= least_mean_most(name, values)
         return {**row, **self.shown.census(tasks, thorough)} if self.shown.census else row
@@ -243,15 +264,16 @@ class Coevolving(Host, CoevolutionExperiment):
         return self._measured[1]
 
     def _measure_now(self) -> Measurement:
-        agents, tasks, size = self.mcc.agents.members, self.mcc.tasks.members, self.settings.sample
+        agents, tasks, size = self.mcc.agents, self.mcc.tasks, self.settings.sample
         solved = self.cross(self.mcc.agents.genomes, self.mcc.tasks.genomes)
         pairs = np.argwhere(solved)
         keys = generator(self.settings.seed, _SAMPLES, self.mcc.batches).random(len(pairs))
         lowest = keys.argsort()[:size]
-        sample = [
-            Find(tasks[task].id, tasks[task].genome, agents[agent].id, agents[agent].genome)
-            for agent, task in pairs[lowest].tolist()
-        ]
+        who, what = pairs[lowest].T
+        solvers, solved_tasks = copies(agents.genomes, who), copies(tasks.genomes, what)
+        sample = list(
+            map(Find, tasks.ids[what].tolist(), solved_tasks, agents.ids[who].tolist(), solvers)
+        )
         new = {
             key: [key, find.task_id, find.solver_id]
             for key, find in zip(keys[lowest].tolist(), sample, strict=True)

@@ -1,6 +1,7 @@
 """Call a domain's function, in either of its forms, and check what it returns."""
 
 import math
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +16,7 @@ from manyways.coevolution.criterion import Batched
 from manyways.experiments.domain import Result
 from manyways.experiments.genomes import private
 from manyways.neat.networks import Networks
+from manyways.worlds.resident import Resident
 
 
 @dataclass
@@ -33,8 +35,9 @@ class Results:
 class Episodes:
     def __init__(self, function: Any, workers: Workers, log: Callable[[str], None]) -> None:
         self._batched = function.function if isinstance(function, Batched) else None
+        self._collect = function.collect if isinstance(function, Batched) else None
         self._episode, self._workers, self._log = partial(_episode, function), workers, log
-        self._warned = False
+        self._warned, self._counting = False, threading.Lock()
         self.steps = 0  # that the results have reported
 
     def play(self, networks: Sequence[Any], seeds: Sequence[int]) -> Results:
@@ -48,13 +51,40 @@ class Episodes:
 
     def attempt(self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int) -> Any:
         """For rows of (agent index, task index), Results of one episode each."""
-        if self._batched:
+        return self._with_verdicts(self._attempted(agents, tasks, pairs, seed), len(pairs))
+
+    def verdicts(self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int) -> Any:
+        """Of `attempt`, only which pairs were solved and their steps, each (pairs,)."""
+        result = self._attempted(agents, tasks, pairs, seed)
+        if (  # whole numbers are finite, so these need no further check
+            result.score is result.behavior is None
+            and result.viable is True
+            and _is_column(result.solved, "b", len(pairs))
+            and _is_column(result.steps, "i", len(pairs))
+        ):
+            self._count(result.steps)
+            return result.solved, result.steps
+        results = self._with_verdicts(result, len(pairs))
+        return results.solved[:, 0], results.steps
+
+    def _attempted(self, agents: Networks, tasks: Sequence[Any], pairs: Any, seed: int) -> Result:
+        if self._batched and self._collect:
+            own = tasks if isinstance(tasks, Resident) else self._collect(tasks)
+            result = self._batched(agents, own, pairs, seed)
+        elif self._batched:
             result = self._batched(agents.copy(), list(map(private, tasks)), pairs, seed)
         else:
             jobs = [(agents[agent], tasks[task], seed) for agent, task in pairs.tolist()]
             result = _stacked(self._workers.map(self._episode, jobs), 1)
-        result = result if isinstance(result, Result) else Result(solved=result)
-        results = self.checked(result, len(pairs))
+        return result if isinstance(result, Result) else Result(solved=result)
+
+    def _count(self, steps: np.ndarray) -> None:
+        total = int(steps.sum())
+        with self._counting:
+            self.steps += total
+
+    def _with_verdicts(self, result: Result, count: int) -> Any:
+        results = self.checked(result, count)
         if results.solved is None:
             raise InputError(
                 "with tasks, the domain's function must return true or false, or"
@@ -94,7 +124,7 @@ class Episodes:
         steps = np.zeros(count, np.int64)
         if result.steps is not None:
             steps[:] = _table(finite_array(result.steps, "steps"), "steps", count).sum(axis=1)
-            self.steps += int(steps.sum())
+            self._count(steps)
         solved = None if solved is None else viable & (solved != 0)
         return Results(
             scores, behaviors, viable, solved, metrics, steps, (viable & known).all(axis=1)
@@ -151,6 +181,10 @@ def mean_behaviors(table: np.ndarray) -> np.ndarray:
     finite = np.isfinite(table).all(axis=2, keepdims=True)
     with np.errstate(invalid="ignore"):
         return np.where(finite, table, 0).sum(axis=1) / finite.sum(axis=1)
+
+
+def _is_column(given: Any, kind: str, count: int) -> bool:
+    return type(given) is np.ndarray and given.dtype.kind == kind and given.shape == (count,)
 
 
 def _table(given: Any, name: str, count: int) -> Any:

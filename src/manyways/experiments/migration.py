@@ -9,7 +9,7 @@ import numpy as np
 
 from manyways.base.state import UNRECORDED, State, state_bytes
 from manyways.coevolution.migration import upgraded as upgraded_coevolution
-from manyways.coevolution.population import BORN, ID, NICHE, NOBODY, PARTNER
+from manyways.coevolution.queues import BORN, ID, NICHE, NOBODY, PARTNER
 from manyways.experiments.genomes import network_bytes
 from manyways.experiments.history import AGENT, KINDS, TASK, History
 from manyways.search.migration import upgraded as upgraded_search

@@ -1,6 +1,7 @@
 """Random numbers inside kernels: SplitMix64, whose whole state is one integer in an array."""
 
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -60,12 +61,12 @@ def normal(share: float) -> float:
 
 
 @inlined
-def roulette(stream: np.ndarray, weights: np.ndarray) -> int:
-    """An index drawn in proportion to its weight; -1 if all are zero."""
+def roulette(share: float, weights: Any) -> int:
+    """For a uniform share in [0, 1), an index in proportion to its weight; -1 if all are zero."""
     total, chosen = 0.0, -1
     for weight in weights:
         total += weight
-    left = chance(stream) * total
+    left = share * total
     for index in range(len(weights)):
         if weights[index] > 0 and left >= 0:
             chosen = index

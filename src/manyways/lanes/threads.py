@@ -14,7 +14,7 @@ from manyways.lanes.jit import inlined
 
 MAX_THREADS = 1024
 _TAKEN, _SPAN, _ROWS = range(3)  # places in a queue
-_USUAL = ContextVar("threads", default=0)
+_MOST = ContextVar("threads", default=0)
 
 
 @cache
@@ -25,8 +25,8 @@ def all_cores() -> int:
 
 def thread_count(threads: int | None = None) -> int:
     if threads is None:
-        return _USUAL.get() or all_cores()
-    return checked_int(threads, "threads", 1, MAX_THREADS)
+        return _MOST.get() or all_cores()
+    return min(checked_int(threads, "threads", 1, MAX_THREADS), _MOST.get() or MAX_THREADS)
 
 
 def threads_for(shares: int, threads: int | None = None) -> int:
@@ -36,12 +36,12 @@ def threads_for(shares: int, threads: int | None = None) -> int:
 
 @contextmanager
 def using_threads(threads: int | None) -> Iterator[None]:
-    """Within this block, calls that are given no `threads` use this many, not all the cores."""
-    token = _USUAL.set(thread_count(threads))
+    """Within this block, calls use this many threads in place of all the cores, and never more."""
+    token = _MOST.set(thread_count(threads))
     try:
         yield
     finally:
-        _USUAL.reset(token)
+        _MOST.reset(token)
 
 
 def job_queue(rows: np.ndarray, span: int) -> np.ndarray:

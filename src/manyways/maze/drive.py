@@ -43,7 +43,7 @@ class Courses(NamedTuple):
 
 
 class Results(NamedTuple):
-    """A row a job. Leave `ends` and `paths` empty if they are not needed."""
+    """A row a job. A failure's `steps` are negative. Leave `ends` and `paths` empty if unneeded."""
 
     steps: np.ndarray
     ends: np.ndarray
@@ -147,7 +147,7 @@ def _act(batch: Batch, robots: Robots, values: np.ndarray, busy: int) -> int:
 def _finish(batch: Batch, robots: Robots, lane: int) -> None:
     (body, _), results, job = batch.constants, batch.results, robots.counters[JOB, lane]
     arrived = item(goal_square(robots.state) < body.goal_radius * body.goal_radius, lane)
-    results.steps[job] = robots.counters[AGE, lane] if arrived else 0
+    results.steps[job] = robots.counters[AGE, lane] * (1 if arrived else -1)
     if len(results.ends):
         results.ends[job, 0] = robots.state[X, lane] * CELL
         results.ends[job, 1] = robots.state[Y, lane] * CELL

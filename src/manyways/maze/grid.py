@@ -40,37 +40,36 @@ def wall_table(walls: np.ndarray) -> np.ndarray:
     """`walls[0, x, y]` is the wall west of cell (x, y), and `walls[1, y, x]` that north of it."""
     side = walls.shape[2]
     table = np.zeros((side * side, WORDS), np.int32)
-    for line in range(side + 1):
-        for along in range(side):
-            for axis in range(2):
-                if walls[axis, line, along]:
-                    _enter_wall(table, side, axis, line, along)
+    for axis in range(2):
+        for line in range(side + 1):
+            beside = 0  # a bit for each wall of this line within _CENTER rows; the top one is first
+            for row in range(-_CENTER, side):
+                ahead = row + _CENTER < side and walls[axis, line, row + _CENTER]
+                beside = (beside << 1 | ahead) & 2 ** (2 * _CENTER + 1) - 1
+                if row >= 0:
+                    _enter_walls(table, side, axis, line, row, beside)
     return table
 
 
 @inlined
-def _enter_wall(table: np.ndarray, side: int, axis: int, line: int, along: int) -> None:
-    """Enter one cell's length of a wall that lies across the x axis (0) or the y axis (1)."""
-    across_step, along_step = (side, 1) if axis else (1, side)
+def _enter_walls(table: np.ndarray, side: int, axis: int, line: int, row: int, beside: int) -> None:
+    """Show a line across the x axis (0) or the y axis (1) to the cells of one row."""
+    step, first = (side, row) if axis else (1, row * side)
     for k in range(4):
-        for row in range(max(along - _SPAN[k], 0), min(along + _SPAN[k] + 1, side)):
-            bit = 1 << 31 - (_CENTER + k * _STRIDE + along - row)
-            if line - 1 - k >= 0:
-                table[(line - 1 - k) * across_step + row * along_step, SOUTH if axis else EAST] |= (
-                    bit
-                )
-            if line + k < side:
-                table[(line + k) * across_step + row * along_step, NORTH if axis else WEST] |= bit
+        in_sight = beside & (1 << 2 * _SPAN[k] + 1) - 1 << _CENTER - _SPAN[k]
+        bits = in_sight << 32 >> 1 + 2 * _CENTER + k * _STRIDE
+        if line - 1 - k >= 0:
+            table[np.uint64(first + (line - 1 - k) * step), SOUTH if axis else EAST] |= bits
+        if line + k < side:
+            table[np.uint64(first + (line + k) * step), NORTH if axis else WEST] |= bits
     # Each corner of a cell has four bits, for the walls that leave it in each direction.
-    for end in range(2):
-        arm = (EAST if axis else SOUTH) + end
-        for corner in range(4):
-            east, south = corner >> 1, corner & 1
-            across, row = line - (south if axis else east), along + end - (east if axis else south)
-            if 0 <= across < side and 0 <= row < side:
-                table[across * across_step + row * along_step, CORNERS] |= 1 << 31 - (
-                    4 * corner + arm
-                )
+    for corner in range(4):
+        east, south = corner >> 1, corner & 1
+        across, onward = line - (south if axis else east), east if axis else south
+        for end in range(2):
+            arm, wall = (EAST if axis else SOUTH) + end, beside >> _CENTER + end - onward & 1
+            if 0 <= across < side:
+                table[np.uint64(first + across * step), CORNERS] |= wall << 31 - (4 * corner + arm)
 
 
 @inlined

@@ -2,18 +2,26 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.base.arrays import checked_int, finite_array, mean_between, weighted_choice
+from manyways.base.arrays import checked_int, finite_array, mean_between
 from manyways.base.errors import InputError
 from manyways.base.frozen import read_only
 from manyways.base.settings import setting
 from manyways.base.state import State
-from manyways.maze.evolution import GeneMoves, check_random_genes, random_genes
+from manyways.lanes.streams import roulette
+from manyways.maze.evolution import (
+    GeneMoves,
+    check_random_genes,
+    drawn_ahead,
+    move_genes,
+    random_genes,
+)
 from manyways.maze.maze import MAX_SIDE, GridMaze, checked_genes, checked_side, checked_steps
 from manyways.maze.route import build_walls, trace_route
 
@@ -108,7 +116,7 @@ class ExpandingMutation(GeneMoves):
             raise InputError(f"ExpandingMutation needs an ExpandingMaze, not {maze!r:.60}")
         names = [*_GENE_MOVES, "add_wall", "delete_wall", "expand", "move_waypoint", "add_waypoint"]
         odds = [getattr(self, name) for name in names]
-        while (choice := weighted_choice(odds, rng)) >= 0:
+        while (choice := roulette(rng.random(), odds)) >= 0:
             change = self._change(names[choice], maze, rng)
             if change and all(value is not None for value in change.values()):
                 return ExpandingMaze.from_state(maze.state() | change | {"steps": None})
@@ -118,7 +126,12 @@ class ExpandingMutation(GeneMoves):
     def _change(self, name: str, maze: ExpandingMaze, rng: np.random.Generator) -> State | None:
         genes, side, points = maze.genes, maze.side, maze.waypoints
         if name in _GENE_MOVES:
-            return {"genes": self.moved(genes, _GENE_MOVES.index(name), rng)}
+            genes = genes.copy()
+            column = genes[:, _GENE_MOVES.index(name)]
+            drawn_ahead(
+                rng, len(genes), partial(move_genes, column, self.move_chance, self.move_size)
+            )
+            return {"genes": genes}
         if name == "add_wall" and len(genes) < maze.reads:
             return {"genes": np.concatenate([genes, random_genes(1, rng, _HORIZONTAL)])}
         if name == "delete_wall" and len(genes) > 1:

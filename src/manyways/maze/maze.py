@@ -241,17 +241,19 @@ class DividedMaze(GridMaze):
     full: bool
 
     def __init__(self, genes: ArrayLike, side: int, steps: int) -> None:
-        self._divide(checked_genes(genes), checked_side(side), checked_steps(steps))
-
-    def _divide(self, genes: np.ndarray, side: int, steps: int) -> None:
+        genes, side, steps = checked_genes(genes), checked_side(side), checked_steps(steps)
         walls, used, full = decode(genes, side)
         self._lay_out(walls, genes[:used], steps, full=full)
 
-    def _child(self, genes: np.ndarray) -> Self:
-        """With new genes that our own mutation made, which need no check."""
+    def _child(self, genes: np.ndarray, full: bool) -> Self:
+        """With read-only genes that all find a room. Most children never need their walls."""
         child = type(self).__new__(type(self))
-        child._divide(genes, self.side, self.steps)
+        child._fix(genes=genes, full=full, side=self.side, steps=self.steps, goal=self.goal)
         return child
+
+    @cached_property
+    def _walls(self) -> np.ndarray:  # type: ignore[override]
+        return decode(self.genes.copy(), self.side)[0]
 
     def state(self) -> State:
         return {"genes": self.genes, "side": self.side, "steps": self.steps}

@@ -21,9 +21,10 @@ from manyways.maze.evolution import MazeMutation, maze_distance, random_maze
 from manyways.maze.file import load
 from manyways.maze.finds import Solutions
 from manyways.maze.maze import MAX_SIDE, DividedMaze, Maze
+from manyways.maze.mazes import Mazes
 from manyways.maze.novelty import MazeSearchSettings, attempt
 from manyways.maze.robot import OUTPUTS, Robot
-from manyways.maze.trials import checked_mazes, run_trials
+from manyways.maze.trials import run_trials
 from manyways.worlds.jobs import Jobs
 
 
@@ -82,9 +83,8 @@ def coevolving(
         return maze
 
     def solves(agents: Any, mazes: Sequence[Maze], pairs: np.ndarray, seed: int) -> Result:
-        taken = run_trials(agents, checked_mazes(mazes), Jobs(pairs), **where).steps
-        budgets = np.array([maze.steps for maze in mazes])[pairs[:, 1]]
-        return Result(solved=taken > 0, steps=np.where(taken > 0, taken, budgets))
+        taken = run_trials(agents, Mazes.of(mazes), Jobs(pairs), **where).steps
+        return Result(solved=taken > 0, steps=np.abs(taken))
 
     def check(tasks: dict[str, Maze]) -> None:
         if not tasks and steps:
@@ -94,7 +94,7 @@ def coevolving(
                 maze.check_solvable(robot)
 
     return {
-        "function": Batched(solves, waves, deterministic=True),
+        "function": Batched(solves, waves, deterministic=True, collect=Mazes.of),
         "inputs": robot.inputs,
         "outputs": OUTPUTS,
         "tasks": list(map(Path, settings.seed_mazes)) or None,

@@ -6,7 +6,10 @@ import numpy as np
 
 from manyways.base.arrays import finite_array, mean_between
 from manyways.base.errors import InputError
-from manyways.lanes.jit import kernel
+from manyways.lanes.crew import fork, next_part, together
+from manyways.lanes.jit import lean_kernel
+from manyways.lanes.rows import WIDTH
+from manyways.lanes.threads import threads_for
 
 
 def path_distances(paths: Sequence[np.ndarray]) -> np.ndarray:
@@ -15,7 +18,8 @@ def path_distances(paths: Sequence[np.ndarray]) -> np.ndarray:
     points = np.empty((2, lengths.max(initial=0), len(paths)), np.float32)
     for index, path in enumerate(paths):
         points[:, : len(path), index], points[:, len(path) :, index] = path.T, path[-1:].T
-    totals = _summed_gaps(points[0], points[1], lengths)
+    totals = np.zeros((len(paths), len(paths)))
+    together(_sum_gaps, (*points, lengths, totals), threads_for(len(paths) // WIDTH))
     return (totals + totals.T) / np.maximum.outer(lengths, lengths)
 
 
@@ -30,10 +34,16 @@ def diversity(paths: Iterable[np.ndarray]) -> float:
     return mean_between(path_distances(arrays))
 
 
-@kernel
-def _summed_gaps(x: np.ndarray, y: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    totals = np.zeros((len(lengths), len(lengths)))
-    for one in range(len(lengths)):
+@lean_kernel
+def _sum_gaps(
+    x: np.ndarray, y: np.ndarray, lengths: np.ndarray, totals: np.ndarray, board: np.ndarray
+) -> None:
+    if fork(board) < 0:
+        return
+    while True:
+        one = next_part(board)
+        if one >= len(lengths):
+            break
         row, length = totals[one], lengths[one]
         for step in range(len(x)):
             xs, ys, own_x, own_y = x[step], y[step], x[step, one], y[step, one]
@@ -42,4 +52,3 @@ def _summed_gaps(x: np.ndarray, y: np.ndarray, lengths: np.ndarray) -> np.ndarra
                 row[other] += (
                     np.sqrt(dx * dx + dy * dy) if step < max(length, lengths[other]) else 0
                 )
-    return totals

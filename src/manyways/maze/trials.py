@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.base.arrays import checked_pairs, in_order, starts_of
+from manyways.base.arrays import checked_pairs
 from manyways.base.errors import InputError
-from manyways.maze.drive import TRIALS, Courses, Results
-from manyways.maze.grid import WORDS
+from manyways.maze.drive import TRIALS, Results
 from manyways.maze.maze import Maze
+from manyways.maze.mazes import GRID, Mazes, checked_mazes, courses_of
 from manyways.maze.robot import OUTPUTS, Robot
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all
@@ -47,8 +47,8 @@ def navigate_each(
     jobs = Jobs(np.arange(len(mazes)).repeat(2).reshape(-1, 2))
     steps, _, paths = run_trials(networks, mazes, jobs, threads, robot, "paths")
     return [
-        Trial(taken > 0, taken or maze.steps, path[: taken or maze.steps].copy())
-        for taken, maze, path in zip(steps.tolist(), mazes, paths, strict=True)
+        Trial(taken > 0, abs(taken), path[: abs(taken)].copy())
+        for taken, path in zip(steps.tolist(), paths, strict=True)
     ]
 
 
@@ -61,7 +61,10 @@ def explore(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(networks,): the steps to the goal, 0 if unsolved; and (networks, 2): where each ended."""
     networks, jobs = each_on_all(checked_networks(networks), 1)
-    return run_trials(networks, checked_mazes([maze]), jobs, threads, robot, "ends", device)[:2]
+    steps, ends, _ = run_trials(
+        networks, checked_mazes([maze]), jobs, threads, robot, "ends", device
+    )
+    return _solved(steps), ends
 
 
 def solve_all(
@@ -75,7 +78,7 @@ def solve_all(
     networks, (distinct, numbers) = checked_networks(networks), _distinct(mazes)
     networks, jobs = each_on_all(networks, len(distinct))
     steps = run_trials(networks, distinct, jobs, threads, robot, "steps", device).steps
-    table = steps.reshape(len(jobs.firsts), len(distinct))
+    table = _solved(steps).reshape(len(jobs.firsts), len(distinct))
     return table if len(distinct) == len(numbers) else table.take(numbers, axis=1)
 
 
@@ -94,17 +97,12 @@ def solve_pairs(
         table[:, 0] * len(distinct) + numbers[table[:, 1]], return_inverse=True
     )
     jobs = Jobs(np.stack(np.divmod(codes, max(len(distinct), 1)), axis=1))
-    return run_trials(networks, distinct, jobs, threads, robot, "steps", device).steps[positions]
+    steps = run_trials(networks, distinct, jobs, threads, robot, "steps", device).steps
+    return _solved(steps)[positions]
 
 
-def checked_mazes(mazes: Iterable[Maze]) -> list[Maze]:
-    if not isinstance(mazes, Iterable) or isinstance(mazes, str):
-        raise InputError(f"expected a list of mazes, not {mazes!r:.100}")
-    mazes = list(in_order(mazes, "mazes"))
-    if not all(issubclass(kind, Maze) for kind in set(map(type, mazes))):
-        wrong = next(each for each in mazes if not isinstance(each, Maze))
-        raise InputError(f"expected mazes, such as maze.load(path) gives, not {wrong!r:.100}")
-    return mazes
+def _solved(steps: np.ndarray) -> np.ndarray:
+    return np.maximum(steps, 0, out=steps)
 
 
 def _distinct(mazes: Iterable[Maze]) -> tuple[list[Maze], np.ndarray]:
@@ -112,19 +110,6 @@ def _distinct(mazes: Iterable[Maze]) -> tuple[list[Maze], np.ndarray]:
     seen: dict[Hashable, tuple[int, Maze]] = {}
     numbers = [seen.setdefault(maze.key, (len(seen), maze))[0] for maze in checked_mazes(mazes)]
     return [maze for _, maze in seen.values()], np.array(numbers, np.int64)
-
-
-def courses_of(mazes: Sequence[Maze]) -> Courses:
-    tables = [maze.table for maze in mazes]
-    words = np.frombuffer(bytearray().join(tables), np.int32).reshape(-1, WORDS)
-    poses = np.frombuffer(bytearray().join(maze.pose for maze in mazes), np.float32)
-    return Courses(
-        words,
-        starts_of(tables) // words.strides[0],
-        poses.reshape(len(mazes), -1),
-        np.array([maze.side for maze in mazes]),
-        np.array([maze.steps for maze in mazes]),
-    )
 
 
 def run_trials(
@@ -136,7 +121,7 @@ def run_trials(
     detail: Literal["steps", "ends", "paths"] = "steps",
     device: Device = "cpu",
 ) -> Results:
-    """Run checked jobs, even those that repeat."""
+    """Run checked jobs, even those that repeat. A failure's `steps` are minus those simulated."""
     robots, driven = settings_of(networks, robot, "maze", Robot)
     longest = max((maze.steps for maze in mazes), default=0) if detail == "paths" else 0
     count = jobs.total
@@ -155,17 +140,17 @@ def run_trials(
     ) -> None:
         robot = robots[group // 2]
         packed = pack_all(networks, len(robot.inputs), len(OUTPUTS))
-        for maze in mazes:
+        for maze in unchecked and mazes:
             maze.check(robot)
         if jobs.total:
             batch = Batch(packed, courses_of(mazes), (robot.body, mazes[0].side > 0), jobs, results)
             simulate(TRIALS, batch, threads, device)
 
-    on_grid = [maze.side > 0 for maze in mazes]
-    if len(robots) == 1 and len(set(on_grid)) < 2:
+    unchecked = () if isinstance(mazes, Mazes) and mazes.are_all(GRID) else mazes
+    if len(robots) == 1 and len({maze.side > 0 for maze in unchecked}) < 2:
         run(networks, mazes, jobs, results, 0)
     else:  # the kernel takes one robot and one kind of wall at a time
         pairs = jobs.pairs()
-        groups = 2 * driven[pairs[:, 0]] + np.array(on_grid, int)[pairs[:, 1]]
+        groups = 2 * driven[pairs[:, 0]] + np.array([maze.side > 0 for maze in mazes])[pairs[:, 1]]
         run_in_groups(run, networks, mazes, pairs, results, groups)
     return results

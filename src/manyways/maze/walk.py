@@ -11,6 +11,7 @@ from manyways.lanes.rows import bitmask, load, rows, store
 from manyways.maze.drive import AGE, Constants, Courses, Robots, look_up_cells, place
 from manyways.maze.grid import CELL
 from manyways.maze.maze import MAX_COORDINATE, Maze
+from manyways.maze.mazes import checked_mazes, courses_of
 from manyways.maze.robot import (
     HEADING,
     OUTPUTS,
@@ -23,7 +24,6 @@ from manyways.maze.robot import (
     move,
     sense,
 )
-from manyways.maze.trials import checked_mazes, courses_of
 from manyways.worlds.groups import Given, as_settings
 from manyways.worlds.stepper import BEGIN, Stepper, checked_action
 

@@ -39,11 +39,6 @@ class Mutation(Settings):
         genes, _ = self._mutated(network.genes, starts, np.zeros(1, np.int64), network.layout, rng)
         return Network._of_sound(read_only(genes), network.layout, inherited(network))
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether `children` does what calls would, which a subclass may have changed."""
-        return type(self).__call__ is Mutation.__call__
-
     def children(
         self, networks: Networks, parents: ArrayLike, rng: np.random.Generator
     ) -> Networks:
@@ -105,7 +100,7 @@ def _mutate(
 ) -> int:
     before = count
     while count == before:
-        operator = roulette(stream, odds)
+        operator = roulette(chance(stream), odds)
         if operator == _CONNECTION:
             count = add_connection(genes, count, layout, limit, stream, scratch)
         elif operator == _NEURON:
@@ -122,7 +117,7 @@ def _mutate(
 
 @inlined
 def _change_weights(genes: np.ndarray, sigma: float, limit: float, stream: np.ndarray) -> None:
-    kind = roulette(stream, _WEIGHT_CHANGES)
+    kind = roulette(chance(stream), _WEIGHT_CHANGES)
     wanted = kind % 3 + 1
     for index in range(len(genes)):  # selection sampling: every set of that size is as likely
         if below(stream, len(genes) - index) < wanted:

@@ -19,7 +19,7 @@ from manyways.neat.genes import GENE, Layout, checked_genomes, checked_layout, c
 from manyways.neat.layered import layered
 from manyways.neat.network import Network, inherited
 from manyways.neat.packed import Packed
-from manyways.neat.parts import join_parts, take_parts
+from manyways.neat.parts import hash_parts, join_parts, take_parts
 from manyways.neat.program import pack
 
 S = TypeVar("S", bound=Settings)
@@ -108,6 +108,8 @@ class Networks(Frozen, Sequence[Network]):
         taken._fix(_members=self._members[chosen])
         if "packed" in vars(self):
             taken._fix(packed=Packed.of(*take_parts(self.packed[:2], chosen), *self.layout[:2]))
+        if "hashes" in vars(self):
+            taken._fix(hashes=self.hashes.take(chosen))
         return taken
 
     def copy(self) -> "Networks":
@@ -124,6 +126,7 @@ class Networks(Frozen, Sequence[Network]):
         both = self._of_sound(*genomes, self.layout)
         both._fix(
             _members=np.concatenate([self._members, others._members]),
+            hashes=np.concatenate([self.hashes, others.hashes]),
             packed=Packed.of(*join_parts(self.packed[:2], others.packed[:2]), *self.layout[:2]),
         )
         return both
@@ -149,6 +152,11 @@ class Networks(Frozen, Sequence[Network]):
     def packed(self) -> Packed:
         programs, starts = pack(self.genes, self.starts, *self.layout)
         return Packed.of(programs, starts, *self.layout[:2])
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """(networks,): 64 bits that stand for each one's program."""
+        return hash_parts(self.packed[:2])
 
     def __call__(self, cases: ArrayLike) -> np.ndarray:
         """(cases, inputs) to (networks, cases, outputs).

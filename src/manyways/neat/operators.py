@@ -21,6 +21,7 @@ from manyways.neat.genes import (
     starts_node,
 )
 from manyways.neat.neurons import SIGMOID
+from manyways.neat.parts import copy_into
 
 ROOM = 4
 _TRIES = 30
@@ -28,8 +29,7 @@ _TRIES = 30
 
 @inlined
 def copy_genes(source: np.ndarray, buffer: np.ndarray) -> int:
-    for index in range(len(source)):
-        buffer[index] = source[index]
+    copy_into(buffer, source)
     return len(source)
 
 
