@@ -263,12 +263,12 @@ def study_domain(notes):
         import mock_driver
 
         from manyways.asteroids.blend import BLEND
-        from manyways.runs import loop
+        from manyways.runs import background
 
         domain, calls = BLEND.setup(settings, threads, device), []
         if os.getpid() == parent or device == "cpu":
             return domain
-        mocked, loop._CHECKPOINT_SECONDS = mock_driver.for_this_process(), 0
+        mocked, background._SECONDS = mock_driver.for_this_process(), 0
         mocked.on_launch = (notes / str(os.getpid())).touch
 
         def fly(networks, seeds):

@@ -12,7 +12,7 @@ from toys import archer, ranges, reach
 
 import manyways as mw
 from manyways import asteroids, maze
-from manyways.runs import loop
+from manyways.runs import background
 
 
 def keys(genomes):
@@ -97,8 +97,8 @@ def test_every_run_counts_its_evaluations(preset, small_run):
 def test_on_step_sees_each_row_and_a_run_in_progress_and_can_end_it(
     small_run, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(loop, "_CHECKPOINT_SHARE", 1e9)
+    monkeypatch.setattr(background, "_SECONDS", 0)
+    monkeypatch.setattr(background, "_SHARE", 1e9)
     rows, whole = [], mw.open(small_run("mcc"))
 
     def watch(step, row):

@@ -205,8 +205,8 @@ def test_a_study_keeps_edits_to_its_files(study):
 def test_a_broken_off_run_goes_on_from_a_checkpoint_of_the_same_settings(
     changes, steps, study, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("manyways.runs.loop._CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("manyways.runs.loop._CHECKPOINT_SHARE", math.inf)
+    monkeypatch.setattr("manyways.runs.background._SECONDS", 0)
+    monkeypatch.setattr("manyways.runs.background._SHARE", math.inf)
     STOP.add(15)
     assert study(runs=1).result["failed"] == 1
     done = study(runs=1, **changes)

@@ -18,8 +18,8 @@ pytestmark = pytest.mark.slow
 EAGER = """
 from manyways.app import cli
 cli.stop_on_interrupt()
-from manyways.runs import loop
-loop._CHECKPOINT_SECONDS, loop._CHECKPOINT_SHARE = 0.05, 0.5
+from manyways.runs import background
+background._SECONDS, background._SHARE = 0.05, 0.5
 cli.app()
 """
 

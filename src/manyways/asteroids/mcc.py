@@ -18,10 +18,12 @@ from manyways.coevolution.criterion import Batched
 from manyways.coevolution.population import MAX_CAPACITY, QueueSettings
 from manyways.drawing.scene import Scene
 from manyways.experiments.domain import Domain, Find, Presentation, Result
+from manyways.experiments.genomes import task_key
 from manyways.experiments.settings import AgentSettings, BootstrapSettings, CriterionSettings
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.variety import Distances, by_rows
+from manyways.worlds.resident import Resident
 
 _MOST_FRAMES = 600
 
@@ -50,8 +52,15 @@ def _setup(settings: MccAsteroidsSettings, threads: int, device: Any) -> Domain:
     rules = settings.game
 
     def cleared(pilots: Networks, levels: Sequence[Level], pairs: np.ndarray, seed: int) -> Result:
-        starts = checked_starts(levels)
-        games = run_games(pilots, starts, pairs, threads, rules, UNWATCHED, device=device)
+        games = run_games(
+            pilots,
+            levels if isinstance(levels, Resident) else _collect(levels),
+            pairs,
+            threads,
+            rules,
+            UNWATCHED,
+            device=device,
+        )
         return Result(solved=games.cleared, steps=games.steps)
 
     def guide(pilots: Networks, level: Level) -> Result:
@@ -63,7 +72,7 @@ def _setup(settings: MccAsteroidsSettings, threads: int, device: Any) -> Domain:
         return film(pilot, level, rules, max(REAL_TIME, -(-steps // _MOST_FRAMES)))
 
     return Domain(
-        Batched(cleared, waves=4, deterministic=True),
+        Batched(cleared, waves=4, deterministic=True, collect=_collect),
         rules.inputs,
         OUTPUTS,
         new_task=partial(random_level, rules=rules),
@@ -83,6 +92,11 @@ def _setup(settings: MccAsteroidsSettings, threads: int, device: Any) -> Domain:
             load=load_level,
         ),
     )
+
+
+def _collect(levels: Sequence[Level]) -> Resident:
+    checked: list[Any] = checked_starts(levels)
+    return Resident(checked, keys=np.array([hash(task_key(level)) for level in checked]))
 
 
 def _differences(finds: Sequence[Find]) -> Distances:

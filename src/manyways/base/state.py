@@ -30,7 +30,7 @@ State = dict[str, Any]
 FORMAT = 2
 UNRECORDED = -2  # in place of an id that an older format did not keep
 _MOST_COMPRESSION = 50
-_CHUNK = 2**20
+_CHUNK, _MOST_COPIED = 2**20, 2**23  # bytes
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -66,6 +66,29 @@ class _Pool:
 
 def save_state(path: AnyPath, state: State) -> None:
     """Replace `path` atomically. Saving takes little memory beyond the state's own."""
+    _write(path, _members(state))
+
+
+def saving(path: AnyPath, state: State, before: Callable[[], None]) -> Callable[[], None]:
+    """What is left to do of `before` and `save_state`. The state may change meanwhile.
+
+    One that is too large to copy is saved at once.
+    """
+    members = _members(state)
+
+    def finish() -> None:
+        before()
+        _write(path, members)
+
+    if sum(pool.size * pool.dtype.itemsize for pool in members) > _MOST_COPIED:
+        finish()
+        return lambda: None
+    for pool in members:
+        pool.parts = [np.frombuffer(b"".join(pool.chunks()), np.uint8)]
+    return finish
+
+
+def _members(state: State) -> list[_Pool]:
     pools: dict[np.dtype, tuple[int, _Pool]] = {}
 
     def place(array: np.ndarray) -> list[Any]:
@@ -77,7 +100,10 @@ def save_state(path: AnyPath, state: State) -> None:
         return [number, pool.size - array.size, array.shape]
 
     tree = np.frombuffer(to_json(_encoded(state, place)).encode(), np.uint8)
-    members = [*(pool for _, pool in pools.values()), _Pool("tree", tree.dtype, len(tree), [tree])]
+    return [*(pool for _, pool in pools.values()), _Pool("tree", tree.dtype, len(tree), [tree])]
+
+
+def _write(path: AnyPath, members: list[_Pool]) -> None:
     digest = _digest((pool, pool.chunks()) for pool in members)
     with replacing(path, durable=True) as file, zipfile.ZipFile(file, "w") as archive:
         for name, value in (("format", FORMAT), ("digest", digest)):

@@ -44,7 +44,7 @@ def bootstrap(
             f"there must be from 1 to {agents} seed tasks, one or more agents for each, not"
             f" {len(tasks)}"
         )
-    unfinished, failed = set(range(len(tasks))), threading.Event()
+    unfinished, failed, making = set(range(len(tasks))), threading.Event(), threading.Lock()
 
     def settle(index: int, others: list[Network]) -> tuple[list[Network], Any, list[str]]:
         """A task's solvers, apart from the others; the task or its replacement; and notes."""
@@ -68,7 +68,8 @@ def bootstrap(
                 )
             else:
                 notes.append(f"Replaced {name}: unsolved after {budget:,} evaluations.")
-                task, found = new_task(rng), []
+                with making:
+                    task, found = new_task(rng), []
         unfinished.discard(index)
         return found, task, notes
 

@@ -131,6 +131,7 @@ class Coevolving(Host, CoevolutionExperiment):
             tasks[f"seed {self.shown.task} {number + 1}"] = self.domain.new_task(rng)
         agents = max(s.bootstrap.agents, len(tasks))
         self.log(f"Evolving {agents} seed agents that solve the first {self.task_name}.")
+        own = self.declare()  # a user's own parts may not be safe in threads
         return bootstrap(
             list(tasks.values()),
             self._attempt,
@@ -141,7 +142,7 @@ class Coevolving(Host, CoevolutionExperiment):
             new_task,
             list(tasks),
             self.log,
-            self.threads if self._collect else 1,
+            self.threads if self._collect and not (own.guide or own.distance) else 1,
         )
 
     def _new_search(self, seed: int) -> Any:

@@ -43,22 +43,24 @@ class Log:
 
     def __init__(self, path: Path | None, record: np.dtype, size: int = 0, crc: int = 0) -> None:
         self.path, self.record, self.size, self.crc = path, record, size, crc
-        self._pending, self._unsynced = bytearray(), False
+        self._pending = bytearray()
 
     def append(self, data: bytes) -> None:
         self._pending += data
         self.size += len(data)
 
-    def flush(self, above: int = 0, durable: bool = False) -> None:
-        if self.path and (len(self._pending) > above or (durable and self._unsynced)):
+    def flush(self, above: int = 0) -> None:
+        if self.path and len(self._pending) > above:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with open(self.path, "ab") as file:
                 file.write(self._pending)
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            self.crc = zlib.crc32(self._pending, self.crc)
-            self._pending, self._unsynced = bytearray(), not durable
+            self.crc, self._pending = zlib.crc32(self._pending, self.crc), bytearray()
+
+    def sync(self) -> None:
+        """Wait until what has been flushed is on the disk. Another thread may do this."""
+        if self.path and self.path.exists():
+            with open(self.path, "ab") as file:
+                os.fsync(file.fileno())
 
     def rows(self) -> np.ndarray:
         """All the records, mapped into memory, so that only those that are read cost any."""
@@ -125,11 +127,15 @@ class History:
             log.flush(_BUFFER)
 
     def state(self) -> State:
-        """Puts all on disk first, so that a checkpoint never knows more than the files hold."""
+        """A checkpoint must `sync` before it stores this, or it may know more than the files."""
         for log in self._logs.values():
-            log.flush(durable=True)
+            log.flush()
         logs = {name: [log.size, log.crc] for name, log in self._logs.items()}
         return {"notes": self.notes, "logs": logs}
+
+    def sync(self) -> None:
+        for log in self._logs.values():
+            log.sync()
 
     def record(self, kind: str, genomes: Sequence[bytes], **columns: Any) -> None:
         """Add births, with some of BIRTH's columns. An empty genome is one that is not kept."""

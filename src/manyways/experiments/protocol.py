@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -21,6 +22,7 @@ class RunSettings(Settings):
     seed: int = setting(0, "Fixes the whole run.", 0, 2**63 - 1)
 
     @classmethod
+    @lru_cache(64)
     def length_key(cls) -> str:
         for key in ("generations", "batches"):
             if key in cls.model_fields:

@@ -17,10 +17,11 @@ from manyways.experiments.domain import Domain, Result, with_means
 from manyways.experiments.episodes import mean_behaviors
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks, checked_networks
-from manyways.worlds.batches import Problem, run_episodes
+from manyways.worlds.batches import episodes_of, run_episodes
 from manyways.worlds.episode import Episode, InKernel, InPython
 from manyways.worlds.groups import Given, as_settings
 from manyways.worlds.jobs import Jobs, each_on_all
+from manyways.worlds.resident import Resident
 from manyways.worlds.script import ROLES, Script, called
 from manyways.worlds.tasks import encoded
 from manyways.worlds.traced import Program, traced
@@ -136,7 +137,7 @@ class World:
     def _ready(self) -> "World":
         return self.compiled() if self._chosen is None else self
 
-    def _problem(self, task: Any, seed: int) -> Problem:
+    def _problem(self, task: Any, seed: int) -> tuple[Program, np.ndarray]:
         form, words = encoded(task, seed)
         if (key := repr(form)) not in self._programs:
             self._programs[key] = traced(self._script, form)
@@ -148,13 +149,12 @@ class World:
         world, networks, seeds = self._ready(), checked_networks(networks), in_order(seeds, "seeds")
         if np.ndim(seeds) != 1 or not len(seeds):
             raise InputError(f"seeds must be a list of one or more, not {seeds!r:.60}")
-        problems, shape = (
-            [world._problem(task, seed) for seed in seeds],
-            (len(networks), len(seeds)),
-        )
+        problems = episodes_of([task] * len(seeds), [world._problem(task, seed) for seed in seeds])
+        shape = len(networks), len(seeds)
         networks, jobs = each_on_all(networks, len(seeds))
-        steps, figures = run_episodes(networks, problems, jobs, self.output_count, threads, device)
-        names = problems[0][0].figures
+        names, (steps, figures) = run_episodes(
+            networks, problems, jobs, self.output_count, threads, device
+        )
         return names, figures.reshape(*shape, len(names)), steps.reshape(shape)
 
 
@@ -172,14 +172,15 @@ class _Setup:
         def play(networks: Networks, seeds: Sequence[int]) -> Result:
             return _for_domain(*world._play_all(networks, seeds, None, threads, device))
 
-        def attempt(agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int) -> Result:
-            used, numbers = np.unique(pairs[:, 1], return_inverse=True)
-            problems = [world._problem(tasks[index], seed) for index in used.tolist()]
-            jobs = Jobs(np.column_stack([pairs[:, 0], numbers]))
-            steps, figures = run_episodes(
-                agents, problems, jobs, world.output_count, threads, device
+        def collect(tasks: Sequence[Any]) -> Resident:
+            return episodes_of(tasks, [world._problem(task, 0) for task in tasks])
+
+        def attempt(agents: Networks, tasks: Any, pairs: np.ndarray, seed: int) -> Result:
+            problems = tasks if isinstance(tasks, Resident) else collect(tasks)
+            names, (steps, figures) = run_episodes(
+                agents, problems, Jobs(pairs), world.output_count, threads, device, seed
             )
-            return _for_domain(problems[0][0].figures, figures[:, None], steps[:, None])
+            return _for_domain(names, figures[:, None], steps[:, None])
 
         def draw(network: Network, *arguments: Any) -> Scene:
             *task, seed = arguments
@@ -190,7 +191,7 @@ class _Setup:
         elif new_task:
             first = with_means(new_task, settings=settings)(generator(0))
         domain = Domain(
-            Batched(attempt, _WAVES) if "mutate" in self._parts else Batched(play),
+            Batched(attempt, _WAVES, collect=collect) if "mutate" in self._parts else Batched(play),
             1,
             world.outputs,
             draw=draw if world.draw else None,

@@ -99,9 +99,8 @@ class MazeMutation(GeneMoves):
         if not mazes.are_all(DIVIDED):
             return [self(mazes[parent], rng) for parent in parents]
         kinds = mazes.columns["kinds"].take(parents)  # which also checks them
-        return mazes.with_genes(
-            parents, *self._mutated(*mazes.columns["genes"], parents, kinds, rng)
-        )  # type: ignore[call-arg]
+        genes, starts = mazes.columns["genes"]
+        return mazes.with_genes(parents, *self._mutated(genes, starts, parents, kinds, rng))
 
     def _mutated(
         self,

@@ -1,7 +1,6 @@
 """Step an experiment to its end, with checkpoints, and write what it found."""
 
 import platform
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -14,7 +13,7 @@ import numpy as np
 
 from manyways.base.errors import InputError
 from manyways.base.files import check_version, to_json, write_json, write_text
-from manyways.base.state import State, expecting_state, load_state, save_state
+from manyways.base.state import State, expecting_state, load_state, saving
 from manyways.experiments.history import History
 from manyways.experiments.protocol import (
     Exhibit,
@@ -25,6 +24,7 @@ from manyways.experiments.protocol import (
     device_in,
 )
 from manyways.lanes.threads import using_threads
+from manyways.runs.background import Background
 from manyways.runs.config import change_value
 from manyways.runs.folder import (
     CHECKPOINT,
@@ -40,8 +40,6 @@ from manyways.runs.folder import (
 from manyways.runs.metrics import Metrics
 from manyways.runs.publishing import published, publishing
 
-_CHECKPOINT_SECONDS = 2.0
-_CHECKPOINT_SHARE = 0.03  # of the time, at most
 STEP_NAMES = {"generations": "generation", "batches": "batch"}
 OnStep = Callable[[int, dict[str, float]], Any]
 
@@ -88,7 +86,7 @@ class Run:
         self.experiment = plan.experiment(
             plan.settings.with_files(lambda name: str(folder / name)), threads, watcher.log
         )
-        self.metrics = Metrics()
+        self.metrics, self._background = Metrics(), Background()
         if (folder / CHECKPOINT).exists():
             self._restore()
         else:
@@ -96,17 +94,14 @@ class Run:
 
     def advance(self, on_step: OnStep | None = None) -> None:
         """Step to the end, with checkpoints, or until `on_step` returns True."""
-        due = time.monotonic() + _CHECKPOINT_SECONDS
         while not self.complete:
             row = self.step()
             with self._saving_on_error(lambda: True):
                 answer = on_step(len(self.metrics), row) if on_step else None
             if answer is True or answer is np.True_:
                 break
-            if (began := time.monotonic()) > due:
-                self.checkpoint()
-                cost = time.monotonic() - began
-                due = began + max(_CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
+            if self._background.due:
+                self.checkpoint(wait=on_step is not None)  # which may open the folder
         self.checkpoint()
 
     def step(self) -> dict[str, float]:
@@ -142,7 +137,7 @@ class Run:
         key = self.plan.settings.length_key()
         self.plan = replace(self.plan, settings=self.plan.settings.changed({key: length}))
         self.experiment.settings = self.experiment.settings.changed({key: length})
-        self._publish_metrics()
+        self._publish_metrics(self.metrics)
         change_value(self.folder / CONFIG, key, length)
 
     def adopt(self) -> None:
@@ -154,8 +149,13 @@ class Run:
     def complete(self) -> bool:
         return len(self.metrics) >= self.plan.settings.run_length or self.experiment.finished
 
-    def checkpoint(self) -> None:
-        state = {
+    def checkpoint(self, wait: bool = True) -> None:
+        self._background.start(self._prepare_checkpoint)
+        if wait:
+            self._background.wait()
+
+    def _prepare_checkpoint(self) -> Callable[[], None]:
+        state: State = {
             "format": FORMAT,
             "settings": self._fixed_settings(),
             "metrics": self.metrics.state(),
@@ -163,8 +163,14 @@ class Run:
             "finished": bool(self.experiment.finished),
             "history": self.experiment.run_history.state(),
         }
-        save_state(self.folder / CHECKPOINT, state)
-        self._publish_metrics()
+        metrics, history = Metrics(state["metrics"]), self.experiment.run_history
+        save = saving(self.folder / CHECKPOINT, state, before=history.sync)
+
+        def write() -> None:
+            save()
+            self._publish_metrics(metrics)
+
+        return write
 
     def hand_out(self, folder: Path) -> Outcome:
         with using_threads(self.threads):
@@ -204,12 +210,13 @@ class Run:
         return outcome
 
     def close(self) -> None:
+        self._background.close()
         self.experiment.close()
 
-    def _publish_metrics(self) -> None:
+    def _publish_metrics(self, metrics: Metrics) -> None:
         """The summary goes, since it describes an earlier step."""
         with publishing(self.folder, self.watcher.log, drop=[SUMMARY]) as stage:
-            self.metrics.save(stage / METRICS)
+            metrics.save(stage / METRICS)
 
     def _fixed_settings(self) -> dict[str, Any]:
         settings = self.plan.settings

@@ -31,7 +31,7 @@ def encoded(task: Any, seed: int) -> tuple[Form, np.ndarray]:
 
     task = task.state() if hasattr(task, "from_state") else task
     form = None if task is None else form_of(task, "task")
-    head = list(divmod(checked_int(seed, "seed", 0, 2**64 - 1), 2**32))[::-1]
+    head = _halves(seed)
     end, parts = _SEED + _PART * len(arrays), []
     for array in arrays:
         head += [end, len(array)] if array.ndim else [array.view(np.uint32).item(), 0]
@@ -43,6 +43,17 @@ def encoded(task: Any, seed: int) -> tuple[Form, np.ndarray]:
         raise InputError(f"a world's task may have about {MOST_ITEMS:,} numbers, not {end:,}")
     words = [np.array(head, np.uint32), *parts]
     return form, np.concatenate([each.view(np.int32) for each in words])
+
+
+def reseeded(words: np.ndarray, starts: np.ndarray, seed: int) -> np.ndarray:
+    """A copy of the words of many tasks, all with this seed."""
+    copy = words.copy()
+    copy.view(np.uint32)[starts[:-1, None] + np.arange(_SEED)] = _halves(seed)
+    return copy
+
+
+def _halves(seed: int) -> list[int]:
+    return list(divmod(checked_int(seed, "seed", 0, 2**64 - 1), 2**32))[::-1]
 
 
 def decoded(form: Form, word: Callable[[Any], Any]) -> tuple[tuple[Any, Any], Any]:
