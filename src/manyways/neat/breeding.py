@@ -14,7 +14,7 @@ from manyways.neat.genes import GENE, Layout, marking_at
 from manyways.neat.networks import Networks
 from manyways.neat.neurons import ACTIVATIONS, Activation
 from manyways.neat.operators import ROOM, add_connection, add_neuron, copy_genes, delete_connection
-from manyways.neat.parts import hand_in
+from manyways.neat.parts import buffer, hand_in
 
 CLONE = -1  # in place of a mate: copy the parent unchanged
 _AT_ONCE = 512  # children that share a random stream, and so a thread
@@ -47,7 +47,7 @@ class Breeding(Settings):
         """A child for each (fitter parent, mate) row. One that is its own mate only mutates."""
         rates = _Rates(*attrgetter(*_Rates._fields)(self))
         room = (parents.starts[1:] - parents.starts[:-1] + ROOM)[couples[:, 0]].sum()
-        genes, starts = np.empty(room, GENE), np.zeros(len(couples) + 1, np.int64)
+        genes, starts = buffer(int(room), GENE), np.zeros(len(couples) + 1, np.int64)
         streams = rng.bit_generator.random_raw(-(-len(couples) // _AT_ONCE))
         given = parents.genes, parents.starts, couples, parents.layout, rates, streams
         together(_breed, (*given, genes, starts), threads_for(len(streams)))

@@ -14,7 +14,7 @@ from manyways.lanes.jit import lean_kernel
 from manyways.neat.genes import GENE, MAX_GENES, MAX_HIDDEN, MAX_OUTPUTS, Layout, checked_layout
 from manyways.neat.neurons import ACTIVATIONS
 from manyways.neat.packed import Packed
-from manyways.neat.program import pack
+from manyways.neat.packing import pack
 
 _MOST_WEIGHTS = 50_000_000
 

@@ -20,7 +20,7 @@ from manyways.neat.drawing import draw_network
 from manyways.neat.file import decode, encode, evaluation_order
 from manyways.neat.genes import GENE, MAX_GENES, Layout, checked_genomes, checked_layout
 from manyways.neat.neurons import ACTIVATIONS
-from manyways.neat.program import pack
+from manyways.neat.packing import pack
 
 _TRACE_SCALES = (1, 1, 1, 1 / 4, 1 / 8, 1 / 16)  # small inputs keep the outputs from saturating
 _INHERITED = ("domain", "inputs", "outputs", "settings")  # what stays true of a changed network

@@ -19,8 +19,8 @@ from manyways.neat.genes import GENE, Layout, checked_genomes, checked_layout, c
 from manyways.neat.layered import layered
 from manyways.neat.network import Network, inherited
 from manyways.neat.packed import Packed
+from manyways.neat.packing import pack
 from manyways.neat.parts import hash_parts, join_parts, take_parts
-from manyways.neat.program import pack
 
 S = TypeVar("S", bound=Settings)
 

@@ -80,7 +80,7 @@ def _depends_on(genes: np.ndarray, node: int, other: int, scratch: np.ndarray) -
             seen[first] = True
             for index in range(first, end_of_node(genes, first)):
                 stack[size] = genes[index].source
-                size += 1
+                size += genes[index].source >= 0  # an input depends on nothing
     return False
 
 

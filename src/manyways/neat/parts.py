@@ -16,6 +16,15 @@ from manyways.lanes.streams import scramble
 Parts = tuple[np.ndarray, np.ndarray]  # items end to end; where each part starts, and the last ends
 
 
+def buffer(size: int, dtype: Any) -> np.ndarray:
+    """Room for at least so many items. It comes in few sizes, so that freed memory fits again.
+
+    Fresh pages from the system would cost more than filling them.
+    """
+    step = 1 << max(size.bit_length() - 2, 0)
+    return np.empty(-(-size // step) * step, dtype)
+
+
 def take_parts(parts: Parts, indices: np.ndarray) -> Parts:
     """The parts at these indices, which must be in range. An item may be a row."""
     items, starts = parts
