@@ -158,16 +158,7 @@ def commands(folder):
         seconds, megabytes = command("run", preset, "--seed", 77, "--out", folder / name, *changes)
         return seconds, f"{span(seconds)}, {megabytes:.0f} MB"
 
-    paper, _ = run("mcc", "mcc")
-
-    wide = {"agents.capacity": 2500, "agents.batch": 400, "mazes.capacity": 500, "mazes.batch": 100}
-    brief, _ = run("brief", "mcc", batches=200)
-    seconds, shown = run("wide", "mcc", batches=200, **wide)
-    show(
-        "200 batches with queues and batches ten times the paper's: 100 times the pairs",
-        shown,
-        f"{seconds / brief:.1f} x 200 of the paper's",
-    )
+    run("mcc", "mcc")
     for preset, settings in {
         "mcc-control": {},
         "mcc-expanding": {"batches": 500},
@@ -198,8 +189,6 @@ def commands(folder):
         "`study maze-novelty --runs 20`",
         span(command("study", "maze-novelty", "--runs", 20, "--out", folder / "study")[0]),
     )
-    seconds, shown = run("long", "mcc", batches=20_000)
-    show("`run mcc`, 20,000 batches; networks grow all along", shown, f"{seconds / paper:.1f} x")
 
 
 def run(_):

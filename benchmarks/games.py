@@ -1,19 +1,17 @@
 """Asteroids: play, everything around it, and the state-action table."""
 
 import statistics
-import tempfile
 from typing import get_args
 from unittest.mock import patch
 
 import numpy as np
 from mazes import with_hidden
-from timing import best_time, best_times, command, show, span, timed, yardstick
+from timing import best_time, best_times, show, span, timed, yardstick
 
 import manyways as mw
 from manyways import asteroids
 from manyways.app.planning import plan_from
 from manyways.asteroids import games
-from manyways.base.state import load_state
 from manyways.worlds import simulation
 
 SEEDS = range(500, 510)
@@ -66,12 +64,8 @@ def run(yardsticks):
     for _ in range(200):
         experiment.step()
     compare("generation 200", experiment.search.ask(), pace)
-    with tempfile.TemporaryDirectory() as folder:
-        seconds, megabytes = command("run", "asteroids", "--seed", 11, "--out", folder)
-        experiment.restore(load_state(f"{folder}/checkpoint.npz")["experiment"])
     grown = with_hidden(experiment.search.ask(), 16, np.random.default_rng(0))
-    compare("generation 1,000, grown to 16 hidden or more", mw.Networks.of(grown), pace)
-    show("`manyways run asteroids`, whole process", f"{span(seconds)}, {megabytes:.0f} MB")
+    compare("the same grown", mw.Networks.of(grown), pace)
 
     costs = ", ".join(f"{name} {overhead(name) * 1e3:.1f}" for name in get_args(games.Behavior))
     show("all but play in a generation", f"{costs} ms")

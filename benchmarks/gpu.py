@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 from cuda.bindings import driver as cu
-from mazes import steps_in
+from mazes import simulated_steps
 from timing import best_time, show, span, timed
 
 import manyways as mw
@@ -38,7 +38,11 @@ def calls(folder, scale):
         def call(device):
             return maze.solve_all(networks, mazes, device=device)
 
-        return f"{len(networks) * len(mazes):,} {name}", call, lambda found: steps_in(found, mazes)
+        return (
+            f"{len(networks) * len(mazes):,} {name}",
+            call,
+            lambda _: simulated_steps(networks, mazes),
+        )
 
     def games(name, networks):
         def call(device):

@@ -1,20 +1,28 @@
-"""Maze trials and the whole mcc run."""
+"""Maze trials."""
 
 import json
-import statistics
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from timing import best_time, best_times, command, show, span, yardstick
+from timing import best_time, best_times, show, yardstick
 
 import manyways as mw
 from manyways import maze
+from manyways.maze.trials import run_trials
+from manyways.worlds.jobs import each_on_all
 
 
-def steps_in(results, mazes):
-    """As the yardstick counts them: a failed trial is its whole budget."""
+def budgeted_steps(results, mazes):
+    """Those that the yardstick simulates: it gives no trial up early."""
     return np.where(results > 0, results, [each.steps for each in mazes]).sum()
+
+
+def simulated_steps(networks, mazes):
+    """Those that `solve_all` simulates. It skips repeated mazes, and gives hopeless trials up."""
+    distinct = list({each.key: each for each in mazes}.values())
+    networks, jobs = each_on_all(networks, len(distinct))
+    return np.abs(run_trials(networks, distinct, jobs, None, None).steps).sum()
 
 
 def with_hidden(networks, hidden, rng):
@@ -48,7 +56,6 @@ def as_files(networks):
 
 
 def compare(name, work, lanes):
-    """Returns the yardstick's steps a second."""
     networks = [mw.Network.from_json(each) for each in work["networks"]]
     genes = [each["genes"] for each in work["mazes"]]
 
@@ -56,24 +63,25 @@ def compare(name, work, lanes):
         fresh = [network.described() for network in networks]
         return maze.solve_all(fresh, [maze.Maze.from_genes(each) for each in genes], threads)
 
-    steps = steps_in(solve(1), [maze.Maze.from_genes(each) for each in genes])
+    mazes = [maze.Maze.from_genes(each) for each in genes]
+    steps, whole = simulated_steps(networks, mazes), budgeted_steps(solve(1), mazes)
     theirs = [lanes.prepare(work)] if lanes else []
     one, two, *other = best_times(lambda: solve(1), lambda: solve(2), *theirs, repeats=15)
-    against = (
-        f"{other[0] / one:.2f} x the yardstick's {steps / other[0] / 1e6:.0f} M" if lanes else ""
+    against = lanes and (
+        f"{steps / one / (whole / other[0]):.2f} x the yardstick's {whole / other[0] / 1e6:.0f} M;"
+        f" done {other[0] / one:.2f} x sooner"
     )
-    show(f"`maze.solve_all`, {name}, 1 thread", f"{steps / one / 1e6:.0f} M steps/s", against)
+    show(f"`maze.solve_all`, {name}, 1 thread", f"{steps / one / 1e6:.0f} M steps/s", against or "")
     show(
         "the same, 2 threads", f"{steps / two / 1e6:.0f} M steps/s", f"{one / two:.2f} x one thread"
     )
-    return steps / other[0] if lanes else None
 
 
 def step_cost(networks, side, rng):
     """Every trial runs its whole budget here; `solve_all` would give hopeless ones up."""
     genes = maze.random_maze(rng, side**2, side).genes
     course = maze.Maze.from_genes(genes, side, steps=3000)
-    steps = steps_in(maze.explore(networks, course, 1)[0][:, None], [course])
+    steps = budgeted_steps(maze.explore(networks, course, 1)[0][:, None], [course])
     return best_time(lambda: maze.explore(networks, course, 1)) / steps
 
 
@@ -81,7 +89,7 @@ def run(yardsticks):
     lanes = yardstick(yardsticks, "maze_lanes")
     work = workload(yardsticks)
     rng = np.random.default_rng(5)
-    pace = compare("evolved agents and mazes", work, lanes)
+    compare("evolved agents and mazes", work, lanes)
     networks = [mw.Network.from_json(each) for each in work["networks"]]
     compare(
         "12 sparse hidden neurons",
@@ -92,24 +100,3 @@ def run(yardsticks):
     show(
         "a step in a 60 x 60 maze", f"{large * 1e9:.1f} ns", f"{large / small:.2f} x one in 10 x 10"
     )
-
-    with tempfile.TemporaryDirectory() as folder:
-        brief = ("run", "mcc", "--set", "batches=100")
-        cold, warm = (
-            command(*brief, "--out", Path(folder, name), NUMBA_CACHE_DIR=f"{folder}/cache")[0]
-            for name in "ab"
-        )
-        show("compiling for a first `run mcc`", span(cold - warm))
-        command(*brief, "--out", Path(folder, "warm"))
-        runs = [
-            command("run", "mcc", "--seed", seed, "--out", Path(folder, str(seed)))
-            for seed in range(11, 16)
-        ]
-    seconds = statistics.median(seconds for seconds, _ in runs)
-    against = f"the yardstick's time for {seconds * pace / 1e9:.2f} billion steps" if pace else ""
-    show(
-        "`manyways run mcc`, whole process, median of 5 seeds",
-        f"{span(seconds)}, {max(mb for _, mb in runs):.0f} MB",
-        against,
-    )
-    show("`manyways --help`", span(min(command("--help")[0] for _ in range(5))))

@@ -4,7 +4,7 @@ import argparse
 import importlib
 from pathlib import Path
 
-PARTS = ("mazes", "searches", "games", "worlds", "domains", "doors")
+PARTS = ("runs", "mazes", "searches", "games", "worlds", "domains", "doors")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
