@@ -44,12 +44,13 @@ def bootstrap(
             f"there must be from 1 to {agents} seed tasks, one or more agents for each, not"
             f" {len(tasks)}"
         )
+    names = names or [f"seed task {index + 1}" for index in range(len(tasks))]
     unfinished, failed, making = set(range(len(tasks))), threading.Event(), threading.Lock()
 
-    def settle(index: int, others: list[Network]) -> tuple[list[Network], Any, list[str]]:
-        """A task's solvers, apart from the others; the task or its replacement; and notes."""
-        rng, task, notes = generator(seed, _STREAM, index), tasks[index], list[str]()
-        name, found = names[index] if names else f"seed task {index + 1}", list[Network]()
+    def settle(index: int, others: list[Network]) -> tuple[list[Network], Any, int]:
+        """A task's solvers, apart from the others; its last replacement; and their count."""
+        rng, task, replaced = generator(seed, _STREAM, index), tasks[index], 0
+        found: list[Network] = []
         while len(found) < len(range(index, agents, len(tasks))):
             search, solver = new_search(int(rng.integers(2**63))), None
             taken = {each.key for each in (*others, *found)}
@@ -60,18 +61,17 @@ def bootstrap(
                     solver = _generation(search, attempt, task, taken)
             if solver:
                 found.append(solver)
-            elif new_task is None or len(notes) == _MOST_REPLACEMENTS:
-                tried = f", nor were {len(notes)} replacements" if notes else ""
+            elif new_task is None or replaced == _MOST_REPLACEMENTS:
+                tried = f", nor were {replaced} replacements" if replaced else ""
                 raise InputError(
-                    f"{name} was not solved in {budget:,} evaluations{tried}; raise the"
+                    f"{names[index]} was not solved in {budget:,} evaluations{tried}; raise the"
                     " bootstrap's budget or make it easier"
                 )
             else:
-                notes.append(f"Replaced {name}: unsolved after {budget:,} evaluations.")
                 with making:
-                    task, found = new_task(rng), []
+                    task, found, replaced = new_task(rng), [], replaced + 1
         unfinished.discard(index)
-        return found, task, notes
+        return found, task, replaced
 
     solvers, solved_tasks, cores = list[Network](), [], thread_count()
     with ThreadPoolExecutor(thread_count(threads)) as pool:
@@ -79,15 +79,16 @@ def bootstrap(
             firsts = (pool.map if threads > 1 else map)(
                 partial(settle, others=[]), range(len(tasks))
             )
-            for index, (found, task, notes) in enumerate(firsts):
+            for index, (found, task, replaced) in enumerate(firsts):
                 if {each.key for each in found} & {
                     each.key for each in solvers
                 }:  # as `start` can cause
-                    found, task, notes = settle(index, solvers)
+                    found, task, replaced = settle(index, solvers)
                 solvers += found
                 solved_tasks.append(task)
-                for note in notes:
-                    log(note)
+                if replaced:
+                    times = f" {replaced} times" if replaced > 1 else ""
+                    log(f"Replaced {names[index]}{times}: unsolved after {budget:,} evaluations.")
         finally:
             failed.set()
     return solvers, solved_tasks
