@@ -18,6 +18,8 @@ _NEAT_GENES = {
 NEAT_PYTHON: dict[str, str | None] = {
     **{f"{gene}_{part}": None for gene, parts in _NEAT_GENES.items() for part in parts.split()},
     "activation_default": "activation",
+    "activation_mutate_rate": "change_activation",
+    "activation_options": "mixed_activations",
     "compatibility_disjoint_coefficient": "structure_coefficient",
     "compatibility_threshold": "threshold",
     "compatibility_weight_coefficient": "weight_coefficient",
@@ -32,7 +34,7 @@ NEAT_PYTHON: dict[str, str | None] = {
     "no_fitness_termination": None,
     "node_add_prob": "add_neuron",
     "node_delete_prob": None,
-    "num_hidden": None,
+    "num_hidden": "hidden",
     "num_inputs": None,
     "num_outputs": None,
     "pop_size": "population",

@@ -1,7 +1,7 @@
 """NEAT's reproduction: first genomes, crossover, and independent chances of each mutation."""
 
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,18 +10,59 @@ from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import inlined, kernel
 from manyways.lanes.streams import below, chance, normal
 from manyways.lanes.threads import threads_for
-from manyways.neat.genes import GENE, Layout, marking_at
+from manyways.neat.genes import GENE, MAX_HIDDEN, Layout, marking_at
 from manyways.neat.networks import Networks
 from manyways.neat.neurons import ACTIVATIONS, Activation
-from manyways.neat.operators import ROOM, add_connection, add_neuron, copy_genes, delete_connection
-from manyways.neat.parts import buffer, hand_in
+from manyways.neat.operators import (
+    INHERIT,
+    ROOM,
+    add_connection,
+    add_neuron,
+    change_activation,
+    copy_genes,
+    delete_connection,
+)
+from manyways.neat.parts import buffer, hand_in, join_parts, take_parts
+from manyways.neat.scaling import folded, unfolded
 
 CLONE = -1  # in place of a mate: copy the parent unchanged
 _AT_ONCE = 512  # children that share a random stream, and so a thread
 
 
-class Breeding(Settings):
-    activation: Activation = setting("sigmoid", "The function of every neuron.")
+class Anatomy(Settings):
+    """How networks may differ from NEAT's plain ones."""
+
+    output_activation: Literal["same", Activation] = setting(
+        "same", "The function of the outputs, if it is another."
+    )
+    mixed_activations: tuple[Activation, ...] = setting(
+        (), "If given, each hidden neuron draws its function from these."
+    )
+    change_activation: float = setting(
+        0.05, "With those, the chance that one hidden neuron of a child draws again.", 0, 1
+    )
+    hidden: int = setting(0, "Hidden neurons of the first networks, in one layer.", 0, MAX_HIDDEN)
+    first_spread: float = setting(
+        0.0,
+        "If above 0, first weights suit the number of inputs: a neuron's sum has this deviation.",
+        0,
+        1000,
+    )
+    input_center: tuple[float, ...] = setting((), "Each input's usual value, if it is not 0.")
+    input_spread: tuple[float, ...] = setting(
+        (), "How far each input strays from that, if not by about 1. Weights are bred to suit."
+    )
+
+    def first_connections(self, layout: Layout) -> int:
+        return (layout.inputs + 1) * (layout.outputs + self.hidden) + self.hidden * layout.outputs
+
+    @property
+    def _scale(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        return self.input_center, self.input_spread
+
+
+class Breeding(Anatomy):
+    activation: Activation = setting("sigmoid", "The function of the neurons.")
     add_connection: float = setting(0.3, "Chance that a child gains a connection.", 0, 1)
     add_neuron: float = setting(0.04, "Chance that a child gains a neuron.", 0, 1)
     delete_connection: float = setting(0.0, "Chance that a child loses a connection.", 0, 1)
@@ -33,19 +74,47 @@ class Breeding(Settings):
     weight_limit: float = setting(5.0, "Weights stay within plus or minus this.", 0.001, 1000)
 
     def newborn(self, count: int, layout: Layout, rng: np.random.Generator) -> Networks:
-        """Fully connected networks with no hidden neuron."""
-        genes = np.empty((count, layout.outputs, layout.inputs + 1), GENE)
-        genes["target"] = np.arange(layout.outputs)[:, None]
-        genes["source"] = np.arange(layout.bias, 0)
-        genes["weight"] = rng.uniform(-1, 1, genes.shape) * min(
-            self.weight_start, self.weight_limit
-        )
-        genes["activation"] = ACTIVATIONS.index(self.activation)
-        return Networks._of_sound(genes.ravel(), np.arange(count + 1) * genes[0].size, layout)
+        """Each input feeds every neuron, and each hidden neuron every output."""
+        nodes = layout.outputs + self.hidden
+        targets, sources = np.mgrid[:nodes, layout.bias : nodes]
+        linked = (sources < 0) | ((sources >= layout.outputs) & (targets < layout.outputs))
+        genes = np.empty((count, np.count_nonzero(linked)), GENE)
+        genes["target"], genes["source"] = targets[linked], sources[linked]
+        # A sum of n terms that are uniform within r has the deviation r * sqrt(n / 3).
+        reach = self.first_spread * np.sqrt(3 / linked.sum(axis=1)[targets[linked]])
+        reach = np.minimum(reach if self.first_spread else self.weight_start, self.weight_limit)
+        genes["weight"] = rng.uniform(-1, 1, genes.shape) * reach
+        functions = np.full((count, nodes), ACTIVATIONS.index(self.activation))
+        if self.output_activation != "same":
+            functions[:, : layout.outputs] = ACTIVATIONS.index(self.output_activation)
+        if self.mixed_activations:
+            functions[:, layout.outputs :] = rng.choice(self._new_functions(), (count, self.hidden))
+        genes["activation"] = functions[:, targets[linked]]
+        networks = Networks._of_sound(genes.ravel(), np.arange(count + 1) * genes[0].size, layout)
+        return folded(networks, *self._scale) if any(self._scale) else networks
 
     def breed(self, parents: Networks, couples: np.ndarray, rng: np.random.Generator) -> Networks:
         """A child for each (fitter parent, mate) row. One that is its own mate only mutates."""
-        rates = _Rates(*attrgetter(*_Rates._fields)(self))
+        if not any(self._scale):
+            return self._children(parents, couples, rng)
+        children = self._children(unfolded(parents, *self._scale), couples, rng)
+        children = folded(children, *self._scale)
+        # The way there and back rounds, so a clone is taken from its parent.
+        both = join_parts((parents.genes, parents.starts), (children.genes, children.starts))
+        own = len(parents) + np.arange(len(couples))
+        genomes = take_parts(both, np.where(couples[:, 1] == CLONE, couples[:, 0], own))
+        return parents._offspring(*genomes, couples[:, 0])
+
+    def _new_functions(self) -> np.ndarray:
+        """What a new hidden neuron draws its activation from."""
+        if not self.mixed_activations and self.output_activation == "same":
+            return np.array([INHERIT])
+        return np.array(list(map(ACTIVATIONS.index, self.mixed_activations or [self.activation])))
+
+    def _children(
+        self, parents: Networks, couples: np.ndarray, rng: np.random.Generator
+    ) -> Networks:
+        rates = _Rates(self._new_functions(), *attrgetter(*_Rates._fields[1:])(self))
         room = (parents.starts[1:] - parents.starts[:-1] + ROOM)[couples[:, 0]].sum()
         genes, starts = buffer(int(room), GENE), np.zeros(len(couples) + 1, np.int64)
         streams = rng.bit_generator.random_raw(-(-len(couples) // _AT_ONCE))
@@ -55,6 +124,8 @@ class Breeding(Settings):
 
 
 class _Rates(NamedTuple):
+    functions: np.ndarray
+    change_activation: float
     add_connection: float
     add_neuron: float
     delete_connection: float
@@ -131,10 +202,14 @@ def _mutate(
     stream: np.ndarray,
     scratch: np.ndarray,
 ) -> int:
-    limit = rates.weight_limit
+    limit, choices = rates.weight_limit, len(rates.functions)
     start = min(rates.weight_start, limit)
     if chance(stream) < rates.add_neuron:
-        count = add_neuron(genes, count, layout, 0.0, stream)
+        function = rates.functions[below(stream, choices) if choices > 1 else 0]
+        count = add_neuron(genes, count, layout, 0.0, stream, function)
+    if choices > 1 and chance(stream) < rates.change_activation:
+        function = rates.functions[below(stream, choices)]
+        change_activation(genes[:count], layout.outputs, function, stream)
     if chance(stream) < rates.add_connection:
         count = add_connection(genes, count, layout, start, stream, scratch)
     if chance(stream) < rates.delete_connection:

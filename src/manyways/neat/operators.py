@@ -24,6 +24,7 @@ from manyways.neat.neurons import SIGMOID
 from manyways.neat.parts import copy_into
 
 ROOM = 4
+INHERIT = -1  # in place of an activation: that of a neuron which is there
 _TRIES = 30
 
 
@@ -114,7 +115,12 @@ def add_connection(
 
 @inlined
 def add_neuron(
-    genes: np.ndarray, count: int, layout: Layout, lead_out: float, stream: np.ndarray
+    genes: np.ndarray,
+    count: int,
+    layout: Layout,
+    lead_out: float,
+    stream: np.ndarray,
+    activation: int = INHERIT,
 ) -> int:
     """Split a connection. Its weight leads in and `lead_out` leads out.
 
@@ -128,16 +134,17 @@ def add_neuron(
         target = genes[at].target
         source = genes[at].source
         weight = genes[at].weight
-        activation = genes[at].activation
+        old = genes[at].activation
         if source < -layout.inputs:
             continue
+        # Outputs may have a function of their own, so a hidden neuron is the better model.
+        model = count - 1 if target < layout.outputs <= genes[count - 1].target else at
+        new = genes[model].activation if activation == INHERIT else activation
         node = _new_node(genes[:count], marking(target, source))
         count = _remove(genes, count, at)
-        count = _insert(genes, count, node, source, weight if lead_out else 1.0, activation)
-        count = _insert(genes, count, target, node, lead_out if lead_out else weight, activation)
-        return (
-            count if lead_out else _insert(genes, count, node, -layout.inputs - 1, 0.0, activation)
-        )
+        count = _insert(genes, count, node, source, weight if lead_out else 1.0, new)
+        count = _insert(genes, count, target, node, lead_out if lead_out else weight, old)
+        return count if lead_out else _insert(genes, count, node, -layout.inputs - 1, 0.0, new)
     return count
 
 
@@ -157,3 +164,13 @@ def delete_connection(genes: np.ndarray, count: int, stream: np.ndarray) -> int:
         if not starts_node(genes, at) or leads_into(genes[:count], at + 1, genes[at].target):
             return _remove(genes, count, at)
     return count
+
+
+@inlined
+def change_activation(genes: np.ndarray, outputs: int, activation: int, stream: np.ndarray) -> None:
+    """Of one hidden neuron, if there is any."""
+    hidden = count_hidden(genes, outputs)
+    if hidden:
+        first = first_into(genes, _node(genes, outputs, outputs + below(stream, hidden)))
+        for index in range(first, end_of_node(genes, first)):
+            genes[index].activation = activation

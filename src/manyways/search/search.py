@@ -12,7 +12,7 @@ from manyways.base.errors import InputError
 from manyways.base.files import AnyPath
 from manyways.base.settings import Settings, setting
 from manyways.base.state import State, expecting_state, load_state, require, save_state
-from manyways.neat.breeding import CLONE, Breeding
+from manyways.neat.breeding import CLONE, Anatomy, Breeding
 from manyways.neat.genes import MAX_GENES, Layout, checked_layout
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
@@ -52,7 +52,8 @@ class SearchSettings(
     ) -> "Search":
         """A Search with these settings, leaving out any that a subclass adds."""
         settings = {name: getattr(self, name) for name in SearchSettings.model_fields}
-        for name, field in (MapSettings.model_fields | EliteSettings.model_fields).items():
+        newer = MapSettings.model_fields | EliteSettings.model_fields | Anatomy.model_fields
+        for name, field in newer.items():
             if type(self).model_fields[name].description != field.description:
                 del settings[name]  # a subclass has taken the name
         return Search(inputs, outputs, seed, distance, start, **settings | changes)
@@ -86,7 +87,7 @@ class Search:
             )
         self._settings = SearchSettings(**defaults | settings)
         layout = checked_layout((inputs, outputs, self.settings.recurrent))
-        population, genes = self.settings.population, (layout.inputs + 1) * layout.outputs
+        population, genes = self.settings.population, self.settings.first_connections(layout)
         if genes > MAX_GENES or genes * population > MAX_POPULATION_GENES:
             raise InputError(
                 f"{population:,} networks of {genes:,} connections are over the"
