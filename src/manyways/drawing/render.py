@@ -1,5 +1,6 @@
 """Draw scenes with Matplotlib, with no display and none of its global state."""
 
+import base64
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -106,6 +107,10 @@ def _draw(axes: Axes, shape: Shape) -> Any:
             va="center",
             parse_math=False,
         )
+    if shape.kind == "image":
+        x, y, width, height = numbers.ravel()
+        image = Image.open(io.BytesIO(base64.b64decode(shape.text)), formats=["PNG"])
+        return axes.imshow(image.convert("RGBA"), extent=(x, x + width, y + height, y), zorder=1)
     collection: Any
     if shape.kind in ("lines", "path"):
         lines: Any = (

@@ -11,7 +11,7 @@ from manyways.base.errors import InputError
 INK, PAPER, FAINT = "#1f2937", "#ffffff", "#cbd5e1"
 BLUE, ORANGE, GREEN, RED = "#2563eb", "#ea580c", "#16a34a", "#dc2626"
 
-Kind = Literal["lines", "path", "area", "boxes", "discs", "rings", "text"]
+Kind = Literal["lines", "path", "area", "boxes", "discs", "rings", "text", "image"]
 _KINDS = get_args(Kind)
 
 
@@ -21,7 +21,7 @@ class Shape:
 
     lines: x1, y1, x2, y2. path: x, y; the report can play it. area: the corners' x, y.
     boxes: left, top, width, height. discs and rings: x, y, radius. text: one x, y, the middle of
-    `text`, whose height is `width`.
+    `text`, whose height is `width`. image: one box, filled by the PNG that `text` holds in base64.
     """
 
     kind: Kind

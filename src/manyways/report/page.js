@@ -1,6 +1,15 @@
 "use strict";
 
 const FRAME_MS = 45, PAGE_MS = 500, REST_FRAMES = 25;
+const images = new Map();
+
+// Before a gallery starts, so that no frame is drawn without its picture.
+function loadImages(scenes) {
+  const shapes = scenes.flatMap(scene => [...scene.shapes, ...scene.frames.flatMap(([shapes]) => shapes)]);
+  return Promise.all(shapes.filter(([kind]) => kind === "image").map(([, , , , png]) => new Promise(done => {
+    images.set(png, Object.assign(new Image(), { onload: done, onerror: done, src: `data:image/png;base64,${png}` }));
+  })));
+}
 
 // Draws one shape. A path is drawn only as far as `moment`, with a disc at its head.
 function drawShape(pen, [kind, numbers, color, width, text], moment) {
@@ -10,6 +19,8 @@ function drawShape(pen, [kind, numbers, color, width, text], moment) {
   if (kind === "text") {
     pen.font = `${width}px system-ui, sans-serif`;
     pen.fillText(text, ...numbers);
+  } else if (kind === "image") {
+    pen.drawImage(images.get(text), ...numbers);
   } else if (kind === "lines") {
     for (let i = 0; i < numbers.length; i += 4) {
       pen.moveTo(numbers[i], numbers[i + 1]);
@@ -56,8 +67,9 @@ function duration(scene) {
 }
 
 // The slider steps through pages, or through time on a single page. Play moves whichever moves.
-function startGallery(section) {
+async function startGallery(section) {
   const pages = JSON.parse(section.querySelector("script").textContent);
+  await loadImages(pages.flatMap(([, scenes]) => scenes));
   const [button, slider, label, box] = ["button", "input", "output", ".scenes"].map(name => section.querySelector(name));
   const paged = pages.length > 1, most = Math.max(...pages.map(([, scenes]) => scenes.length));
   let page = pages.length - 1, moment = Infinity, timer = null;
