@@ -14,7 +14,16 @@ from manyways import asteroids, maze
 from manyways.base.state import load_state
 
 FORMATS = sorted(Path(__file__).with_name("fixtures").glob("format-*.tar.xz"))
-COEVOLUTIONS = [preset for preset in SMALL if "batches" in SMALL[preset]]
+RELEASED = (
+    "mcc",
+    "mcc-control",
+    "mcc-expanding",
+    "mcc-asteroids",
+    "asteroids",
+    "maze-novelty",
+    "gym",
+)
+COEVOLUTIONS = [preset for preset in RELEASED if "batches" in SMALL[preset]]
 # A later release may choose another champion, or count what an old one did not.
 MAY_CHANGE = {"held_out_score", "action_distance_met", "action_distances_met"}
 
@@ -40,7 +49,7 @@ def begins_with(longer, shorter):
     return all(old.items() <= new.items() for old, new in zip(shorter, longer, strict=False))
 
 
-@pytest.mark.parametrize("preset", SMALL)
+@pytest.mark.parametrize("preset", RELEASED)
 def test_a_run_opens_resumes_and_reports(preset, stored):
     folder, key = stored / preset, "batches" if preset in COEVOLUTIONS else "generations"
     summary, before = (

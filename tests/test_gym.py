@@ -52,7 +52,7 @@ def test_our_environments_are_the_fast_domains():
     [
         {"env": "Pendulum-v1", "options": {"g": 5.0}, "novelty": 0.5},
         {"env": "FrozenLake-v1", "behavior": "mean", "novelty": 1},
-        {"env": "manyways/Maze-v0"},
+        {"env": "manyways/Maze-v0", "render": False},
     ],
 )
 def test_other_spaces_and_blends(settings, tmp_path):
@@ -97,8 +97,8 @@ def test_an_unregistered_environment_in_worker_processes(tmp_path):
 
 def test_other_kinds_of_action_are_refused():
     env = Guess()
-    env.action_space = spaces.MultiBinary(2)
-    with pytest.raises(mw.InputError, match="Discrete or Box"):
+    env.action_space = spaces.Tuple([spaces.Discrete(2)])
+    with pytest.raises(mw.InputError, match="MultiBinary or Box"):
         Policy(grown(1, 1, 2)[0], env)
 
 
@@ -131,8 +131,8 @@ def test_an_episode_that_blows_up_costs_only_its_network(env, tmp_path):
 def test_files_name_the_environment_that_really_ran(tmp_path):
     mw.run(searching(Guess), SMALL["gym"], out=tmp_path / "own", progress=False)
     assert not [name for name, data in contents(tmp_path / "own").items() if b"CartPole" in data]
-    recorded = mw.load(tmp_path / "own/controllers/champion.json").metadata["settings"]
-    assert (recorded["env"], recorded["made_by"]) == ("Guess", "Mine.env_maker")
+    recorded = mw.load(tmp_path / "own/controllers/champion.json").metadata
+    assert (recorded["env"], recorded["domain"].partition(":")[2]) == ("Guess", "Mine")
     mw.run("gym", SMALL["gym"], env="CartPole", out=tmp_path / "latest", progress=False)
     assert (
         mw.load(tmp_path / "latest/controllers/champion.json").metadata["settings"]["env"]
@@ -165,9 +165,8 @@ class Sign(gymnasium.Env):
 
 
 def test_a_longer_run_finds_a_better_champion_under_a_ceiling(tmp_path):
-    short = mw.run(
-        searching(Sign), generations=2, population=50, out=tmp_path, threads=1, progress=False
-    )
+    linear = {"generations": 2, "population": 50, "hidden": 0}
+    short = mw.run(searching(Sign), linear, out=tmp_path, threads=1, progress=False)
     long = mw.resume(
         tmp_path, generations=120, experiment=searching(Sign), threads=1, progress=False
     )

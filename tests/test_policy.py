@@ -96,6 +96,23 @@ def test_a_discrete_action_is_the_largest_output():
     assert [act([x]) for x in (0.5, -0.5, 2)] == [-1, 0, 1]
 
 
+@pytest.mark.parametrize("dtype", [np.int64, np.uint8])
+def test_each_part_of_a_multidiscrete_action_is_the_largest_of_its_outputs(dtype):
+    space = spaces.MultiDiscrete([[3, 1], [2, 2]], dtype, start=[[0, 4], [7, 0]])
+    act = policy(space, ["relu", "abs", "square", "relu", "identity", "hat", "cube", "identity"])
+    played = [act([x]) for x in (0.25, -0.5, 2)]
+    assert [each.ravel().tolist() for each in played] == [[0, 4, 8, 1], [1, 4, 8, 0], [2, 4, 7, 0]]
+    assert all(space.contains(each) and each.dtype == dtype for each in played)
+
+
+def test_a_multibinary_action_is_on_in_the_upper_half_of_an_outputs_range():
+    space = spaces.MultiBinary([2, 2])
+    act = policy(space, ["sigmoid", "identity", "relu", "tanh"])
+    played = [act([x]) for x in (-0.1, 0.1, 0.6)]
+    assert [each.ravel().tolist() for each in played] == [[0, 0, 0, 0], [1, 1, 0, 1], [1, 1, 1, 1]]
+    assert all(space.contains(each) and each.dtype == space.dtype for each in played)
+
+
 class Sentence(spaces.Space):
     """Like most spaces that environments define, it does not say whether it can be flattened."""
 

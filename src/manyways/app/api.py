@@ -224,6 +224,7 @@ def _opened(
             if short_name(str(made_by)) != short_name(base.preset):
                 watcher.log(f"This run was made by {made_by}, and is now given to {base.preset}.")
             names_gpu = device_in(values, base.settings) == "cuda"
+            values = base.settings._former_values() | values
             plan = Plan(base.preset, base.experiment, base.settings.changed(values), names_gpu)
         if arguments is not None:
             plan = _placed(plan, arguments, watcher)

@@ -1,9 +1,8 @@
-"""Draw one episode of a user's own domain, by a controller and a task from their files."""
+"""Draw one episode of a domain that has `draw`, by a controller and a task from their files."""
 
 from contextlib import closing
 from pathlib import Path
 
-from manyways.app.planning import Own, preset_plan
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
 from manyways.base.files import read_json
@@ -12,14 +11,13 @@ from manyways.experiments.coevolving import Coevolving
 from manyways.experiments.hosting import Host
 from manyways.experiments.protocol import readable
 from manyways.neat.network import Network
-from manyways.runs.loop import Watcher
+from manyways.runs.loop import Plan, Watcher
 
 
 def draw_episode(
-    own: Own, network: Network, file: Path, problem: Path | None, seed: int | None
+    plan: Plan, network: Network, file: Path, problem: Path | None, seed: int | None
 ) -> Scene:
     """With the domain's settings that the controller's file names."""
-    plan = preset_plan(None, own)
     seed = None if seed is None else checked_int(seed, "seed", 0, 2**63 - 1)
     with about(file):
         settings = plan.settings.changed(network.metadata.get("settings", {}))

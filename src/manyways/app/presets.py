@@ -41,6 +41,10 @@ PRESETS = {
         "manyways.asteroids.mcc:LEVELS",
     ),
     "gym": Preset("Evolve controllers for a Gymnasium environment.", "manyways.gym.evolve:GYM"),
+    "mcc-gym": Preset(
+        "Coevolve a Gymnasium environment's keywords and its controllers.",
+        "manyways.gym.coevolve:KEYWORDS",
+    ),
     "maze-novelty": Preset(
         "Novelty search in one deceptive maze, ours or yours.", "manyways.maze.novelty:NOVELTY"
     ),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from manyways.app.episode import draw_episode
-from manyways.app.planning import Own, names_code
+from manyways.app.planning import Own, names_code, preset_plan
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath, read_json
@@ -32,7 +32,7 @@ def replay(
     dartboard: bool = False,
     experiment: Own = None,
 ) -> Replay:
-    """Draw a controller's way through a maze, or film its game of Asteroids.
+    """Draw a controller's way through a maze, or film its game of Asteroids or Gymnasium episode.
 
     With no maze, level or seed, it takes one from its run that it solves, or else game 0. A maze or
     level that names its solver may stand in for the controller. A maze named after a controller
@@ -45,19 +45,22 @@ def replay(
     if problem is None and (solver := _solver_of(file)):
         file, problem = solver, file
     network = load(file)
-    if experiment:
-        scene = draw_episode(experiment, network, file, Path(problem) if problem else None, seed)
+    domain = network.metadata.get("domain") or {2: "maze", 4: "asteroids"}.get(network.outputs)
+    if experiment or domain in ("gym", "mcc-gym"):
+        plan = preset_plan(domain, experiment)
+        scene = draw_episode(plan, network, file, Path(problem) if problem else None, seed)
         picture = Path(out or _new_name(file.stem, ".gif" if scene.frames else ".png"))
         scene.save(picture)
         return Replay(picture, scene.caption)
-    domain = network.metadata.get("domain") or {2: "maze", 4: "asteroids"}.get(network.outputs)
     if names_code(str(domain)):
         raise InputError(
             f"{file} is of the domain {domain}, and a file may not import code; if you trust it,"
             f" add --experiment {domain} (in Python, experiment=)"
         )
     if domain not in ("maze", "asteroids"):
-        raise InputError(f"{file}: only maze agents and Asteroids pilots can be replayed")
+        raise InputError(
+            f"{file} names no domain that can be replayed; name yours with --experiment"
+        )
     if (seed is not None or dartboard) and domain == "maze":
         raise InputError(f"{file} is a maze agent; a seed and the dartboard belong to Asteroids")
     if seed is not None and problem:

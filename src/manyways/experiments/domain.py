@@ -115,6 +115,7 @@ class Domain:
     live: Sequence[str] | None = None  # the metrics that the progress bar shows
     presentation: Presentation | None = None
     seeds: tuple[int, int, int] | None = None  # like SEEDS
+    measured: Mapping[str, Any] | None = None  # from setup: settings that only it can work out
 
     # Without tasks:
     distance: Distance | None = None  # between two behaviors

@@ -46,7 +46,7 @@ class Episodes:
             result = self._batched(Networks.of(networks).copy(), list(seeds))
         else:
             jobs = [(network, seed) for network in networks for seed in seeds]
-            result = _stacked(self._workers.map(self._episode, jobs), len(seeds))
+            result = stacked(self._workers.map(self._episode, jobs), len(seeds))
         return self.checked(result if isinstance(result, Result) else Result(result), len(networks))
 
     def attempt(self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int) -> Any:
@@ -75,7 +75,7 @@ class Episodes:
             result = self._batched(agents.copy(), list(map(private, tasks)), pairs, seed)
         else:
             jobs = [(agents[agent], tasks[task], seed) for agent, task in pairs.tolist()]
-            result = _stacked(self._workers.map(self._episode, jobs), 1)
+            result = stacked(self._workers.map(self._episode, jobs), 1)
         return result if isinstance(result, Result) else Result(solved=result)
 
     def _count(self, steps: np.ndarray) -> None:
@@ -149,7 +149,7 @@ def _episode(function: Callable[..., Any], job: tuple[Any, ...]) -> Result:
     return Result(result)
 
 
-def _stacked(results: list[Result], episodes: int) -> Result:
+def stacked(results: list[Result], episodes: int) -> Result:
     """One Result of arrays. What an episode left out is NaN, or for `solved`, false."""
 
     def column(name: str, absent: float) -> np.ndarray | None:

@@ -38,6 +38,8 @@ class Host(Experiment):
         self.domain: Any = self.declare().for_run(
             settings=self.settings, threads=self.threads, device=device, workers=self.workers
         )
+        if self.domain.measured:
+            self.settings = self.settings.changed(self.domain.measured)
         self.shown: Presentation = self.domain.presentation or Presentation()
         self.episodes = Episodes(self.domain.function, self.workers, self.log)
         self.simulated: int | None = 0  # steps, or None where their count cannot be known

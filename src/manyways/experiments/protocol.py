@@ -31,6 +31,11 @@ class RunSettings(Settings):
             f"{cls.__name__} must declare `generations` or `batches`, the length of a run"
         )
 
+    @classmethod
+    def _former_values(cls) -> dict[str, Any]:
+        """For settings that a stored run does not name, the values that it was made under."""
+        return {}
+
     @property
     def run_length(self) -> int:
         return getattr(self, self.length_key())

@@ -91,16 +91,24 @@ class DomainSearch(Host, SearchExperiment):
 
     def _try_for_target(self, networks: Networks, best: int, score: float) -> None:
         """End the run if validation puts a network three standard errors over the target."""
+        now = self.search.evaluations + len(networks)
         if self.settings.stop_when_solved:
             results = self.episodes.play([networks[best]], self.validation_seeds)
             checks: Any = results.scores
-            if results.viable.all() and (
+            at_ceiling = (checks == checks.max()).mean() > 0.5
+            may_end = at_ceiling or self._left_to_refine(now) <= 0
+            if (may_end and results.viable.all()) and (
                 checks.mean() - 3 * checks.std() / math.sqrt(checks.size) >= self.domain.target
             ):
                 number = self.search.evaluations + best
                 self.solver = Entry(score, self.search.generation, number, networks[best], None)
                 self.finished = True
-        self.reached_at = self.reached_at or self.search.evaluations + len(networks)
+        self.reached_at = self.reached_at or now
+
+    def _left_to_refine(self, evaluations: int) -> int:
+        """In generations."""
+        since = evaluations - (self.reached_at or evaluations)
+        return getattr(self.settings, "refine", 0) - since // self.settings.population
 
     def step(self) -> dict[str, float]:
         self._steps = self.search.generation
@@ -181,9 +189,13 @@ class DomainSearch(Host, SearchExperiment):
             (self.search.hall.baseline or 0) if baseline is None else baseline,
         )
         finalists = self.search.hall.finalists(max(s.finalists, len(names)), s.roster_quality)
+        # After refining, the network that ended the run is only one good one among many.
+        refined = getattr(s, "refine", 0) and self._left_to_refine(self.search.evaluations) <= 0
+        settled = bool(self.solver) and not refined
         if self.solver:
-            finalists = [self.solver, *(finalists if len(names) > 1 else [])]
-        chosen = jury.choose(finalists, len(names), settled=bool(self.solver))
+            others = [each for each in finalists if settled or each.id != self.solver.id]
+            finalists = [self.solver, *([] if settled and len(names) == 1 else others)]
+        chosen = jury.choose(finalists, len(names), settled)
         roster = dict(zip(names, map(self.described, chosen), strict=False))
         for name, network in roster.items():
             network.save(folder / name)

@@ -78,6 +78,12 @@ class DomainSearchSettings(JurySettings):
     stop_when_solved: bool = setting(
         True, "Whether to end once a network is clearly over the domain's target score, if any."
     )
+    refine: int = setting(
+        0,
+        "Generations that it goes on after a first score at the target, unless at a ceiling.",
+        0,
+        10**7,
+    )
 
     def check(self) -> None:
         limit_pairs(self.population, self.episodes)

@@ -69,7 +69,8 @@ def legend_of(network: Network) -> Legend:
         f"A {kind} controller{f' for the domain {literal(domain)}' if domain else ''}, exported by"
         f" manyways. It takes {network.inputs} inputs and gives {network.outputs} outputs."
     ]
-    words = dict.fromkeys((str(domain), name.split(" ")[0]) for name in inputs + outputs)
+    world = "gym" if "env" in metadata else str(domain)
+    words = dict.fromkeys((world, name.split(" ")[0]) for name in inputs + outputs)
     notes += [_MEANINGS[word] for word in words if word in _MEANINGS]
     if metadata.get("settings"):
         notes.append(f"It evolved with these settings: {literal(metadata['settings'])}")

@@ -1,167 +1,95 @@
-"""Any Gymnasium environment with discrete or box actions, as a domain."""
+"""A search for controllers of any Gymnasium environment, as a domain."""
 
-import json
-import math
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
-import gymnasium
-import numpy as np
-
-from manyways.base.errors import InputError, about
-from manyways.base.settings import setting
+from manyways.base.errors import InputError
 from manyways.base.workers import Workers
 from manyways.coevolution.criterion import Batched
 from manyways.experiments.domain import Domain, Presentation, Result
 from manyways.experiments.searching import DomainSearch
-from manyways.experiments.settings import DomainSearchSettings, settings_for
-from manyways.gym.policy import Policy, shape_of
-from manyways.neat.network import Network
+from manyways.experiments.settings import settings_for
+from manyways.gym.arena import Arena, registered
+from manyways.gym.playing import Maker, Trajectory
+from manyways.gym.settings import USUAL, GymSettings
 from manyways.neat.networks import Networks
 
-Maker = Callable[[], gymnasium.Env]
-_USUAL = "CartPole-v1"
-_SHARE = 25  # episodes on one environment; fixed, since its state may outlast a reset
+Behavior = Callable[[Trajectory], Any]
 
 
-class GymSettings(DomainSearchSettings):
-    env: str = setting(_USUAL, "The id of a registered environment.")
-    options: dict[str, Any] = setting({}, "Keywords for gymnasium.make, as a table.")
-    behavior: Literal["final", "mean"] = setting(
-        "final", "What novelty is measured on: an episode's last or mean observation."
-    )
-    max_steps: int = setting(10_000, "Ends an episode that the environment does not.", 1, 10**9)
-    finalists: int = 10
-    episodes: int = 3
-    validation_episodes: int = 50
-    held_out_episodes: int = 100
-
-    def check(self) -> None:
-        super().check()
-        if ":" in self.env:
-            raise InputError(
-                f"env {self.env!r} would import a module, which a setting may not; subclass"
-                " GymSearch in a module that imports it"
-            )
-
-
-def episode(network: Network, env: gymnasium.Env, seed: int, max_steps: int = 10_000) -> Result:
-    """Play one episode. The score is the return, and the behavior the last observation.
-
-    `solved` says whether the return reached the environment's reward threshold, if it has one.
-    """
-    total, last, _ = _play(network, env, seed, max_steps)
-    threshold = env.spec.reward_threshold if env.spec else None
-    return Result(total, last, solved=None if threshold is None else total >= threshold)
-
-
-def _play(network: Network, env: Any, seed: int, max_steps: int) -> tuple[float, Any, Any]:
-    """The return, the last inputs and the mean inputs."""
-    policy, (observation, _) = Policy(network.copy(), env), env.reset(seed=seed)
-    total, seen, steps = 0.0, np.zeros(network.inputs), 0
-    while steps < max_steps:
-        try:
-            action = policy(observation)
-        except InputError:
-            if np.isfinite(policy.inputs(observation)).all():
-                raise
-            return math.nan, seen, seen
-        observation, reward, terminated, truncated, _ = env.step(action)
-        total, steps = total + float(reward), steps + 1
-        seen += policy.inputs(observation)
-        if terminated or truncated:
-            break
-    return total, np.array(policy.inputs(observation), float), seen / steps
-
-
-def _play_share(make_env: Maker, max_steps: int, jobs: Sequence[tuple[Network, int]]) -> list[Any]:
-    with closing(make_env()) as env:
-        return [_play(network, env, seed, max_steps) for network, seed in jobs]
-
-
-def _registered(settings: GymSettings) -> Maker:
-    """The worker processes get the whole spec, as they may lack the module that registered it."""
-    name, options = settings.env or _USUAL, {"disable_env_checker": True} | settings.options
-    with about(f"env {name!r}"):
-        try:
-            with closing(gymnasium.make(name, **options)) as env:
-                spec = gymnasium.spec(env.spec.id)  # type: ignore[union-attr]
-        except Exception as error:
-            raise InputError(f"{type(error).__name__}: {error}".splitlines()[0][:300]) from None
-    return partial(gymnasium.make, spec, **options)
-
-
-def _require_current(env: Any) -> None:
-    """Environments of the older Gym library give other numbers of values."""
-    start = env.reset(seed=0)
-    if not (isinstance(start, tuple) and len(start) == 2 and isinstance(start[1], dict)):
-        raise InputError("its reset() must return (observation, info), as in Gymnasium")
-    if (count := len(env.step(env.action_space.sample()))) != 5:
-        raise InputError(
-            f"its step() returns {count} values, and must return 5: observation, reward,"
-            " terminated, truncated and info"
-        )
-
-
-def _setup(settings: GymSettings, workers: Workers, own: Any = None) -> Domain:
-    """`own` is a GymSearch, which may make the environment its own way."""
-    make_env = own.env_maker() if own else _registered(settings)
-    with closing(env := make_env()):
-        spec = env.spec
-        made_by = {"made_by": f"{type(own).__qualname__}.env_maker"} if own else {}
-        name = spec.id if spec else type(env.unwrapped).__qualname__
-        with about(f"env {name!r}"):
-            shape = shape_of(env)
-    share = partial(_play_share, make_env, settings.max_steps)
+def _setup(
+    settings: GymSettings,
+    workers: Workers,
+    make_env: Maker | None = None,
+    behavior: Behavior | None = None,
+) -> Domain:
+    arena = Arena(settings, workers, make_env, behavior)
 
     def play(networks: Networks, seeds: Sequence[int]) -> Result:
-        jobs = [(network, seed) for network in networks for seed in seeds]
-        shares = workers.map(share, [jobs[at : at + _SHARE] for at in range(0, len(jobs), _SHARE)])
-        returns, finals, means = (
-            np.reshape(column, (len(networks), len(seeds), -1))
-            for column in zip(*(result for each in shares for result in each), strict=True)
-        )
-        return Result(returns[..., 0], (finals if settings.behavior == "final" else means).mean(1))
+        return arena.play([(each, {}, seed) for each in networks for seed in seeds], len(seeds))
 
-    def check() -> None:
-        with closing(make_env()) as env, about(f"env {name!r}"):
-            _require_current(env.unwrapped)
-
-    recorded = {"env": name, "options": _plain(spec.kwargs) if spec else {}} | made_by
+    # An environment that takes the user's code to make also takes it to replay.
+    own = type(settings).model_fields.keys() - GymSettings.model_fields.keys() if make_env else ()
+    metadata = {"env": arena.name, "settings": arena.recorded(*own)}
     return Domain(
         Batched(play),
-        *shape,
-        target=spec.reward_threshold if spec else None,
-        check=check,
+        *arena.shape,
+        draw=lambda network, seed: arena.film(network, {}, seed),
+        target=arena.threshold,
+        measured=arena.scale(settings),
         presentation=Presentation(
-            agent="controller", handed_out=1, metadata={"domain": "gym", "settings": recorded}
+            agent="controller",
+            handed_out=1,
+            metadata=metadata if make_env else metadata | {"domain": "gym"},
         ),
     )
-
-
-def _plain(options: dict[str, Any]) -> dict[str, Any]:
-    return json.loads(json.dumps(options, default=lambda value: type(value).__name__))
 
 
 GYM = Domain(setup=_setup, settings=GymSettings)
 
 
+def domain(env: str | Maker, behavior: Behavior | None = None) -> Domain:
+    """The `gym` preset on an environment: a registered id, or a function that makes one.
+
+    Such a function gets the setting `options` as keywords. `behavior(trajectory)` returns the
+    numbers that say what a network did in an episode, from its `Trajectory`.
+    """
+    make_env = None if isinstance(env, str) else env
+    if not all(callable(each) for each in (make_env, behavior) if each is not None) or env is None:
+        raise InputError("env must be an id or a function that makes one, and behavior a function")
+
+    def setup(settings: GymSettings, workers: Workers) -> Domain:
+        if make_env and settings.env:
+            raise InputError("env has no effect, since this domain makes its own environment")
+        if behavior and (settings.behavior_info or settings.behavior != "final"):
+            raise InputError("behavior and behavior_info have no effect beside a function for it")
+        own = make_env and partial(make_env, **settings.options)
+        return _setup(settings, workers, own, behavior)
+
+    # The module of a domain's functions is the one whose code travels to the workers.
+    for function in filter(None, (make_env, behavior)):
+        home = getattr(getattr(function, "func", function), "__module__", None) or "__main__"
+        setup.__module__ = setup.__module__ if home.startswith("gymnasium") else home
+    setup.__name__ = "gym"
+    return Domain(setup=setup, settings=GymSettings, defaults={"env": "" if make_env else env})
+
+
 class GymSearch(DomainSearch):
-    """Subclass it, with `env_maker`, for an environment that is not registered by Gymnasium."""
+    """Subclass it, with `env_maker`, for an environment that depends on settings of your own."""
 
     settings_type = GymSettings
     name = "gym"
 
     def __init_subclass__(cls) -> None:
         """With a maker of its own, a run's config must not name an environment that it ignores."""
-        if "env_maker" in vars(cls) and cls.settings_type.model_fields["env"].default == _USUAL:
+        cls.name = f"{cls.__module__}:{cls.__qualname__}"
+        if "env_maker" in vars(cls) and cls.settings_type.model_fields["env"].default == USUAL:
             cls.settings_type = settings_for(cls.settings_type, GymSettings, {"env": ""})
 
     def env_maker(self) -> Maker:
         """A function that makes the environment. It is sent to the worker processes."""
-        return _registered(self.settings)
+        return registered(self.settings)
 
     def declare(self) -> Domain:
-        return Domain(setup=partial(_setup, own=self))
+        return Domain(setup=partial(_setup, make_env=self.env_maker()))

@@ -12,13 +12,16 @@ from manyways.lanes.jit import inlined, kernel
 from manyways.neat.network import Network
 from manyways.neat.neurons import IDENTITY, SIGNED
 
+_ACTIONS = spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box
+
 
 class Policy:
     """A network as a function from an environment's observations to its actions.
 
-    A discrete action is the largest output. For a box, each output's range (0 to 1, or -1 to 1 if
-    its activation is signed, like tanh) spans the bounds, and whole numbers get equal shares of it.
-    A missing bound is taken to lie 2 from the other, and with neither they are -1 and 1.
+    A discrete action is the largest output, and each part of a MultiDiscrete one the largest of its
+    own outputs. For a box, each output's range (0 to 1, or -1 to 1 if its activation is signed,
+    like tanh) spans the bounds, and whole numbers get equal shares of it. A missing bound is taken
+    to lie 2 from the other, and with neither they are -1 and 1. MultiBinary is a box of 0 and 1.
     """
 
     def __init__(self, network: Network, env: gymnasium.Env) -> None:
@@ -33,20 +36,25 @@ class Policy:
 
     def inputs(self, observation: Any) -> Any:
         """An observation as the (inputs,) array that the network gets."""
-        flat = isinstance(self._observations, spaces.Box)
-        return np.ravel(observation) if flat else spaces.flatten(self._observations, observation)
+        return flattened(self._observations, observation)
 
     def __call__(self, observation: Any) -> Any:
-        """An action in the environment's space: an int, or an array of the box's shape and type."""
-        return self._action(self.network(self.inputs(observation)))
+        """An action in the environment's space: an int, or an array of its shape and type."""
+        return self._action(self.network(flattened(self._observations, observation)))
+
+
+def flattened(space: gymnasium.Space, observation: Any) -> Any:
+    if isinstance(space, spaces.Box):
+        return np.asarray(observation).ravel()
+    return spaces.flatten(space, observation)
 
 
 def shape_of(env: gymnasium.Env) -> tuple[int, int]:
     """How many inputs and outputs a network needs for an environment."""
-    if not isinstance(env.action_space, spaces.Discrete | spaces.Box):
+    if not isinstance(env.action_space, _ACTIONS):
         raise InputError(
-            f"actions must be Discrete or Box, not {env.action_space}; convert them with a"
-            " gymnasium.ActionWrapper"
+            f"actions must be Discrete, MultiDiscrete, MultiBinary or Box, not {env.action_space};"
+            " convert them with a gymnasium.ActionWrapper"
         )
     return _size(env.observation_space, "observation"), spaces.flatdim(env.action_space)
 
@@ -69,11 +77,17 @@ def _action_maker(space: Any, network: Network) -> Callable[[np.ndarray], Any]:
     if isinstance(space, spaces.Discrete):
         start = int(space.start)
         return lambda outputs: start + int(outputs.argmax())
+    shape, dtype = space.shape, space.dtype
+    if isinstance(space, spaces.MultiDiscrete):
+        counts, first = space.nvec.ravel().astype(np.int64), space.start
+        return lambda outputs: (_largest(outputs, counts).reshape(shape) + first).astype(dtype)
+    if isinstance(space, spaces.MultiBinary):
+        space = spaces.Box(0, 1, shape, dtype)
     genes = network.genes[network.genes["target"] < network.outputs]
     activations = np.full(network.outputs, IDENTITY)
     activations[genes["target"]] = genes["activation"]
     signed = np.array([activation in SIGNED for activation in activations.tolist()])
-    (low, high), shape, dtype = _bounds(space), space.shape, space.dtype
+    low, high = _bounds(space)
     stretch = _to_floats if dtype.kind == "f" else _to_integers
     return lambda outputs: stretch(outputs, signed, low, high).astype(dtype).reshape(shape)
 
@@ -90,6 +104,18 @@ def _bounds(box: spaces.Box) -> tuple[np.ndarray, np.ndarray]:
     if whole:
         return (low % 2**64).astype(np.uint64), (high % 2**64).astype(np.uint64)
     return low.astype(float), high.astype(float)
+
+
+@kernel
+def _largest(outputs: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Within each group of outputs, the index of the first of the largest."""
+    chosen, first = np.zeros_like(counts), 0
+    for group, count in enumerate(counts):
+        for index in range(count):
+            if outputs[first + index] > outputs[first + chosen[group]]:
+                chosen[group] = index
+        first += count
+    return chosen
 
 
 @inlined

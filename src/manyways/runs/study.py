@@ -148,6 +148,7 @@ def _require_same(
     before, now = flatten(stored) if same_preset else {}, flatten(wanted)
     # A file leaves out the settings that have no value, and those that were added since.
     usual = type(condition.plan.settings)().model_dump(mode="json")
+    usual |= condition.plan.settings._former_values()
     changed = [
         f"{key} = {value!r}"
         for key, value in (flatten(usual) | before).items()

@@ -1,0 +1,162 @@
+"""MCC on a Gymnasium environment: a task is a choice of its keyword arguments."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from manyways.base.errors import InputError, about
+from manyways.base.settings import setting
+from manyways.base.workers import Workers
+from manyways.coevolution.criterion import Batched
+from manyways.coevolution.population import QueueSettings
+from manyways.drawing.scene import Scene
+from manyways.drawing.shapes import BLUE, FAINT, INK, Shape
+from manyways.experiments.domain import Domain, Find, Presentation, Result
+from manyways.experiments.genomes import load_task
+from manyways.experiments.protocol import readable
+from manyways.experiments.settings import DomainCoevolutionSettings
+from manyways.gym.arena import Arena, refusing
+from manyways.gym.policy import shape_of
+from manyways.gym.settings import EnvSettings, GymSettings
+from manyways.neat.network import Network
+from manyways.neat.networks import Networks
+from manyways.neat.scaling import folded, unfolded
+from manyways.search.search import SearchSettings
+
+Task = dict[str, Any]
+Ranges = dict[str, list[int | float]]
+_WAVES = 5  # episodes in Python are costly
+
+
+class _Tasks(QueueSettings):
+    step: float = setting(0.1, "Deviation of a keyword's change, as a share of its range.", 0, 1)
+
+
+class GymCoevolutionSettings(EnvSettings, DomainCoevolutionSettings):
+    env: str = "MountainCarContinuous-v0"
+    vary: Ranges = setting(
+        {"goal_velocity": [0.0, 0.0, 0.07]},
+        "The keywords that evolve, each as [least, first, most]. Three whole numbers stay whole.",
+    )
+    goal: float | Literal["threshold"] = setting(
+        "threshold", "The return that solves a task; by default the environment's threshold."
+    )
+    tasks: _Tasks = _Tasks(capacity=20, batch=5)
+
+    def check(self) -> None:
+        super().check()
+        if not self.vary:
+            raise InputError("vary must name a keyword, as in vary = { g = [2.0, 10.0, 20.0] }")
+        for name, values in self.vary.items():
+            if len(values) != 3 or sorted(values) != values or not 0 < np.ptp(values) < np.inf:
+                raise InputError(f"vary: {name} must be [least, first, most], not {values}")
+            if name in self.options:
+                raise InputError(f"{name} cannot be in both options and vary")
+
+
+def _setup(settings: GymCoevolutionSettings, workers: Workers) -> Domain:
+    ranges = settings.vary
+    first = {name: value for name, (_, value, _) in ranges.items()}
+    arena = Arena(settings, workers, first=first)
+    goal = arena.threshold if settings.goal == "threshold" else settings.goal
+    if goal is None:
+        raise InputError(
+            f"{arena.name} has no reward threshold; set goal, the return that solves it"
+        )
+    scale = arena.scale(settings.bootstrap)
+
+    def attempt(agents: Networks, tasks: Sequence[Task], pairs: np.ndarray, seed: int) -> Result:
+        result = arena.play([(agents[a], tasks[t], seed) for a, t in pairs.tolist()], 1)
+        result.solved = result.score >= goal
+        return result
+
+    def mutate_agent(network: Network, rng: np.random.Generator) -> Network:
+        child = settings.agents(unfolded(Networks.of([network]), **scale)[0], rng)
+        return folded(Networks.of([child]), **scale)[0]
+
+    def check(_: Any) -> None:
+        for name, (least, _, most) in ranges.items():
+            for value in (least, most):
+                place = f"env {arena.name!r} with {name} = {value}"
+                with refusing(place), closing(arena.make_env(**first | {name: value})) as env:
+                    shape = shape_of(env)
+                if shape != arena.shape:
+                    raise InputError(f"{place} needs another number of inputs or outputs")
+
+    def distance(a: Task, b: Task) -> float:
+        return float(np.linalg.norm(np.subtract(_shares(ranges, a), _shares(ranges, b))))
+
+    return Domain(
+        Batched(attempt, _WAVES),
+        *arena.shape,
+        tasks=[first],
+        mutate=partial(_mutated, ranges, settings.tasks.step),
+        mutate_agent=mutate_agent if any(scale.values()) else None,
+        task_distance=distance,
+        draw=arena.film,
+        check=check,
+        measured={"bootstrap": scale},
+        presentation=Presentation(
+            traits=lambda task: task,
+            picture=partial(_picture, ranges),
+            load=partial(_load, ranges, first),
+            metadata={
+                "domain": "mcc-gym",
+                "env": arena.name,
+                "settings": arena.recorded("vary", "goal"),
+            },
+        ),
+    )
+
+
+def _mutated(ranges: Ranges, step: float, task: Task, rng: np.random.Generator) -> Task:
+    """One keyword changes. It bounces off the ends of its range, so none pile up there."""
+    name = list(ranges)[rng.integers(len(ranges))]
+    least, _, most = ranges[name]
+    change, span = rng.normal(0, step) * (most - least), most - least
+    whole = all(isinstance(each, int) for each in ranges[name])
+    if whole:
+        change = int(np.copysign(np.ceil(abs(change)), change))
+    value = most - abs((task[name] + change - least) % (2 * span) - span)
+    return task | {name: max(value, least)}
+
+
+def _shares(ranges: Ranges, task: Task) -> list[float]:
+    return [(task[name] - least) / (most - least) for name, (least, _, most) in ranges.items()]
+
+
+def _load(ranges: Ranges, first: Task, path: str) -> Task:
+    """A file may give nothing but numbers, and only to the keywords that vary."""
+    task = load_task(path, first)
+    with about(path):
+        if not isinstance(task, dict) or task.keys() != ranges.keys():
+            raise InputError(f"its task must have just the keys {', '.join(ranges)}")
+        for name, (least, _, most) in ranges.items():
+            if not isinstance(task[name], int | float) or not least <= task[name] <= most:
+                raise InputError(f"{name} must be from {least} to {most}, not {task[name]!r:.40}")
+    return {name: task[name] for name in ranges}
+
+
+def _picture(ranges: Ranges, find: Find) -> Scene:
+    """A bar for each keyword, across its range."""
+    shapes = []
+    for row, (name, share) in enumerate(zip(ranges, _shares(ranges, find.task), strict=True)):
+        shapes += [
+            Shape("text", (100, 40 * row + 12), INK, 13, f"{name} {readable(find.task[name])}"),
+            Shape("boxes", (10, 40 * row + 22, 180, 10), FAINT),
+            Shape("boxes", (10, 40 * row + 22, 180 * share, 10), BLUE),
+        ]
+    return Scene((0, 0, 200, 40 * len(ranges)), shapes)
+
+
+KEYWORDS = Domain(
+    setup=_setup,
+    settings=GymCoevolutionSettings,
+    defaults={
+        f"bootstrap.{name}": GymSettings.model_fields[name].default
+        for name in SearchSettings.model_fields
+    },
+)

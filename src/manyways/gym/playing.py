@@ -1,0 +1,111 @@
+"""A network's episodes in an environment, and the behaviors that are read from them."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from manyways.base.arrays import number_array
+from manyways.base.errors import InputError
+from manyways.experiments.domain import Result
+from manyways.gym.policy import Policy
+from manyways.neat.network import Network
+
+Maker = Callable[..., gymnasium.Env]
+Job = tuple[Network, Mapping[str, Any], int]  # with keywords for the environment, and a seed
+
+
+class Trajectory(NamedTuple):
+    """An episode, with a row for each step: its action, and what the environment answered."""
+
+    actions: list[Any]
+    observations: np.ndarray  # (steps, inputs), flat as the network gets them
+    rewards: np.ndarray  # (steps,)
+    infos: list[dict[str, Any]]
+
+
+class Player(NamedTuple):
+    """How the episodes of a run are played. It is sent to the worker processes."""
+
+    make_env: Maker
+    max_steps: int
+    behavior: Callable[[Trajectory], Any]
+    whole: bool  # whether the behavior needs more than the last step
+
+    def play(self, jobs: Sequence[Job]) -> list[Result]:
+        """Neighbors with the same keywords share an environment."""
+        results = []
+        for keywords, group in groupby(jobs, itemgetter(1)):
+            with closing(self.make_env(**keywords)) as env:
+                for network, _, seed in group:
+                    total, steps, path = played(network, env, seed, self.max_steps, self.whole)
+                    behavior = self.behavior(path) if math.isfinite(total) else None
+                    results.append(Result(total, behavior, steps=steps))
+        return results
+
+
+def episode(network: Network, env: gymnasium.Env, seed: int, max_steps: int = 10_000) -> Result:
+    """Play one episode. The score is the return, and the behavior the last observation.
+
+    `solved` says whether the return reached the environment's reward threshold, if it has one.
+    """
+    total, _, path = played(network, env, seed, max_steps, whole=False)
+    threshold = env.spec.reward_threshold if env.spec else None
+    solved = None if threshold is None else total >= threshold
+    return Result(total, mean_observation(path), solved=solved)
+
+
+def steps_of(policy: Policy, env: Any, seed: int, max_steps: int) -> Iterator[tuple[Any, ...]]:
+    """(action, observation, reward, info). An observation that is not finite ends it with NaN."""
+    (observation, info), step = env.reset(seed=seed), env.step
+    for _ in range(max_steps):
+        try:
+            action = policy(observation)
+        except InputError:
+            if np.isfinite(policy.inputs(observation)).all():
+                raise
+            yield None, observation, math.nan, info
+            return
+        observation, reward, terminated, truncated, info = step(action)
+        yield action, observation, float(reward), info
+        if terminated or truncated:
+            return
+
+
+def played(
+    network: Network, env: gymnasium.Env, seed: int, max_steps: int, whole: bool
+) -> tuple[float, int, Trajectory]:
+    """The return, the count of steps, and the `whole` trajectory or else its last step."""
+    policy, total, steps, rows = Policy(network.copy(), env), 0.0, 0, []
+
+    def kept(action: Any, observation: Any, reward: float, info: Any) -> tuple[Any, ...]:
+        """Copies, as an environment may write the next step into the same arrays."""
+        facts = {key: v.copy() if isinstance(v, np.ndarray) else v for key, v in info.items()}
+        return action, np.array(policy.inputs(observation), float), reward, facts
+
+    for step in steps_of(policy, env, seed, max_steps):
+        total, steps = total + step[2], steps + 1
+        if whole:
+            rows.append(kept(*step))
+    actions, observations, rewards, infos = map(list, zip(*rows or [kept(*step)], strict=True))
+    return total, steps, Trajectory(actions, np.array(observations), np.array(rewards), infos)
+
+
+def mean_observation(path: Trajectory) -> np.ndarray:
+    return path.observations.mean(axis=0)
+
+
+def mean_info(keys: Sequence[str], path: Trajectory) -> np.ndarray:
+    """The numbers under these keys, end to end. Each is the mean over the steps that have it."""
+    parts = []
+    for key in keys:
+        if not (values := [info[key] for info in path.infos if key in info]):
+            known = ", ".join(map(repr, path.infos[-1])) or "no key"
+            raise InputError(f"behavior_info names {key!r}, but an episode's last info has {known}")
+        parts.append(number_array(values, f"info[{key!r}]").mean(axis=0).ravel())
+    return np.concatenate(parts)
