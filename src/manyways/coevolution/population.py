@@ -24,7 +24,7 @@ from manyways.coevolution.genomes import (
     stored_all,
     take,
 )
-from manyways.coevolution.niches import Niches, Queue, Species
+from manyways.coevolution.niches import Niches, Queue, ResourceLimit, Species
 from manyways.coevolution.queues import (
     BORN,
     COLUMNS,
@@ -144,8 +144,14 @@ class Population:
 
     def with_children(self, parents: np.ndarray, rng: np.random.Generator) -> Sequence[Any]:
         """The members, followed by a child of the one at each index."""
-        children = children_of(self.genomes, parents, self.mutate, rng)
-        return joined(self.genomes, self._collect(children)) if len(parents) else self.genomes
+        if not len(parents):
+            return self.genomes
+        children = self._collect(children_of(self.genomes, parents, self.mutate, rng))
+        if len(children) != len(parents):
+            raise InputError(
+                f"there must be a child for each of the {len(parents)} parents, not {len(children)}"
+            )
+        return joined(self.genomes, children)
 
     def admit(
         self,
@@ -215,10 +221,15 @@ class Population:
 
     def _niches_of(self, genomes: Sequence[Any]) -> np.ndarray:
         niches = self.niches
-        if type(niches) is Species and in_arrays(genomes) and hasattr(niches.distance, "nearest"):
-            return niches.distance.nearest(genomes, self._centroids)
-        if type(niches).assign is Queue.assign:
+        if type(niches) in (Queue, ResourceLimit) or not len(genomes):
             return np.zeros(len(genomes), np.int64)
+        if type(niches) is Species and in_arrays(genomes) and hasattr(niches.distance, "nearest"):
+            found = np.asarray(niches.distance.nearest(genomes, self._centroids), np.int64)
+            if found.shape != (len(genomes),) or not set(found.tolist()) <= {
+                *range(self._niche_count)
+            }:
+                raise InputError(f"nearest must give each genome the index of a seed, not {found}")
+            return found
         return np.array([self._niche(genome) for genome in genomes], np.int64)
 
     def _niche(self, genome: Any) -> int:

@@ -98,7 +98,8 @@ class MazeMutation(GeneMoves):
         mazes = Mazes.of(mazes)
         if not mazes.are_all(DIVIDED):
             return [self(mazes[parent], rng) for parent in parents]
-        kinds = mazes.columns["kinds"].take(parents)  # which also checks them
+        parents = np.arange(len(mazes)).take(parents)
+        kinds = mazes.columns["kinds"].take(parents)
         genes, starts = mazes.columns["genes"]
         return mazes.with_genes(parents, *self._mutated(genes, starts, parents, kinds, rng))
 

@@ -1,10 +1,11 @@
 """Many mazes side by side, as the kernels read them."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from manyways.base.arrays import in_order, starts_of
+from manyways.base.arrays import in_order, objects, starts_of
 from manyways.base.errors import InputError
 from manyways.base.frozen import read_only
 from manyways.lanes.jit import kernel, lean_kernel
@@ -13,7 +14,7 @@ from manyways.maze.division import decode
 from manyways.maze.drive import Courses
 from manyways.maze.grid import WORDS, wall_table
 from manyways.maze.maze import DividedMaze, GridMaze, Maze
-from manyways.neat.parts import copy_into, hash_parts
+from manyways.neat.parts import Parts, copy_into, hash_parts
 from manyways.worlds.resident import Resident
 
 PLAIN, GRID, DIVIDED, FULL = range(4)  # kinds of maze; each is a case of those before it
@@ -29,15 +30,22 @@ class Mazes(Resident):
             return mazes
         mazes = checked_mazes(mazes)
         genes = [getattr(maze, "genes", _NO_GENES) for maze in mazes]
-        return cls._of(mazes, courses_of(mazes), genes, np.array(list(map(_kind, mazes))))
+        genomes = np.concatenate(genes), starts_of(genes)
+        return cls._of(mazes, courses_of(mazes), genomes, np.array(list(map(_kind, mazes))))
 
     @classmethod
-    def _of(cls, mazes: list[Maze], courses: Courses, genes: object, kinds: np.ndarray) -> "Mazes":
+    def _of(cls, mazes: list[Maze], courses: Courses, genes: Parts, kinds: np.ndarray) -> "Mazes":
         tables, starts, poses, sides, budgets = courses
         keys = hash_parts((read_only(tables.ravel()), read_only(starts * WORDS)))
         _mix_in(keys, poses.view(np.int32), sides, budgets)
-        columns = {"poses": poses, "sides": sides, "budgets": budgets, "kinds": kinds, "keys": keys}
-        return cls(mazes, tables=(tables, starts), genes=genes, **columns)
+        columns: dict[str, Any] = {
+            "poses": poses,
+            "sides": sides,
+            "budgets": budgets,
+            "kinds": kinds,
+            "keys": keys,
+        }
+        return cls._of_sound(objects(mazes), columns | {"tables": (tables, starts), "genes": genes})
 
     def with_genes(self, parents: np.ndarray, genes: np.ndarray, starts: np.ndarray) -> "Mazes":
         """A child of the divided maze at each index, from new genes that need no check."""

@@ -19,14 +19,22 @@ class Resident(Sequence[Any]):
     """
 
     def __init__(self, tasks: Iterable[Any], **columns: Any) -> None:
-        self._tasks, self.columns = objects(tasks), columns
-        for name, column in columns.items():
-            if isinstance(column, list):
-                column = columns[name] = np.concatenate(column), starts_of(column)
-            if (len(column[1]) - 1 if isinstance(column, tuple) else len(column)) != len(self):
+        self._tasks, self.columns = objects(tasks), dict[str, Any]()
+        for name, given in columns.items():
+            if not isinstance(given, np.ndarray | list) or len(given) != len(self):
                 raise InputError(
-                    f"the column {name} must have an item for each of the {len(self)} tasks"
+                    f"the column {name} must be an array or list, with an item for each of the"
+                    f" {len(self)} tasks"
                 )
+            self.columns[name] = (
+                (np.concatenate(given), starts_of(given)) if isinstance(given, list) else given
+            )
+
+    @classmethod
+    def _of_sound(cls, tasks: np.ndarray, columns: dict[str, Any]) -> Self:
+        made = cls.__new__(cls)
+        made._tasks, made.columns = tasks, columns
+        return made
 
     def __len__(self) -> int:
         return len(self._tasks)
@@ -38,10 +46,10 @@ class Resident(Sequence[Any]):
         return iter(self._tasks.tolist())
 
     def take(self, indices: np.ndarray) -> Self:
-        """Those at these indices, which are not negative."""
-        tasks = self._tasks.take(indices)
-        return self._with(
-            tasks,
+        """Those at these indices. Nothing is laid out again."""
+        indices = np.arange(len(self)).take(indices)
+        return self._of_sound(
+            self._tasks.take(indices),
             {
                 name: take_parts(column, indices)
                 if type(column) is tuple
@@ -56,9 +64,4 @@ class Resident(Sequence[Any]):
         for name, column in self.columns.items():
             both = column, others.columns[name]
             columns[name] = join_parts(*both) if type(column) is tuple else np.concatenate(both)
-        return self._with(np.concatenate([self._tasks, others._tasks]), columns)
-
-    def _with(self, tasks: np.ndarray, columns: dict[str, Any]) -> Self:
-        made = type(self).__new__(type(self))
-        made._tasks, made.columns = tasks, columns
-        return made
+        return self._of_sound(np.concatenate([self._tasks, others._tasks]), columns)
