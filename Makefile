@@ -20,7 +20,7 @@ lint: .venv/.dev
 
 bench: .venv/.base
 	$(BIN)/pip install -q -e ".[bench,gym]"
-	$(BIN)/python benchmarks/run.py $(PARTS) $(if $(YARDSTICKS),--yardsticks $(YARDSTICKS))
+	$(BIN)/python benchmarks/run.py $(PARTS) $(if $(YARDSTICKS),--yardsticks $(YARDSTICKS)) $(if $(MAZE),--maze $(MAZE))
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv

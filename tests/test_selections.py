@@ -210,6 +210,8 @@ def test_a_domain_has_one_map_under_every_selection_and_may_bring_its_own(tmp_pa
     assert own.selection.kept is None
     with pytest.raises(mw.InputError, match="its own selection"):
         mw.run(own, selection="elites", out=tmp_path, progress=False)
+    with pytest.raises(mw.InputError, match="defaults="):
+        XOR.changed(selection="elites")
 
 
 @pytest.mark.parametrize(

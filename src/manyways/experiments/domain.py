@@ -141,6 +141,11 @@ class Domain:
             raise InputError(
                 "settings must be a subclass of manyways.Settings; defaults= takes a dict of values"
             )
+        if not isinstance(self.selection, Selection | None):
+            raise InputError(
+                f"selection must be an instance of a Selection, not {self.selection!r:.60}; for"
+                ' one of ours, give defaults={"selection": "elites"}'
+            )
         if self.setup:
             return
         if not callable(self.function) and not isinstance(self.function, Batched):

@@ -74,12 +74,18 @@ def plotted(cells: Map, axes: Sequence[int], scores: np.ndarray, span: np.ndarra
     for share in (0, 0.5, 1) if cells.bounded else (0.1, 0.25, 0.5, 0.75, 0.9):
         spots = (share * _SIZE, height + 40), (-85, (1 - share) * height)
         shapes += [
-            Shape("text", spot, INK, 36, readable(cells.behavior_at(share).item(axis)))
+            Shape("text", spot, INK, 36, _tick(cells, share, axis))
             for axis, spot in zip(axes, spots, strict=False)
         ]
     ways = zip(axes, ("across", "upward"), strict=False)
     caption = ", ".join(f"behavior {axis} {way}" for axis, way in ways)
     return Scene((-170, -30, _SIZE + 80, height + 80), shapes, caption)
+
+
+def _tick(cells: Map, share: float, axis: int) -> str:
+    """With as many decimals as tell the cells apart."""
+    value, low, high = (cells.behavior_at(each).item(axis) for each in (share, 0.25, 0.75))
+    return f"{round(value, 2 - math.floor(math.log10(high - low or 1))) + 0.0:,g}"
 
 
 def scatter(places: np.ndarray) -> Gallery:

@@ -14,30 +14,35 @@ class Blend(Selection):
     """Fitness is novelty for a `share`, and the score for the rest."""
 
     def __init__(self, species: Ranking, novelty: Novelty, share: float) -> None:
-        self.species, self._novelty, self._share = species, novelty, share
+        self._species, self._novelty, self._share = species, novelty, share
         self.needs_scores, self.needs_behaviors = share < 1, share > 0
-        self.ids = np.zeros(0, np.int64)  # of the last generation that was added
+        self._ids = np.zeros(0, np.int64)  # of the last generation that was added
 
     def add(self, generation: Generation, rng: np.random.Generator) -> None:
         networks, members, scores, behaviors, _ = generation
-        scores, self.ids = scores[members], generation.ids
+        scores, self._ids = scores[members], generation.ids
         table = behaviors[members] if self.needs_behaviors else None  # type: ignore[index]
         fitness = self._fitness(scores, table, rng)
-        self.species.rank(networks, members, fitness, scores if self._share < 1 else None)
+        self._species.rank(networks, members, fitness, scores if self._share < 1 else None)
 
     def choose(self, count: int, rng: np.random.Generator) -> Parents | None:
-        if not len(self.species.table):
+        if not len(self._species.table):
             return None
-        return Parents(self.species.parents, self.ids, self.species.couples(rng))
+        return Parents(self._species.parents, self._ids, self._species.couples(rng))
 
     def state(self) -> State:
-        return self.species.state()
+        return self._species.state()
 
     def restore(self, state: State) -> None:
-        layout, count = self.species.parents.layout, len(self.species.parents)
-        self.species.restore(state)
-        require(self.species.parents.layout == layout, "layout")
-        require(len(self.species.parents) == count, "population")
+        layout, count = self._species.parents.layout, len(self._species.parents)
+        self._species.restore(state)
+        require(self._species.parents.layout == layout, "layout")
+        require(len(self._species.parents) == count, "population")
+
+    def resume_after(self, generation: int) -> None:
+        """The state does not say which generation was the last to be added."""
+        count = len(self._species.parents)
+        self._ids = generation * count + np.arange(count)
 
     def _fitness(self, scores: np.ndarray, behaviors: Any, rng: np.random.Generator) -> np.ndarray:
         if not (share := self._share):

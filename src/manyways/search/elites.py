@@ -84,10 +84,8 @@ class MapElites(Selection):
         table[:, _BEHAVIOR:] = behaviors
         if not len(self._places):
             self._places = np.full((self._map.scores.size, _TIERS), _VACANT)
-            self._shelf, self._visits = (
-                Shelf((networks, table)),
-                np.zeros(len(self._places), np.int64),
-            )
+            self._visits = np.zeros(len(self._places), np.int64)
+            self._shelf = Shelf((networks, table))
             return self._enter(members)
         copies = members.searchsorted(len(self._retested))
         self._noisy |= _revise(

@@ -21,16 +21,16 @@ class LocalCompetition(Blend):
 
     def __init__(self, species: Ranking, novelty: Novelty, archive: MapElites) -> None:
         super().__init__(species, novelty, 1)
-        self.archive, self.needs_scores = archive, True
+        self._archive, self.needs_scores = archive, True
 
     def add(self, generation: Generation, rng: np.random.Generator) -> None:
         super().add(generation, rng)
-        self.archive.add(generation, rng)
+        self._archive.add(generation, rng)
 
     def choose(self, count: int, rng: np.random.Generator) -> Parents | None:
         if not (bred := super().choose(count, rng)):
             return None
-        elites = self.archive.retests(rng)
+        elites = self._archive.retests(rng)
         if not (tested := len(elites.couples)):
             return bred
         rows = elites.couples[:, 0].copy()
@@ -44,11 +44,11 @@ class LocalCompetition(Blend):
         )
 
     def state(self) -> State:
-        return super().state() | {"archive": self.archive.state()}
+        return super().state() | {"archive": self._archive.state()}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self.archive.restore(state["archive"])
+        self._archive.restore(state["archive"])
 
     def _fitness(self, scores: np.ndarray, behaviors: Any, rng: np.random.Generator) -> np.ndarray:
         novelty, beaten = self._novelty.compete(behaviors, scores)

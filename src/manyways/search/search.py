@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from manyways.base.arrays import checked_int, generator, in_order
 from manyways.base.errors import InputError
 from manyways.base.files import AnyPath
-from manyways.base.settings import Settings, setting
 from manyways.base.state import State, expecting_state, load_state, require, save_state
 from manyways.neat.breeding import CLONE, Anatomy, Breeding
 from manyways.neat.genes import MAX_GENES, Layout, checked_layout
@@ -24,22 +23,20 @@ from manyways.search.maps import Map, MapSettings
 from manyways.search.migration import upgraded
 from manyways.search.novelty import Distance, Novelty, NoveltySettings
 from manyways.search.results import checked_results
-from manyways.search.selection import Generation, Selection, checked_parents
+from manyways.search.selection import (
+    Generation,
+    Pedigree,
+    Selection,
+    SelectionSettings,
+    checked_parents,
+)
 from manyways.search.species import Ranking, SpeciesSettings
 
 MAX_POPULATION_GENES = 50_000_000
 
 
-class _Blend(Settings):
-    novelty: float = setting(0.0, "The blend's lambda: 0 is score alone, 1 novelty alone.", 0, 1)
-    selection: Literal["blend", "random", "elites", "local"] = setting(
-        "blend", "Who breeds: by the blend, at random, by MAP-Elites or by local competition."
-    )
-    recurrent: bool = setting(False, "Whether networks may have cycles, and so memory.")
-
-
 class SearchSettings(
-    Breeding, EliteSettings, MapSettings, NoveltySettings, SpeciesSettings, _Blend
+    Breeding, EliteSettings, MapSettings, NoveltySettings, SpeciesSettings, SelectionSettings
 ):
     def search(
         self,
@@ -112,7 +109,7 @@ class Search:
         self._is_own = own is not None
         self._selection: Selection = self._built_in() if own is None else own
         self._hall = Hall(self._novelty, self._archive.entries if self._archive else list)
-        self._pedigree = _pedigree(np.full((population, 2), -1))
+        self._pedigree = Pedigree.of(np.full((population, 2), -1))
         self._generation, self._last_viable, self._asked, self._behavior_size = 0, -1, False, 0
 
     def ask(self) -> Networks:
@@ -216,10 +213,7 @@ class Search:
     @property
     def parents(self) -> np.ndarray:
         """(networks, 2): the ids of each network's parents, or -1. Ids count from 0, in order."""
-        ids, couples = self._pedigree
-        parents = ids[couples].astype(np.int64, copy=False)
-        parents[(couples[:, 1] == CLONE) | (couples[:, 1] == couples[:, 0]), 1] = -1
-        return parents
+        return self._pedigree.parents()
 
     def last_species(self) -> np.ndarray:
         """(networks,): the species of each network last told; -1 for one that was not viable."""
@@ -305,7 +299,7 @@ class Search:
         require(state["parents"].shape == (len(networks), 2), "population")
         require(len(networks) == self.settings.population, "population")
         self._generation, self._asked, self._behavior_size = state["clock"]
-        self._pedigree, self._last_viable = _pedigree(state["parents"]), state["last_viable"]
+        self._pedigree, self._last_viable = Pedigree.of(state["parents"]), state["last_viable"]
         if state.get("map"):
             self.keep_map().restore(state["map"])
         else:  # one that began now would miss what the search has found
@@ -313,9 +307,10 @@ class Search:
             self._map = None
         self._selection.restore(state["selection"])
         if isinstance(self._selection, Blend):
-            self._selection.ids = self._last_viable * len(networks) + np.arange(len(networks))
+            self._selection.resume_after(self._last_viable)
         elif last := state["last"]:
             self._last = Networks.from_state(last["parents"]), last["members"]
+            require(np.isin(last["members"], range(len(networks))).all(), "last generation")
         self._networks, self._rng.bit_generator.state = networks, state["rng"]
         self._novelty.restore(state["novelty"])
         self._hall.restore(state["hall"])
@@ -339,12 +334,12 @@ class Search:
         parents = self._selection.choose(count, self._rng) if self._last_viable >= 0 else None
         if parents is None:
             self._networks = self.settings.newborn(count, layout, self._rng)
-            self._pedigree = _pedigree(np.full((count, 2), -1))
+            self._pedigree = Pedigree.of(np.full((count, 2), -1))
             return
         if self._is_own:
             parents = checked_parents(parents, count, layout)
         self._networks = self.settings.breed(parents.networks, parents.couples, self._rng)
-        self._pedigree = parents.ids, parents.couples
+        self._pedigree = Pedigree(parents.ids, parents.couples)
 
     def _descendants(self, ancestors: Networks, layout: Layout) -> Networks:
         count, population = len(ancestors), self.settings.population
@@ -390,8 +385,3 @@ class Search:
             if self._map:
                 self._map.check(behaviors.shape[1])
         return Generation(self._networks, members, scores, behaviors, self._generation)
-
-
-def _pedigree(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Ids, and couples that index them. Few callers want them looked up in every generation."""
-    return parents.ravel(), np.arange(parents.size).reshape(-1, 2)

@@ -1,15 +1,24 @@
 """The protocol of a selection: it sees each generation, and chooses the parents of the next."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from manyways.base.errors import InputError
+from manyways.base.settings import Settings, setting
 from manyways.base.state import State
 from manyways.neat.breeding import CLONE
 from manyways.neat.genes import Layout
 from manyways.neat.networks import Networks
+
+
+class SelectionSettings(Settings):
+    novelty: float = setting(0.0, "The blend's lambda: 0 is score alone, 1 novelty alone.", 0, 1)
+    selection: Literal["blend", "random", "elites", "local"] = setting(
+        "blend", "Who breeds: by the blend, at random, by MAP-Elites or by local competition."
+    )
+    recurrent: bool = setting(False, "Whether networks may have cycles, and so memory.")
 
 
 class Generation(NamedTuple):
@@ -38,6 +47,22 @@ class Parents(NamedTuple):
     networks: Networks
     ids: np.ndarray
     couples: np.ndarray
+
+
+class Pedigree(NamedTuple):
+    """Ids, and couples that index them. Few callers want them looked up in every generation."""
+
+    ids: np.ndarray
+    couples: np.ndarray
+
+    @classmethod
+    def of(cls, parents: np.ndarray) -> "Pedigree":
+        return cls(parents.ravel(), np.arange(parents.size).reshape(-1, 2))
+
+    def parents(self) -> np.ndarray:
+        parents, (first, second) = self.ids[self.couples].astype(np.int64), self.couples.T
+        parents[(second == CLONE) | (second == first), 1] = -1
+        return parents
 
 
 class Selection(ABC):
