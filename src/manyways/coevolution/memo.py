@@ -9,7 +9,7 @@ from manyways.lanes.jit import lean_kernel
 from manyways.neat.networks import Networks
 from manyways.worlds.resident import Resident
 
-_SLOTS = 2**19
+_SLOTS = 2**17
 _MIXER = np.int64(0x5851F42D4C957F2D)
 
 

@@ -8,9 +8,11 @@ import numpy as np
 
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError
+from manyways.base.frozen import read_only
 from manyways.base.settings import Settings, setting
 from manyways.lanes.jit import inlined, lean_kernel
 from manyways.lanes.streams import roulette
+from manyways.maze.division import decode
 from manyways.maze.maze import MAX_SEGMENTS, DividedMaze, GridMaze
 from manyways.maze.mazes import DIVIDED, FULL, GRID, Mazes
 from manyways.neat.parts import Parts, copy_into
@@ -89,7 +91,8 @@ class MazeMutation(GeneMoves):
             np.array([DIVIDED + maze.full]),
             rng,
         )
-        return DividedMaze(genes[: starts[1]], maze.side, maze.steps)
+        _, used, full = decode(genes[: starts[1]], maze.side)
+        return maze._child(read_only(genes[:used]), full)
 
     def children(
         self, mazes: Sequence[DividedMaze], parents: np.ndarray, rng: np.random.Generator

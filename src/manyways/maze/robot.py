@@ -21,6 +21,7 @@ from manyways.maze.segments import ranges as segment_ranges
 
 _PAPERS_ANGLES = (-180.0, -90.0, -45.0, 0.0, 45.0, 90.0)
 _MOST_RANGEFINDERS = 32
+_QUARTERS = ("ahead", "right", "behind", "left")
 OUTPUTS = ("turn", "speed")
 # The rows of a robot's state.
 X, Y, HEADING, GOAL_X, GOAL_Y, COS, SIN, SPEED, TURN = range(9)
@@ -86,8 +87,12 @@ class Robot(Settings):
         """The names of its network's inputs: the ranges, then the goal's quarters."""
         return (
             *(f"range {angle:g}" for angle in self.rangefinders),
-            *(f"goal {side}" for side in ("ahead", "right", "behind", "left")),
+            *(f"goal {side}" for side in _QUARTERS),
         )
+
+    @property
+    def input_count(self) -> int:
+        return len(self.rangefinders) + len(_QUARTERS)
 
     @property
     def body(self) -> Body:

@@ -139,7 +139,7 @@ def run_trials(
         group: int,
     ) -> None:
         robot = robots[group // 2]
-        packed = pack_all(networks, len(robot.inputs), len(OUTPUTS))
+        packed = pack_all(networks, robot.input_count, len(OUTPUTS))
         for maze in unchecked and mazes:
             maze.check(robot)
         if jobs.total:

@@ -72,17 +72,17 @@ def _depends_on(genes: np.ndarray, node: int, other: int, scratch: np.ndarray) -
     for index in range(len(genes)):
         seen[index] = False
     stack[0], size = node, 1
-    while size:
+    while size and stack[size - 1] != other:
         size -= 1
-        if stack[size] == other:
-            return True
-        first = first_into(genes, stack[size])
+        index = first = first_into(genes, stack[size])
         if first >= 0 and not seen[first]:
-            seen[first] = True
-            for index in range(first, end_of_node(genes, first)):
-                stack[size] = genes[index].source
-                size += genes[index].source >= 0  # an input depends on nothing
-    return False
+            seen[first], target = True, stack[size]
+            while leads_into(genes, index, target):
+                source, index = genes[np.uint64(index)].source, index + 1
+                if source == other:
+                    return True
+                stack[size], size = source, size + (source >= 0)  # an input depends on nothing
+    return size > 0
 
 
 @inlined
