@@ -152,7 +152,8 @@ def test_runs_with_nothing_viable_or_no_scores_end_well(tmp_path):
     assert "no champion" in run(never, tmp_path / "never", generations=2).message
     assert len(mw.open(tmp_path / "never").agents()) == 150
     roam = mw.Domain(lambda network, seed: mw.Result(behavior=network([1])), 1, 2)
-    assert run(roam, tmp_path / "roam", generations=3, novelty=1).result == {"evaluations": 450}
+    result = run(roam, tmp_path / "roam", generations=3, novelty=1).result
+    assert (result.keys(), result["evaluations"]) == ({"evaluations", "coverage"}, 450)
 
 
 def test_a_target_ends_the_run(tmp_path):
