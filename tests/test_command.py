@@ -92,9 +92,9 @@ def test_a_printed_preset_reads_back_the_same(preset, tmp_path):
     text = config_text(preset, plan.settings)
     (tmp_path / "mine.toml").write_text(text)
     assert dict(plan_from(tmp_path / "mine.toml", {}).settings) == dict(plan.settings)
-    assert len(
-        plan.settings.flatten({k: v for k, v in tomllib.loads(text).items() if k != "preset"})
-    ) == len(list(plan.settings.declared()))
+    given = plan.settings.flatten({k: v for k, v in tomllib.loads(text).items() if k != "preset"})
+    unset = [line for line in text.splitlines() if line.startswith("# ") and line.endswith(" =")]
+    assert len(given) + len(unset) == len(list(plan.settings.declared()))
     assert all(field.description for _, field in plan.settings.declared())
 
 

@@ -119,4 +119,6 @@ def _lines(settings: Settings, prefix: str) -> list[str]:
                 raise InputError(
                     f"{prefix}{name} cannot be stored as TOML: {value!r:.60}"
                 ) from None
+        else:  # TOML has no way to say that there is no value
+            lines += ["", comment, f"# {name} ="]
     return lines + sections
