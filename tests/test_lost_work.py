@@ -53,13 +53,6 @@ class Listener(Watcher):
         self.said += message + "\n"
 
 
-@pytest.fixture(autouse=True)
-def no_plots(monkeypatch):
-    """Drawing would take most of these tests' time."""
-    monkeypatch.setattr("manyways.report.page.curves", lambda *_: None)
-    monkeypatch.setattr("manyways.report.page.data_uri", str)
-
-
 def run(folder, generations=5, **more):
     return mw.run(Finder, generations=generations, out=folder, progress=False, **more).folder
 

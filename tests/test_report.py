@@ -40,9 +40,7 @@ def picture(gallery):
 def test_every_report_draws_and_plays(visit, small_run):
     for preset in SMALL:
         page = visit(small_run(preset) / "report.html")
-        assert page.locator(".plot img").evaluate_all(
-            "images => images.length > 3 && images.every(i => i.naturalWidth)"
-        )
+        assert page.locator(".chart canvas").count() > 3
         for gallery in page.locator(".gallery").all():
             still = picture(gallery)
             assert len(still) > 3000

@@ -219,10 +219,7 @@ def test_a_domain_has_one_map_under_every_selection_and_may_bring_its_own(tmp_pa
     [("asteroids", "elites")]
     + [pytest.param(preset, "local", marks=pytest.mark.slow) for preset in ("maze-novelty", "gym")],
 )
-def test_a_run_resumes_to_the_same_bytes_and_shows_its_map(
-    preset, selection, tmp_path, monkeypatch
-):
-    monkeypatch.setattr("manyways.report.page.data_uri", lambda _: "")
+def test_a_run_resumes_to_the_same_bytes_and_shows_its_map(preset, selection, tmp_path):
     settings = SMALL[preset] | {"selection": selection, "threads": 1, "progress": False}
     done = mw.run(preset, **settings, out=tmp_path / "whole")
     mw.run(preset, **settings | {"generations": 2}, out=tmp_path / "part")

@@ -235,7 +235,7 @@ def _opened(
 
 
 def _finish(ongoing: Run, on_step: OnStep | None) -> Finished:
-    from manyways.report.page import write_run_report  # Matplotlib is slow to import
+    from manyways.report.page import write_run_report
 
     ongoing.advance(on_step)
     outcome = ongoing.publish()

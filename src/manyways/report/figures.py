@@ -1,10 +1,8 @@
-"""Plots, in one style that suits both the report and a paper."""
+"""A study's figures, in one style that suits both the report and a paper."""
 
 import base64
-from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -12,7 +10,6 @@ from manyways.drawing.render import figure_bytes
 from manyways.drawing.shapes import BLUE, FAINT, GREEN, INK, ORANGE, RED
 
 COLORS = (BLUE, ORANGE, GREEN, "#7c3aed", RED, "#0891b2", "#a16207", "#db2777", INK)
-_MOST_POINTS = 500
 
 
 def new_axes(
@@ -38,31 +35,6 @@ def legend(axes: Axes) -> None:
     box = axes.legend(labeled, ["x"] * len(labeled), fontsize=8, framealpha=0.8, edgecolor="none")
     for text, each in zip(box.get_texts(), labeled, strict=True):
         text.set(text=each.get_label(), parse_math=False)
-
-
-def curves(step_name: str, steps: np.ndarray, columns: Mapping[str, np.ndarray]) -> Figure:
-    """Long columns are averaged in bins."""
-    figure, axes = new_axes(step_name)
-    for name, values in columns.items():
-        known = ~np.isnan(values)
-        x, y = binned(steps[known]), binned(values[known])
-        axes.plot(
-            x,
-            y,
-            label=name.replace("_", " "),
-            linewidth=1.3,
-            marker="o" if len(x) <= 30 else "",
-            markersize=3,
-        )
-    legend(axes)
-    return figure
-
-
-def binned(values: np.ndarray) -> np.ndarray:
-    if len(values) <= _MOST_POINTS:
-        return values
-    edges = np.linspace(0, len(values), _MOST_POINTS + 1).astype(int)
-    return np.add.reduceat(values, edges[:-1]) / np.diff(edges)
 
 
 def data_uri(figure: Figure) -> str:

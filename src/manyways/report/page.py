@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from manyways.base.files import check_version, read_text, write_text
 from manyways.base.state import expecting_state
 from manyways.experiments.protocol import readable
-from manyways.report.figures import curves, data_uri
+from manyways.report.curves import chart
 from manyways.runs.folder import CONFIG, EXHIBITS, FORMAT, METRICS, REPORT, SUMMARY
 from manyways.runs.publishing import Log, current, publishing
 
@@ -25,7 +25,7 @@ def write_page(
     exhibits: Sequence[Mapping[str, Any]],
     config: str,
 ) -> None:
-    """An exhibit is a Gallery or a Table as JSON, or a Plot with a title and an `image`."""
+    """An exhibit is a Gallery, Table or Curves as JSON, or a Plot with a title and an `image`."""
     environment = Environment(
         loader=PackageLoader("manyways.report", "."),
         autoescape=True,
@@ -33,6 +33,7 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["verbatim"] = lambda name: read_text(Path(__file__).parent / name)
     environment.filters["figure"] = readable
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template("page.html").render(
@@ -69,10 +70,7 @@ def write_run_report(folder: Path, log: Log) -> Path:
             if shown := {
                 name: columns[name] for name in exhibit.get("columns", ()) if name in columns
             }:
-                exhibit |= {
-                    "kind": "Plot",
-                    "image": data_uri(curves(step_name, table[:, 0], shown)),
-                }
+                exhibit |= {"chart": chart(step_name, table[:, 0], shown)}
     with publishing(folder, log, drop=()) as stage:
         write_page(stage / REPORT, title, message, facts, exhibits, read_text(folder / CONFIG))
     return folder / REPORT
