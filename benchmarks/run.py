@@ -4,7 +4,17 @@ import argparse
 import importlib
 from pathlib import Path
 
-PARTS = ("runs", "mazes", "searches", "diversity", "games", "worlds", "domains", "doors")
+PARTS = (
+    "runs",
+    "mazes",
+    "searches",
+    "diversity",
+    "games",
+    "worlds",
+    "domains",
+    "doors",
+    "features",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")

@@ -21,10 +21,12 @@ CASES = np.random.default_rng(0).random((40, 3))
 
 def evolved(threads, recurrent):
     with mw.using_threads(threads):
-        search = mw.Search(3, 1, 4, population=3000, add_neuron=0.3, recurrent=recurrent)
+        search = mw.Search(
+            3, 1, 4, population=3000, add_neuron=0.3, recurrent=recurrent, novelty=0.3
+        )
         for _ in range(12):
             outputs = search.ask()(CASES)
-            search.tell(outputs.std(axis=(1, 2)).round(2))
+            search.tell(outputs.std(axis=(1, 2)).round(2), outputs[:, :2])
         networks = search.ask()
         arrays = networks.genes, networks.starts, networks.packed.programs, networks(CASES)
     return networks, [each.tobytes() for each in (*arrays, search.last_species())]

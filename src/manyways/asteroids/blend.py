@@ -56,6 +56,11 @@ class AsteroidsSettings(PilotSearchSettings, JurySettings):
     generations: int = 1000
     novelty: float = 1 / 6
     archive: int = 1000
+    # Scores are too noisy to tell that a species has stalled. Ending one only hands its share to
+    # the newest structure, so networks would grow and grow, for no gain in score.
+    stagnation: int = 0
+    add_connection: float = 0.03
+    add_neuron: float = 0.0005
     keep_every: int = 100
     finalists: int = 300
     behavior: Behavior = setting("MTR", "What novelty is measured on.")

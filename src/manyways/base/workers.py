@@ -12,6 +12,7 @@ from manyways.base.errors import InputError
 
 _PATIENCE = 0.25  # seconds of work before processes are worth starting
 _WORTH_SENDING = 0.002  # seconds of work that repay a round trip to one
+_SENDING = 30e-6  # seconds that this process spends to send a job and read its result
 _RECEIVED: list[bytes] = []  # in a worker: the pickled function
 
 
@@ -36,12 +37,13 @@ class Workers:
         results: list[Any] = []
         while len(results) < len(jobs):
             rest = jobs[len(results) :]
-            if self._ready() and len(rest) > 1 and len(rest) * self._pace > 3 * _WORTH_SENDING:
+            gain = len(rest) * (self._pace - _SENDING)
+            if self._ready() and len(rest) > 1 and gain > 3 * _WORTH_SENDING:
                 return results + self._share(rest)
             some = rest[: math.ceil(0.05 / self._pace) if self._pace else 1]
             done, seconds = _timed(function, some)
             results, self._pace = results + done, max(seconds / len(some), 1e-9)
-            self._spent += seconds
+            self._spent += max(seconds - len(some) * _SENDING, 0)
             if self._count > 1 and not self._pool and self._spent > _PATIENCE:
                 self._start(some[-1], done[-1])
         return results

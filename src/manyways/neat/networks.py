@@ -1,7 +1,7 @@
 """Many networks of one layout, stored end to end and activated in one call."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -89,8 +89,16 @@ class Networks(Frozen, Sequence[Network]):
             return [self[each] for each in chosen]
         if self._members[chosen] is None:
             genes = np.frombuffer(self.genome_bytes(chosen), GENE)
-            self._members[chosen] = Network._of_sound(genes, self.layout)
+            self._members[chosen] = network = Network._of_sound(genes, self.layout)
+            if "packed" in vars(self):
+                programs, starts = self.packed[:2]
+                network._fix(key=programs[starts.item(chosen) : starts.item(chosen + 1)].tobytes())
         return self._members[chosen]
+
+    def __iter__(self) -> Iterator[Network]:
+        if "_members" not in vars(self):
+            self.packed  # noqa: B018 (they will be called, and one by one they pack far more slowly)
+        return map(self.__getitem__, range(len(self)))
 
     def copy_of(self, index: int) -> Network:
         """`self[index].copy()`, without first making a network that nobody has asked for."""

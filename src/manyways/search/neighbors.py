@@ -7,11 +7,14 @@ import math
 
 import numpy as np
 
+from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import inlined, kernel
 from manyways.lanes.operations import Lanes, fma, where
-from manyways.lanes.rows import WIDTH, bitmask, load, lowest_lane, rows
+from manyways.lanes.rows import WIDTH, bitmask, load, lowest_lane, of_thread, rows
+from manyways.lanes.threads import threads_for
 
 _BLOCK = 4  # points that share one pass over the queries
+_WORK_A_THREAD, _MOST_GROUPS = 500_000, 16  # pairs times numbers; groups of lanes at once
 _EPSILON = 2.0**-23
 
 
@@ -23,10 +26,12 @@ def nearest_distances(
     `who`, of the same shape, gets their indices, with the archive counted after the queries.
     """
     count, size = queries.shape
-    groups = -(-count // WIDTH)
     nearest = np.full((count, min(k, count - 1 + len(archive))), np.inf)
     if nearest.size:
-        _search(queries, archive, hamming, nearest, who, rows(groups * size), rows(groups))
+        threads = threads_for(count * (count + len(archive)) * (size + 4) // _WORK_A_THREAD)
+        groups = min(-(-count // (WIDTH * threads)), _MOST_GROUPS)
+        tables = rows(groups * size, np.float32, threads), rows(groups, np.float32, threads)
+        together(_search, (queries, archive, hamming, nearest, who, tables), threads)
     return nearest
 
 
@@ -37,36 +42,49 @@ def _search(
     hamming: bool,
     nearest: np.ndarray,
     who: np.ndarray | None,
-    columns: np.ndarray,
-    bounds: np.ndarray,
+    tables: tuple[np.ndarray, np.ndarray],
+    board: np.ndarray,
 ) -> None:
-    count, size = queries.shape
-    slack = np.zeros(count)  # how far rounding to float32 can move a query and a point near it
-    for query in range(count):
-        bounds[query // WIDTH, query % WIDTH] = np.inf
-        for axis in range(size):
-            columns[query // WIDTH * size + axis, query % WIDTH] = queries[query, axis]
-            slack[query] += queries[query, axis] ** 2
-        slack[query] = 2 * _EPSILON * math.sqrt(slack[query]) + 1e-15
+    thread = fork(board)
+    if thread < 0:
+        return
+    (columns, bounds), (count, size) = of_thread(tables, thread), queries.shape
+    slack = np.empty(
+        bounds.size
+    )  # how far rounding to float32 can move a query and a point near it
     block = np.zeros(_BLOCK * size, np.float32)
-    for same in (True, False):
-        _scan(
-            queries,
-            queries if same else archive,
-            same,
-            hamming,
-            nearest,
-            who,
-            columns,
-            bounds,
-            slack,
-            block,
-        )
+    while True:
+        start = next_part(board) * bounds.size
+        if start >= count:
+            break
+        own = min(bounds.size, count - start)
+        for query in range(own):
+            bounds[query // WIDTH, query % WIDTH], square = np.inf, 0.0
+            for axis in range(size):
+                columns[query // WIDTH * size + axis, query % WIDTH] = queries[start + query, axis]
+                square += queries[start + query, axis] ** 2
+            slack[query] = 2 * _EPSILON * math.sqrt(square) + 1e-15
+        for same in (True, False):
+            points = queries if same else archive
+            _scan(
+                queries,
+                start,
+                points,
+                same,
+                hamming,
+                nearest,
+                who,
+                columns,
+                bounds[: -(-own // WIDTH)],
+                slack,
+                block,
+            )
 
 
 @inlined
 def _scan(
     queries: np.ndarray,
+    start: int,
     points: np.ndarray,
     same: bool,
     hamming: bool,
@@ -91,12 +109,12 @@ def _scan(
                 mask = masks[index]
                 while mask:
                     lane = np.int64(lowest_lane(mask))
-                    query, mask = group * WIDTH + lane, mask & mask - 1
+                    query, mask = start + group * WIDTH + lane, mask & mask - 1
                     if query < count and not (same and query == first + index):
                         gap = _distance(queries[query], points[first + index], hamming)
                         point = first + index + (0 if same else count)
                         worst = _insert(nearest[query], gap, who, query, point)
-                        bounds[group, lane] = _bound(worst, slack[query], size, hamming)
+                        bounds[group, lane] = _bound(worst, slack[query - start], size, hamming)
 
 
 @inlined
