@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -56,7 +57,8 @@ def test_a_run_opens_resumes_and_reports(preset, stored):
         json.loads((folder / "summary.json").read_text()),
         rows(folder / "metrics.csv"),
     )
-    assert summary["message"].replace("'", "&#39;") in mw.write_report(folder).read_text()
+    page = re.sub("</?a[^>]*>", "", mw.write_report(folder).read_text())
+    assert summary["message"].replace("'", "&#39;") in page
     assert all(mw.load(path).connections for path in folder.glob("controllers/*"))
     assert all(maze.load(path).steps for path in folder.glob("mazes/*"))
     assert all(asteroids.load_level(path).hits for path in folder.glob("levels/*"))

@@ -2,6 +2,7 @@ import csv
 import json
 import math
 import pickle
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -123,7 +124,7 @@ def study(tmp_path, monkeypatch):
     monkeypatch.setattr("manyways.runs.dispatch.Processes", ThreadPoolExecutor)
     monkeypatch.setattr("manyways.runs.dispatch.estimate_seconds", lambda job: 1)
     monkeypatch.setattr("manyways.runs.study.portable", lambda value, _: pickle.dumps(value))
-    monkeypatch.setattr("manyways.report.study._Report.save", lambda *_: None)
+    monkeypatch.setattr("manyways.report.study._Report.save", lambda *_: [])
     monkeypatch.setattr("manyways.report.study.data_uri", lambda _: "")
     STEPS.clear()
     STOP.clear()
@@ -142,7 +143,7 @@ def test_yes_or_no_results_get_fishers_exact_test(study):
         assert {(row["test"], row["Welch's t"]) for row in won} == {("Fisher", "")}
         assert {row["test"] for row in rows if row not in won} == {"Welch"}
     cells = ("wins=6", "10", "6", "0.6", "0.0867")
-    assert "".join(f"<td>{cell}</td>" for cell in cells) in done.report.read_text()
+    assert re.search("<td[^>]*>".join(f"{cell}</td>" for cell in cells), done.report.read_text())
 
 
 def test_every_pair_is_compared_on_request(study):

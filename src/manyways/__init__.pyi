@@ -33,6 +33,7 @@ from .experiments.domain import Domain as Domain
 from .experiments.domain import Find as Find
 from .experiments.domain import Presentation as Presentation
 from .experiments.domain import Result as Result
+from .experiments.protocol import About as About
 from .experiments.protocol import Curves as Curves
 from .experiments.protocol import Experiment as Experiment
 from .experiments.protocol import Gallery as Gallery

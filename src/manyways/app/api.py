@@ -1,5 +1,6 @@
 """All that the command does with a run, from Python."""
 
+import html
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -13,7 +14,7 @@ from manyways.app.planning import Own, Source, plan_from, preset_plan
 from manyways.app.starting import start_as_files
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
-from manyways.base.files import AnyPath, write_csv
+from manyways.base.files import AnyPath, read_text, write_csv
 from manyways.experiments.protocol import Table, device_in
 from manyways.lanes.threads import thread_count
 from manyways.runs.config import config_text, read_toml
@@ -30,7 +31,7 @@ from manyways.runs.folder import (
     write_files,
 )
 from manyways.runs.loop import OnStep, Plan, Run, Watcher
-from manyways.runs.publishing import publishing
+from manyways.runs.publishing import current, publishing
 from manyways.worlds.simulation import check_device
 
 
@@ -45,6 +46,15 @@ class Finished:
     @property
     def report(self) -> Path:
         return self.folder / REPORT
+
+    def _repr_html_(self) -> str:
+        """A notebook shows the report, in a frame that keeps its styles and scripts to itself."""
+        page = html.escape(read_text(current(self.folder, REPORT)))
+        return (
+            f'<iframe srcdoc="{page}" sandbox="allow-scripts" title="The report"'
+            ' style="width: 100%; height: 720px; border: 0"></iframe>'
+            f"<p>For links to the files, open <code>{html.escape(str(self.report))}</code>.</p>"
+        )
 
 
 def run(
@@ -148,7 +158,7 @@ def write_report(
     folder: AnyPath, *, experiment: Own = None, progress: bool | Watcher = True
 ) -> Path:
     """Write report.html anew. A stopped run first hands out what its checkpoint holds."""
-    from manyways.report.page import write_run_report
+    from manyways.report.run import write_run_report
 
     with watching(progress) as watcher:
         if Path(folder, STUDY).exists():
@@ -235,7 +245,7 @@ def _opened(
 
 
 def _finish(ongoing: Run, on_step: OnStep | None) -> Finished:
-    from manyways.report.page import write_run_report
+    from manyways.report.run import write_run_report
 
     ongoing.advance(on_step)
     outcome = ongoing.publish()

@@ -1,5 +1,6 @@
-"""Progress on standard error: a live bar on a terminal, and plain lines in a pipe or log."""
+"""Progress: a live bar on a terminal or in a notebook, and plain lines in a pipe or log."""
 
+import html
 import sys
 import time
 from collections.abc import Iterator, Mapping
@@ -44,6 +45,7 @@ class ConsoleWatcher(Watcher):
         self._task = self._bar.add_task("")
         self._figures: dict[str, float] = {}
         self._due = 0.0
+        self._cell: Any = None  # the bar's place in a notebook
         self._first: tuple[float, int] | None = None  # when progress began, and from what count
 
     def started(self, folder: Path) -> None:
@@ -67,19 +69,33 @@ class ConsoleWatcher(Watcher):
             f"{name.replace('_', ' ')} {value:{',.0f' if abs(value) >= 100 else '.3g'}}"
             for name, value in self._figures.items()
         )
-        if self._live:
+        since, first = self._first
+        left = (
+            f"about {duration((now - since) * (total - done) / (done - first))} left"
+            if first < done < total
+            else ""
+        )
+        line = "  ".join(filter(None, [f"{done:,}/{total:,}", left, text]))
+        if self._console.is_jupyter:
+            self._show_in_notebook(done, total, line)
+        elif self._live:
             self._bar.start()
             self._bar.update(
                 self._task, completed=done, total=total, description=text, refresh=True
             )
         else:
-            since, first = self._first
-            left = (
-                f"about {duration((now - since) * (total - done) / (done - first))} left"
-                if first < done < total
-                else ""
-            )
-            self.log("  ".join(filter(None, [f"{done:,}/{total:,}", left, text])))
+            self.log(line)
+
+    def _show_in_notebook(self, done: int, total: int, line: str) -> None:
+        """Rich's own bar would need ipywidgets there."""
+        from IPython.display import display
+
+        bar = f'<progress value="{done}" max="{total}"></progress> {html.escape(line)}'
+        content = {"text/html": bar, "text/plain": line}
+        if self._cell:
+            self._cell.update(content, raw=True)
+        else:
+            self._cell = display(content, raw=True, display_id=True)
 
     def close(self) -> None:
         if self._bar.live.is_started:

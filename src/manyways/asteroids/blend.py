@@ -37,6 +37,29 @@ _BOUNDS: dict[str, list[tuple[float, float]]] = {
     "MTR": [(0, 1), (-1, 1)],
     "NA": [(0, 16)],
 }
+ABOUT = (
+    "A pilot steers the blue ship, and shoots rocks, the rings, which split when hit and destroy"
+    " the ship on contact. It sees only which cells of a dartboard around the ship hold a rock."
+)
+_BEHAVIORS = {
+    "AC": "its outputs in a fixed set of random input states",
+    "GC": "the ground covered: how many cells of a 20 x 20 grid the ship enters",
+    "MAD": "the ship's mean distance to the rocks",
+    "MTR": "the ship's mean thrust and rotation",
+    "NA": "its first actions in a short game",
+}
+_TERMS = {
+    "ground": "How many cells of a 20 x 20 grid the ship enters.",
+    "distance": "The ship's mean distance to the rocks, in field widths.",
+    "thrust": "The engine's mean power, from 0 to 1.",
+    "turn": "The mean turn, from -1, always one way, to 1, always the other.",
+    "spin": "The mean size of a turn, either way, from 0 to 1.",
+    "fire": "The share of steps with the trigger held.",
+    "game steps": "The length of a game.",
+    "behavior spread": "The mean distance between two pilots' behaviors.",
+    "action distance": "The percentage of input states in which two top scorers act differently.",
+    "action distance met": "Action distance over the states that they meet in play.",
+}
 
 
 class PilotSearchSettings(SearchSettings):
@@ -108,9 +131,13 @@ def _setup(settings: AsteroidsSettings, threads: int, device: Any) -> Domain:
         score_floor=0,
         seeds=_SEEDS,
         presentation=Presentation(
+            title="Asteroids pilots",
+            about=f"{ABOUT} A pilot's behavior here is {kind}, {_BEHAVIORS[kind]}.",
+            terms=_TERMS | {kind: f"A behavior: {_BEHAVIORS[kind]}."},
             agent="pilot",
             episode="game",
             metadata={"domain": "asteroids", "settings": rules.model_dump()},
+            behaviors=_BEHAVIOR_NAMES.get(kind, ()),
             baseline=0,
             style=style,
             conclude=_conclude,
@@ -142,8 +169,11 @@ def _conclude(run: DomainSearch, folder: Path, outcome: Outcome) -> Outcome:
             (overall, "all input states"),
             (in_play, "the states that they meet"),
         ):
-            rows = [[name, *row] for name, row in zip(names, table.round().tolist(), strict=True)]
-            yield Table(f"Action distance over {states}", ["", *names], rows, note)
+            rows = [
+                [f"controllers/{name}.json", *row]
+                for name, row in zip(names, table.round().tolist(), strict=True)
+            ]
+            yield Table(f"Action distance over {states}", ["pilot", *names], rows, note)
 
     return replace(outcome, result=result, exhibits=chain(outcome.exhibits, tables()))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from manyways.asteroids.blend import PilotSearchSettings
+from manyways.asteroids.blend import ABOUT, PilotSearchSettings
 from manyways.asteroids.drawing import REAL_TIME, draw_level, film
 from manyways.asteroids.evolution import LevelMutation, random_level
 from manyways.asteroids.games import UNWATCHED, play, run_games
@@ -81,6 +81,9 @@ def _setup(settings: MccAsteroidsSettings, threads: int, device: Any) -> Domain:
         draw=draw,
         task_distance=lambda one, other: abs(one.hits - other.hits),
         presentation=Presentation(
+            title="Asteroids levels and pilots",
+            about=f"{ABOUT} A level is a set of rocks, to be cleared with one life.",
+            terms={"hits": "The shots that clear a level.", "rocks": "A level's first rocks."},
             agent="pilot",
             task="level",
             solved="cleared",

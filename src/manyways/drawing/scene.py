@@ -1,5 +1,7 @@
 """A picture that can save itself, show itself in a notebook and go into a report."""
 
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,17 @@ from manyways.base.files import AnyPath
 from manyways.drawing.shapes import Picture, Shape
 
 
+@dataclass
 class Scene(Picture):
     """`Scene(bounds, shapes, caption, frames, background)`.
 
     `bounds` are left, top, right and bottom; y grows downward. `frames` play over `shapes`.
+    A report links it to its `files`, named from the run's folder, and flags it with its `mark`.
     """
+
+    _: KW_ONLY
+    files: Sequence[str] = ()
+    mark: str = ""
 
     def save(self, path: AnyPath) -> None:
         """Write a .png, .svg or .pdf, or a .gif of the frames."""
@@ -48,6 +56,8 @@ class Scene(Picture):
             "bounds": self.bounds,
             "background": self.background,
             "caption": self.caption,
+            "files": list(self.files),
+            "mark": self.mark,
             "shapes": [plain(shape) for shape in self.shapes],
             "frames": [
                 [[plain(shape) for shape in frame.shapes], frame.caption] for frame in self.frames
@@ -57,9 +67,10 @@ class Scene(Picture):
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Scene":
         """A still of what `as_json` gave."""
+        first = content["frames"][0][0] if content["frames"] else []
         return cls(
             content["bounds"],
-            [Shape(*shape) for shape in content["shapes"]],
+            [Shape(*shape) for shape in content["shapes"] + first],
             content["caption"],
             [],
             content["background"],

@@ -63,12 +63,16 @@ class Presentation:
     episode: str = "episode"
     solved: str = "solved"
     champion: str = "champion"
+    title: str = ""  # the report's words: what evolves, the task, and what its terms mean
+    about: str = ""
+    terms: Mapping[str, str] = field(default_factory=dict)
     metadata: Mapping[str, Any] = field(default_factory=dict)  # for every controller's file
     # (experiment, folder, outcome) to a new Outcome, after writing any further files
     conclude: Callable[..., Any] | None = None
 
     # Without tasks:
     handed_out: int = 6  # the champion, and others of its roster
+    behaviors: Sequence[str] = ()  # the names of a behavior's numbers, for the axes of plots
     baseline: float | None = None  # the score from which a roster's quality is measured
     # (networks, seeds) to measures by name, each (networks,); rosters then differ in these
     style: Callable[..., Mapping[str, np.ndarray]] | None = None

@@ -26,7 +26,10 @@ def map_gallery(cells: Map, draw: Drawer) -> Gallery:
     filled = scores[~np.isnan(scores)]
     finite = filled[np.isfinite(filled)]
     span = np.array([finite.min(), finite.max()] if len(finite) else [0.0, 0.0])
-    note = f"The search reached {len(filled):,} of {scores.size:,} cells."
+    note = (
+        "Each cell stands for a kind of behavior, and is colored if some network had it. The search"
+        f" reached {len(filled):,} of {scores.size:,} cells."
+    )
     if len(finite):
         note += " The darker a cell, the higher its best score: from {} to {}.".format(
             *map(readable, span.tolist())
@@ -65,7 +68,9 @@ def shaded(scores: np.ndarray, span: np.ndarray, box: Sequence[float]) -> list[S
     ]
 
 
-def plotted(cells: Map, axes: Sequence[int], scores: np.ndarray, span: np.ndarray) -> Scene:
+def plotted(
+    names: Sequence[str], cells: Map, axes: Sequence[int], scores: np.ndarray, span: np.ndarray
+) -> Scene:
     """As a chart, with the second axis upward."""
     height = _SIZE // 8 if len(axes) == 1 else _SIZE
     corners = [(0, 0), (_SIZE, 0), (_SIZE, height), (0, height)]
@@ -78,24 +83,40 @@ def plotted(cells: Map, axes: Sequence[int], scores: np.ndarray, span: np.ndarra
             for axis, spot in zip(axes, spots, strict=False)
         ]
     ways = zip(axes, ("across", "upward"), strict=False)
-    caption = ", ".join(f"behavior {axis} {way}" for axis, way in ways)
+    caption = ", ".join(f"{_name(names, axis)} {way}" for axis, way in ways)
     return Scene((-170, -30, _SIZE + 80, height + 80), shapes, caption)
 
 
 def _tick(cells: Map, share: float, axis: int) -> str:
-    """With as many decimals as tell the cells apart."""
     value, low, high = (cells.behavior_at(each).item(axis) for each in (share, 0.25, 0.75))
-    return f"{round(value, 2 - math.floor(math.log10(high - low or 1))) + 0.0:,g}"
+    return _rounded(value, high - low)
 
 
-def scatter(places: np.ndarray) -> Gallery:
+def _rounded(value: float, span: float) -> str:
+    """With as many decimals as tell the parts of a span apart."""
+    return f"{round(value, 2 - math.floor(math.log10(span or 1))) + 0.0:,g}"
+
+
+def _name(names: Sequence[str], axis: int) -> str:
+    return names[axis] if axis < len(names) else f"behavior {axis}"
+
+
+def scatter(places: np.ndarray, names: Sequence[str]) -> Gallery:
     low, high = places.min(axis=0), places.max(axis=0)
-    points = 1000 * (places - low) / np.maximum(high - low, 1e-30)
-    dots = np.column_stack([points[:, 0], 1000 - points[:, 1], np.full(len(points), 4)])
-    frame = Shape("lines", [(0, 0, 0, 1000), (0, 1000, 1000, 1000)], FAINT, 3)
-    spans = [
-        f"{readable(a)} to {readable(b)}" for a, b in zip(low.tolist(), high.tolist(), strict=True)
+    points = _SIZE * (places - low) / np.maximum(high - low, 1e-30)
+    dots = np.column_stack([points[:, 0], _SIZE - points[:, 1], np.full(len(points), 4)])
+    shapes = [
+        Shape("lines", [(0, 0, 0, _SIZE), (0, _SIZE, _SIZE, _SIZE)], FAINT, 3),
+        Shape("discs", dots, BLUE + "40"),
+        Shape("text", (_SIZE / 2, _SIZE + 90), INK, 36, _name(names, 0)),
+        Shape("text", (0, -60), INK, 36, _name(names, 1)),
     ]
-    caption = f"behavior 0 across, from {spans[0]}; behavior 1 upward, from {spans[1]}"
-    scene = Scene((-20, -20, 1020, 1020), [frame, Shape("discs", dots, BLUE + "40")], caption)
-    return Gallery("The behaviors that the search met", {"": [scene]}, "A dot is one network.")
+    for share in (0, 0.5, 1):
+        spots = (share * _SIZE, _SIZE + 40), (-85, (1 - share) * _SIZE)
+        shapes += [
+            Shape("text", spot, INK, 32, _rounded(least + share * (most - least), most - least))
+            for spot, least, most in zip(spots, low.tolist(), high.tolist(), strict=True)
+        ]
+    note = "A dot is one network, placed by the first two numbers of its behavior."
+    scene = Scene((-170, -100, _SIZE + 80, _SIZE + 125), shapes)
+    return Gallery("The behaviors that the search met", {"": [scene]}, note)

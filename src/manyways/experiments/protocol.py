@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -64,10 +64,12 @@ def _is_device(key: str) -> bool:
 
 @dataclass
 class Curves:
-    """Columns of metrics.csv, plotted against the step."""
+    """Columns of metrics.csv, plotted against the step. `label` names the y axis."""
 
     title: str
     columns: Sequence[str]
+    note: str = ""
+    label: str = ""
 
 
 @dataclass
@@ -81,6 +83,8 @@ class Gallery:
 
 @dataclass
 class Table:
+    """A cell that names a file of the run is a link, and its row plays any scene of that file."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
@@ -106,12 +110,27 @@ Exhibit = Curves | Gallery | Table
 
 
 @dataclass
+class About:
+    """What a report opens with: the task, the rule that was followed, and how it went.
+
+    `terms` say what words mean. One named like a result or a metric is shown beside that too.
+    """
+
+    title: str
+    task: str = ""
+    rule: str = ""
+    verdict: str = ""
+    terms: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
 class Outcome:
-    """`result` goes to summary.json, `message` to the user, and `exhibits` to the report."""
+    """`result` goes to summary.json, `message` to the user, and the rest to the report."""
 
     result: dict[str, Any]
     message: str = ""
     exhibits: Iterable[Exhibit] = ()  # a generator saves the work where no report is made
+    about: About | None = None
 
 
 class Experiment(ABC):

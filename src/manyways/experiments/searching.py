@@ -1,9 +1,12 @@
 """A search on any domain without tasks, and what it hands out."""
 
 import math
+import re
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -22,6 +25,7 @@ from manyways.experiments.mapping import Drawer, map_gallery, plotted, scatter
 from manyways.experiments.migration import upgraded
 from manyways.experiments.protocol import Curves, Exhibit, Gallery, Outcome, Table, readable
 from manyways.experiments.settings import DomainSearchSettings
+from manyways.experiments.telling import about_search, told
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.blend import Blend
@@ -134,6 +138,9 @@ class DomainSearch(Host, SearchExperiment):
         self.reached_at, self.own_metrics = state["reached_at"], state["metrics"]
 
     def hand_out(self, folder: Path) -> Outcome:
+        return told(self._found(folder), about_search, self)
+
+    def _found(self, folder: Path) -> Outcome:
         result: dict[str, Any] = {"evaluations": self.search.evaluations}
         if not self.search.hall.recent:
             return Outcome(result, "No network was viable, so there is no champion.", self.curves)
@@ -171,10 +178,10 @@ class DomainSearch(Host, SearchExperiment):
         stride = round(self.search.evaluations / max(len(places), 1))
         return places[np.isfinite(places).all(axis=1)].astype(float), stride
 
-    def map_exhibits(self, draw: Drawer = plotted) -> Iterator[Exhibit]:
+    def map_exhibits(self, draw: Drawer | None = None) -> Iterator[Exhibit]:
         """The map and its curves, if there is one."""
         if (figures := self.map_figures()) and self.search.map:
-            yield map_gallery(self.search.map, draw)
+            yield map_gallery(self.search.map, draw or partial(plotted, self.shown.behaviors))
             yield from self.map_curves[: len(figures)]
 
     def _save_roster(self, names: list[str], folder: Path) -> tuple[dict[str, Network], Table]:
@@ -204,7 +211,7 @@ class DomainSearch(Host, SearchExperiment):
     def _exhibits(self, roster: dict[str, Network], table: Table) -> Iterator[Exhibit]:
         if self.domain.draw:
             films = [
-                replace(self.drawn(network, 0), caption=Path(name).stem)
+                replace(self.drawn(network, 0), caption=Path(name).stem, files=[name])
                 for name, network in roster.items()
             ]
             note = f"Each in the same held-out {self.shown.episode}."
@@ -213,9 +220,14 @@ class DomainSearch(Host, SearchExperiment):
             yield table
         yield from self.map_exhibits()
         yield from self.curves if self.search.species else self.curves[:-1]
-        for name in self.own_metrics:
-            yield Curves(name.replace("_", " ").capitalize(), [name])
+        for stem, names in groupby(self.own_metrics, partial(re.sub, "_(mean|deviation)$", "")):
+            yield Curves(stem.replace("_", " ").capitalize(), list(names))
         behavior = self.search.hall.recent[0].behavior
         if behavior is not None and 2 <= len(behavior) <= 4 and len(places := self.behaviors()[0]):
-            yield scatter(places)
-        yield Gallery("The champion's network", {"": [self.champion.draw()]})
+            yield scatter(places, self.shown.behaviors)
+        yield network_gallery("The champion's network", self.champion, next(iter(roster)))
+
+
+def network_gallery(title: str, network: Network, file: str) -> Gallery:
+    note = "Inputs are on the left and outputs on the right. A thicker link has a larger weight."
+    return Gallery(title, {"": [replace(network.draw(), files=[file])]}, note)

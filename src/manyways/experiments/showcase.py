@@ -11,15 +11,20 @@ import numpy as np
 
 from manyways.base.files import write_csv
 from manyways.drawing.scene import Scene
+from manyways.drawing.shapes import Shape
 from manyways.experiments.coevolving import Coevolving
 from manyways.experiments.domain import Find
+from manyways.experiments.family import family_tree
 from manyways.experiments.genomes import numbers_in, private, save_task, task_key
+from manyways.experiments.history import TASK
 from manyways.experiments.protocol import Curves, Exhibit, Gallery, Outcome, Table, readable
+from manyways.experiments.telling import about_coevolution, told
 from manyways.neat.network import Network
 from manyways.search.variety import Distances, by_rows, evenly, most_different, weighted
 
-# Bounds on the report's size: scenes on a page, and the numbers in them all.
-_FINAL, _SNAPSHOT, _FILMS = (60, 150_000), (12, 30_000), 3
+# Bounds on the report's size: scenes on a page, and about how many bytes they may take.
+_FINAL, _SNAPSHOT = (60, 1_800_000), (8, 50_000)
+_FILMS, _FEWEST_FRAMES, _SPREAD, _MOST_ROWS = 3, 12, 12, 1000
 _CANDIDATES = 600  # that a roster is chosen from
 
 
@@ -55,8 +60,9 @@ class DomainCoevolution(Coevolving):
             f" {result[f'seed_share_{verb}']:.1%}; controllers/champion.json has"
             f" {result['champion_share']:.1%}."
         )
-        outcome = Outcome(result, message, self._exhibits(finds))
-        return self.shown.conclude(self, folder, outcome) if self.shown.conclude else outcome
+        outcome = Outcome(result, message, self._exhibits(finds, solved.mean(axis=0)))
+        outcome = self.shown.conclude(self, folder, outcome) if self.shown.conclude else outcome
+        return told(outcome, about_coevolution, self)
 
     def roster(self, folder: Path, size: int) -> Table:
         """From the whole run, the solved tasks that differ most."""
@@ -127,34 +133,88 @@ class DomainCoevolution(Coevolving):
     def _task_file(self, number: int) -> str:
         return f"{self.task_name}/{self.shown.task}-{number:06}.json"
 
-    def _exhibits(self, finds: list[Find]) -> Iterator[Exhibit]:
-        word, verb, ranked = self.task_name, self.shown.solved, self._ranked(finds)
-        if self.domain.draw:
-            films = [self._captioned(self._film(find), find) for find in evenly(ranked, _FILMS)]
-            if any(film.frames for film in films):
-                yield Gallery(f"Final {word}, {verb} by their {self.shown.agent}s", {"": films})
+    def _exhibits(self, finds: list[Find], shares: np.ndarray) -> Iterator[Exhibit]:
+        """`shares` has, for each task in the population, the share of agents that solve it."""
+        word, verb = self.task_name, self.shown.solved
+        if finds:
+            share = dict(zip(self.mcc.tasks.ids.tolist(), shares.tolist(), strict=True))
+            ranked = self._ranked(finds)
+            hardest = min(ranked, key=lambda find: share[find.task_id])
+            # The first few, which the page shows at once, span the whole range.
+            finds = _once([hardest, *evenly(ranked, _SPREAD), *ranked, *finds])
+            if self.domain.draw or self.shown.picture:
+                yield from self._finals(finds, ranked[0])
+            yield self._table(_once([*ranked, *finds]), share)
+            yield self._tree(finds[: _FINAL[0]])
         if self.domain.draw or self.shown.picture:
-            note = f"Distinct {word}, each with its solver. Click one to enlarge it."
-            yield Gallery(f"The final {word}", {"": self._stills(ranked, *_FINAL)}, note)
-            pages = {
-                f"batch {batch:,}": self._stills(self._ranked(self.recalled(rows)), *_SNAPSHOT)
-                for batch, rows in self.snapshots().items()
-            }
-            yield Gallery(f"The {word} over time", pages, f"A sample of the distinct {word}.")
-        names = self._telling_traits
-        if not (self.domain.draw or self.shown.picture):
-            rows = [
-                [self._task_file(find.task_id), *map(self.traits(find.task).get, names)]
-                for find in evenly(ranked, _FINAL[0])
-            ]
-            yield Table(f"The final {word}", [self.shown.task, *names], rows)
-        for name in names:
+            pages = {f"batch {at:,}": self._stills(rows) for at, rows in self.snapshots().items()}
+            note = f"A sample of the distinct {word} at each stage of the run."
+            yield Gallery(f"The {word} over time", pages, note)
+        for name in self._telling_traits:
             title = f"{name.replace('_', ' ').capitalize()}, over the current {word}"
             yield Curves(title, [f"{name}_max", f"{name}_mean", f"{name}_min"])
         yield Curves("Diversity: the distance between two solutions", ["diversity"])
-        shares = [f"share_{verb}", f"seed_share_{verb}"]
-        yield Curves(f"Share of the current {word} {verb} by an agent, and by a seed agent", shares)
+        columns = [f"share_{verb}", f"seed_share_{verb}"]
+        yield Curves(
+            f"Share of the current {word} {verb} by an agent, and by a seed agent", columns
+        )
         yield from self.curves()
+
+    def _finals(self, finds: list[Find], largest: Find) -> Iterator[Gallery]:
+        """The hardest is the first."""
+        word, (most, room) = self.task_name, _FINAL
+        draw: Any = self._film if self.domain.draw else self.shown.picture
+
+        def shown(find: Find) -> Scene:
+            files = self._task_file(find.task_id), self._agent_file(find.solver_id)
+            mark = "hardest" if find is finds[0] else ""
+            return replace(draw(find), caption=self._caption(find), files=files, mark=mark)
+
+        scenes = {largest.task_id: (sample := shown(largest))}
+        if sample.frames:
+            few = [finds[0], *evenly(finds[1:_SPREAD], _FILMS - 1)]
+            scenes |= {find.task_id: shown(find) for find in few if find is not largest}
+            title = f"Final {word}, {self.shown.solved} by their {self.shown.agent}s"
+            yield Gallery(title, {"": [scenes[find.task_id] for find in few]}, "A few, in full.")
+        count = min(len(finds), most, max(room // _size(_shortened(sample, 0)), 1))
+        page = [
+            _shortened(scenes.get(find.task_id) or shown(find), room // count)
+            for find in finds[:count]
+        ]
+        note = "Each with its solver." if count == len(finds) else f"{count} of {len(finds):,}."
+        note += " Long films are shown faster." if sample.frames else ""
+        yield Gallery(f"The final {word}", {"": page}, note)
+
+    def _table(self, finds: list[Find], share: dict[int, float]) -> Table:
+        names, born = self._telling_traits, {each.id: each.born for each in self.mcc.tasks.members}
+        agents, verb = f"{self.shown.agent}s", self.shown.solved
+        rows = [
+            [
+                self._task_file(find.task_id),
+                *map(self.traits(find.task).get, names),
+                share[find.task_id],
+                born[find.task_id],
+                self._agent_file(find.solver_id),
+            ]
+            for find in sorted(finds, key=lambda find: share[find.task_id])[:_MOST_ROWS]
+        ]
+        header = [self.shown.task, *names, f"share of {agents}", "born in batch", "solver"]
+        note = (
+            f"Hardest first, by the share of the final {agents} that have {verb} it. That can be 0,"
+            " as a solver may have left the population."
+        )
+        note += f" These are {len(rows):,} of {len(finds):,}." if len(rows) < len(finds) else ""
+        return Table(f"The {self.task_name} and their solvers", header, rows, note)
+
+    def _tree(self, finds: list[Find]) -> Gallery:
+        labels = {find.task_id: self._caption(find, 1) for find in finds}
+        labels[finds[0].task_id] += " (hardest)"
+        scene = family_tree(self.run_history.births(TASK), labels, self.mcc.batches)
+        note = (
+            f"A line is the ancestry of one final {self.shown.task}. Two lines part at the birth of"
+            " their last common ancestor, and a dot is the oldest ancestor on record."
+        )
+        return Gallery(f"The family tree of the {self.task_name}", {"": [scene]}, note)
 
     @cached_property
     def _telling_traits(self) -> list[str]:
@@ -171,26 +231,45 @@ class DomainCoevolution(Coevolving):
     def _film(self, find: Find) -> Scene:
         return self.drawn(find.solver, private(find.task), find.seed)
 
-    def _stills(self, finds: list[Find], most: int, numbers: int) -> list[Scene]:
-        """Fewer where the first, which is the largest, is large."""
+    def _stills(self, rows: np.ndarray) -> list[Scene]:
+        """Of some of a snapshot's rows; fewer where the first, which is the largest, is large."""
 
         def still(find: Find) -> Scene:
             scene = self.shown.picture(find) if self.shown.picture else self._film(find).still()
-            return self._captioned(scene, find)
+            return replace(scene, caption=self._caption(find))
 
-        if not finds:
+        most, room = _SNAPSHOT
+        if not (finds := self._ranked(self.recalled(evenly(rows.tolist(), 2 * most)))):
             return []
         first = still(finds[0])
-        size = sum(np.size(shape.rows) + 10 for shape in first.shapes) or 1
-        return [first, *map(still, evenly(finds, min(most, numbers // size))[1:])]
+        return [first, *map(still, evenly(finds, min(most, room // _size(first)))[1:])]
 
-    def _captioned(self, scene: Scene, find: Find) -> Scene:
+    def _caption(self, find: Find, most: int = 2) -> str:
         values = self.traits(find.task)
-        traits = [f"{name} {readable(values.get(name))}" for name in self._telling_traits]
-        return replace(
-            scene,
-            caption=f"{self.shown.task} {find.task_id}: {', '.join(traits[:2])}".removesuffix(": "),
-        )
+        traits = [f"{name} {readable(values.get(name))}" for name in self._telling_traits[:most]]
+        return f"{self.shown.task} {find.task_id}: {', '.join(traits)}".removesuffix(": ")
+
+
+def _bytes(shapes: Sequence[Shape]) -> int:
+    """About how many they take in the page."""
+    return 30 + sum(30 + 4 * np.size(shape.rows) + len(shape.text) for shape in shapes)
+
+
+def _size(scene: Scene) -> int:
+    some = [_bytes(frame.shapes) for frame in evenly(scene.frames, _FEWEST_FRAMES)]
+    return _bytes(scene.shapes) + sum(some) * len(scene.frames) // max(len(some), 1)
+
+
+def _shortened(scene: Scene, room: int) -> Scene:
+    """Without as many frames as it takes to fit, but from the first to the last."""
+    if not (frames := scene.frames):
+        return scene
+    count = max(len(frames) * room // _size(scene), _FEWEST_FRAMES)
+    return replace(scene, frames=[*evenly(frames[:-1], count - 1), frames[-1]])
+
+
+def _once(finds: Sequence[Find]) -> list[Find]:
+    return list({find.task_id: find for find in finds}.values())
 
 
 def _distinct(finds: Sequence[Find]) -> list[Find]:

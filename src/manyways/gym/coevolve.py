@@ -100,6 +100,9 @@ def _setup(settings: GymCoevolutionSettings, workers: Workers) -> Domain:
         check=check,
         measured={"bootstrap": scale},
         presentation=Presentation(
+            title=f"Versions of {arena.name} and their controllers",
+            about=f"A task is {arena.name} with its own {', '.join(ranges)}. A total reward of"
+            f" {readable(goal)} solves it.",
             traits=lambda task: task,
             picture=partial(_picture, ranges),
             load=partial(_load, ranges, first),

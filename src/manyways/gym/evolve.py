@@ -39,6 +39,8 @@ def _setup(
         target=arena.threshold,
         measured=arena.scale(settings),
         presentation=Presentation(
+            title=f"Controllers for {arena.name}",
+            about=f"The environment is {arena.name}. A score is an episode's total reward.",
             agent="controller",
             handed_out=1,
             metadata=metadata if make_env else metadata | {"domain": "gym"},

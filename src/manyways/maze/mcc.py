@@ -22,10 +22,20 @@ from manyways.maze.file import load
 from manyways.maze.finds import Solutions
 from manyways.maze.maze import MAX_SIDE, DividedMaze, Maze
 from manyways.maze.mazes import Mazes
-from manyways.maze.novelty import MazeSearchSettings, attempt
+from manyways.maze.novelty import ABOUT, MazeSearchSettings, attempt
 from manyways.maze.robot import OUTPUTS, Robot
 from manyways.maze.trials import run_trials
 from manyways.worlds.jobs import Jobs
+
+_TERMS = {
+    "walls": "A maze's genes, each of which adds a wall with one passage.",
+    "full mazes": "Mazes at maximum complexity: no room is left to divide.",
+    "diversity": "The mean distance between two solutions' paths, step by step.",
+    "side": "A maze's width and height, in cells.",
+    "route": "The cells on a maze's way from start to goal.",
+    "waypoints": "The genes that bend that way.",
+    "route diversity": "The mean distance between two mazes' routes, in cells.",
+}
 
 
 class MazeBootstrap(MazeSearchSettings, BootstrapSettings):
@@ -103,6 +113,8 @@ def coevolving(
         "check": check,
         "presentation": Presentation(
             task="maze",
+            about=ABOUT,
+            terms=_TERMS,
             metadata=solutions.metadata(steps),
             diversity=solutions.diversity,
             differences=solutions.differences,
@@ -131,7 +143,7 @@ def _conclude(run: Any, folder: Path, outcome: Outcome) -> Outcome:
         yield from outcome.exhibits
         scenes = draw_construction(max(run.mcc.tasks, key=lambda maze: len(maze.genes)))
         pages = {f"gene {number}": [scene] for number, scene in enumerate(scenes, 1)}
-        note = "Each gene divides the next room with a wall that has one passage."
+        note = "Each gene divides the next room with a wall, in orange, that has one passage."
         yield Gallery("A maze, gene by gene", pages, note)
 
     message = (

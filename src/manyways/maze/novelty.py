@@ -15,7 +15,7 @@ from manyways.drawing.shapes import BLUE, Shape
 from manyways.experiments.domain import Domain, Presentation, Result
 from manyways.experiments.mapping import shaded
 from manyways.experiments.protocol import Curves, Gallery, Outcome
-from manyways.experiments.searching import DomainSearch
+from manyways.experiments.searching import DomainSearch, network_gallery
 from manyways.experiments.settings import JurySettings
 from manyways.maze.drawing import draw, draw_trial
 from manyways.maze.file import OUR_MAZE, load, save
@@ -26,6 +26,17 @@ from manyways.maze.trials import explore, navigate
 from manyways.neat.networks import Networks
 from manyways.search.maps import Map
 from manyways.search.search import SearchSettings
+
+ABOUT = (
+    "A robot must drive from the start, the green dot, to the goal, the red dot, in a limited"
+    " number of steps. It senses only how far the walls are and in which direction the goal lies."
+    " Its path is blue if it gets there, and orange if not."
+)
+_TERMS = {
+    "behavior": "Where the robot is when its trial ends.",
+    "distance left": "How far from the goal the best trial ended.",
+    "evaluations": "How many networks were tried, up to the first solution.",
+}
 
 
 class MazeSearchSettings(SearchSettings):
@@ -104,6 +115,9 @@ def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
         score_floor=-math.hypot(*np.ptp(bounds, axis=1)),
         check=check if settings.stop_when_solved else None,
         presentation=Presentation(
+            title="Robots in a maze",
+            about=ABOUT,
+            terms=_TERMS,
             champion="best",
             episode="trial",
             handed_out=1,
@@ -132,17 +146,19 @@ def _conclude(maze: Maze, run: DomainSearch, folder: Path, _: Outcome) -> Outcom
     dots = Shape("discs", np.column_stack([ends, np.ones(len(ends))]), BLUE + "50")
     sample = "every end point" if stride == 1 else f"one end point in {stride}"
     scenes = [draw(maze, caption=sample, under=[dots]), draw_trial(maze, trial, robot.radius)]
+    scenes[1].files = ["controllers/best.json", "mazes/maze.json" if trial.solved else "maze.json"]
+    note = "A pale dot is where one network ended. The second picture has the best one's path."
     return Outcome(
         {"solved": trial.solved, "evaluations": evaluations, "distance_left": left}
         | run.map_figures(),
         f"{verdict} after {evaluations:,} evaluations. The best controller is"
         " controllers/best.json.",
         [
-            Gallery("Where the trials ended, and the best one", {"": scenes}),
+            Gallery("Where the trials ended, and the best one", {"": scenes}, note),
             *run.map_exhibits(partial(_mapped, maze)),
             Curves("Score: minus the distance to the goal", run.curves[0].columns),
             *run.curves[1 : None if run.search.species else -1],
-            Gallery("The best network", {"": [run.champion.draw()]}),
+            network_gallery("The best network", run.champion, "controllers/best.json"),
         ],
     )
 

@@ -1,65 +1,89 @@
-"""Plots that compare a study's conditions. Bars and bands are one standard deviation."""
+"""Plots that compare a study's conditions."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from manyways.report.curves import packed
 from manyways.report.figures import COLORS, legend, new_axes
-from manyways.report.statistics import mean_and_deviation
+from manyways.report.statistics import is_yes_or_no, mean_and_range
 from manyways.runs.records import Group
 
 _WIDE = (6.5, 3.9)
 _LOG_RATIO = 30  # a sweep that spans more gets a logarithmic axis
 
 
-def result_figure(groups: Sequence[Group], name: str) -> Figure:
-    return _sweep(groups, name) if any(group.swept for group in groups) else _bars(groups, name)
+class Band(NamedTuple):
+    """A condition's mean curve. Each part after the name has a number for each step."""
+
+    name: str
+    steps: np.ndarray
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    ended: np.ndarray  # how many runs had ended, and so hold their last value
 
 
-def curve_figure(groups: Sequence[Group], name: str, step_name: str) -> Figure:
-    figure, axes = new_axes(step_name, name.replace("_", " "))
-    for group in groups:
-        if curve := group.curve(name):
-            mean, deviation = np.array([mean_and_deviation(values) for values in curve.values()]).T
-            (line,) = axes.plot(list(curve), mean, label=group.name, linewidth=1.4)
-            axes.fill_between(
-                list(curve),
-                mean - deviation,
-                mean + deviation,
-                color=line.get_color(),
-                alpha=0.15,
-                linewidth=0,
-            )
+def bands(groups: Sequence[Group], name: str, yes_or_no: bool) -> list[Band]:
+    curves = [(group, curve) for group in groups if (curve := group.curve(name))]
+    found = []
+    for group, curve in curves:
+        steps = np.array(list(curve))
+        ends = np.array([record.get("steps", np.inf) for record in group.records.values()])
+        mean, low, high = np.array([mean_and_range(each, yes_or_no) for each in curve.values()]).T
+        found.append(Band(group.name, steps, mean, low, high, (ends < steps[:, None]).sum(axis=1)))
+    return found
+
+
+def curve_chart(bands: Sequence[Band], label: str, step_name: str) -> dict[str, Any]:
+    """For the page."""
+    steps = np.unique(np.concatenate([band.steps for band in bands]))
+    series = []
+    for band in bands:
+        table = np.full((4, len(steps)), np.nan)
+        table[:, np.searchsorted(steps, band.steps)] = band[2:]
+        parts = zip(("y", "low", "high", "ended"), map(packed, table), strict=True)
+        series.append({"name": band.name, **dict(parts)})
+    return {"step": step_name, "label": label, "x": packed(steps), "series": series}
+
+
+def curve_figure(bands: Sequence[Band], label: str, step_name: str) -> Figure:
+    """For a paper. A line is dashed from where the first run ended."""
+    figure, axes = new_axes(step_name, label)
+    for (name, steps, mean, low, high, ended), color in zip(bands, COLORS, strict=False):
+        whole = np.count_nonzero(ended == 0)
+        held = slice(max(whole - 1, 0), None)
+        axes.plot(steps[:whole], mean[:whole], label=name, color=color, linewidth=1.4)
+        axes.plot(steps[held], mean[held], "--", color=color, linewidth=1.4)
+        axes.fill_between(steps, low, high, color=color, alpha=0.15, linewidth=0)
     legend(axes)
     return figure
 
 
-def _bars(groups: Sequence[Group], name: str) -> Figure:
-    figure, axes = new_axes("", name.replace("_", " "))
+def result_figure(groups: Sequence[Group], name: str) -> Figure:
+    yes_or_no = is_yes_or_no(group.results(name) for group in groups)
+    figure = (_sweep if any(group.swept for group in groups) else _bars)(groups, name, yes_or_no)
+    if yes_or_no:
+        figure.axes[0].set_ylim(-0.03, 1.03)
+    return figure
+
+
+def _bars(groups: Sequence[Group], name: str, yes_or_no: bool) -> Figure:
+    figure, axes = new_axes("condition", name.replace("_", " "))
     for place, group in enumerate(groups):
         values = group.results(name)
-        mean, deviation = mean_and_deviation(values)
-        axes.bar(
-            place,
-            mean,
-            0.6,
-            yerr=deviation,
-            capsize=5,
-            color=COLORS[place % len(COLORS)],
-            alpha=0.45,
-        )
-        axes.plot(
-            place + np.linspace(-0.22, 0.22, len(values)),
-            values,
-            ".",
-            color=COLORS[place % len(COLORS)],
-        )
+        mean, low, high = mean_and_range(values, yes_or_no)
+        color = COLORS[place % len(COLORS)]
+        reach = [[mean - low], [high - mean]]
+        axes.bar(place, mean, 0.6, yerr=reach, capsize=5, color=color, alpha=0.45)
+        axes.plot(place + np.linspace(-0.22, 0.22, len(values)), values, ".", color=color)
     axes.set_xticks(range(len(groups)), [group.name for group in groups], parse_math=False)
     return figure
 
 
-def _sweep(groups: Sequence[Group], name: str) -> Figure:
+def _sweep(groups: Sequence[Group], name: str, yes_or_no: bool) -> Figure:
     """The last swept number along x, a line for each choice of the rest, named conditions flat."""
     swept = [group for group in groups if group.swept]
     numeric = [key for key in swept[0].swept if type(swept[0].settings[key]) in (int, float)]
@@ -77,7 +101,8 @@ def _sweep(groups: Sequence[Group], name: str) -> Figure:
 
     figure, axes = new_axes(key, name.replace("_", " "), _WIDE)
     for number, (label, members) in enumerate(lines.items()):
-        mean, deviation = np.array([mean_and_deviation(group.results(name)) for group in members]).T
+        ranges = [mean_and_range(group.results(name), yes_or_no) for group in members]
+        mean, least, most = np.array(ranges).T
         x = np.array([places[group.swept[key]] for group in members], float)
         nudge = (
             0.06 * (number - (len(lines) - 1) / 2) / len(lines)
@@ -86,7 +111,7 @@ def _sweep(groups: Sequence[Group], name: str) -> Figure:
         axes.errorbar(
             x,
             mean,
-            deviation,
+            [mean - least, most - mean],
             label=label,
             fmt="o-" if numeric else "o",
             markersize=4,
@@ -95,7 +120,7 @@ def _sweep(groups: Sequence[Group], name: str) -> Figure:
             elinewidth=0.7,
         )
     for number, group in enumerate(group for group in groups if not group.swept):
-        level, spread = mean_and_deviation(group.results(name))
+        level, *ends = mean_and_range(group.results(name), yes_or_no)
         axes.axhline(
             level,
             color=COLORS[-1],
@@ -103,7 +128,7 @@ def _sweep(groups: Sequence[Group], name: str) -> Figure:
             linewidth=1.1,
             label=group.name,
         )
-        axes.axhspan(level - spread, level + spread, color=COLORS[-1], alpha=0.07, linewidth=0)
+        axes.axhspan(ends[0], ends[1], color=COLORS[-1], alpha=0.07, linewidth=0)
     if logarithmic:
         axes.set_xscale("log")
         axes.minorticks_off()

@@ -16,7 +16,7 @@ def new_axes(
     x_label: str, y_label: str = "", size: tuple[float, float] = (5.0, 3.0)
 ) -> tuple[Figure, Axes]:
     figure = Figure(size)
-    axes = figure.add_axes((0.7 / size[0], 0.5 / size[1], 1 - 0.9 / size[0], 1 - 0.6 / size[1]))
+    axes = figure.add_axes((0.85 / size[0], 0.5 / size[1], 1 - 1.0 / size[0], 1 - 0.6 / size[1]))
     axes.set_prop_cycle(color=COLORS)
     axes.set_xlabel(x_label, parse_math=False)
     axes.set_ylabel(y_label, parse_math=False)

@@ -1,76 +1,140 @@
 """One HTML file that works offline, from a list of exhibits."""
 
-import csv
-import json
-from collections.abc import Mapping, Sequence
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup, escape
 
-from manyways.base.files import check_version, read_text, write_text
-from manyways.base.state import expecting_state
+from manyways.base.files import read_text, write_text
 from manyways.experiments.protocol import readable
-from manyways.report.curves import chart
-from manyways.runs.folder import CONFIG, EXHIBITS, FORMAT, METRICS, REPORT, SUMMARY
-from manyways.runs.publishing import Log, current, publishing
+from manyways.runs.folder import REPORT
+
+# Only a plain path down from the folder can become a link.
+_FILE = re.compile(r"(?<![\w./-])((?:[\w-]{1,120}/){0,8}[\w-][\w.-]{0,120}\.[A-Za-z]\w{0,9})")
+_STATISTIC = re.compile(r" (min|mean|max|deviation)$")
 
 
-def write_page(
-    path: Path,
-    title: str,
-    message: str,
-    facts: Mapping[str, Any],
-    exhibits: Sequence[Mapping[str, Any]],
-    config: str,
-) -> None:
-    """An exhibit is a Gallery, Table or Curves as JSON, or a Plot with a title and an `image`."""
-    environment = Environment(
-        loader=PackageLoader("manyways.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals["verbatim"] = lambda name: read_text(Path(__file__).parent / name)
-    environment.filters["figure"] = readable
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    page = environment.get_template("page.html").render(
-        title=title, message=message, facts=facts, exhibits=exhibits, config=config
-    )
-    write_text(path, page)
+class Terms(dict[str, str]):
+    """What words mean, by their names with spaces."""
+
+    def __init__(self, terms: Mapping[str, Any]) -> None:
+        super().__init__({plain(name): str(meaning) for name, meaning in terms.items()})
+
+    def of(self, name: Any) -> str:
+        """`walls_mean` is told by `walls`, if it has no meaning of its own."""
+        name = plain(name).replace("-", " ")
+        if name in self or stem(name) not in self:
+            return self.get(name, "")
+        return f"{self[stem(name)]} This is its {name.split()[-1]} over the population."
 
 
-def write_run_report(folder: Path, log: Log) -> Path:
-    with expecting_state(folder / SUMMARY):
-        summary = json.loads((folder / SUMMARY).read_bytes())
-        check_version(summary["format_version"], FORMAT)
-        title, message = f"{summary['preset']}, seed {summary['seed']}", summary["message"]
-        title += "" if summary["complete"] else " (unfinished)"
-        facts = {
-            name: value
-            for name, value in summary["result"].items()
-            if isinstance(value, int | float | str)
+def plain(name: Any) -> str:
+    return str(name).replace("_", " ")
+
+
+def stem(name: str) -> str:
+    return _STATISTIC.sub("", plain(name))
+
+
+def repeating(config: str, preset: str, *options: str) -> str:
+    """The command that runs a config again. A file may not import code, so it names the user's."""
+    if preset.startswith("__main__:"):  # it was made in a notebook, which no command can import
+        name = preset.partition(":")[2]
+        return (
+            f'mw.run({config!r}, experiment={name if name.isidentifier() else ...}, out="../again")'
+        )
+    own = ["--experiment", preset] if ":" in preset else []
+    return shlex.join(["manyways", "run", config, *options, *own, "--out", "../again"])
+
+
+@dataclass
+class Page:
+    """An exhibit has a `kind`, `title`, `note` and `files`, and by its kind the `content` of a
+    Gallery or Curves, the `header` and `rows` of a Table, or the `image` of a Plot.
+
+    `findings` and `opening` are paragraphs, each after a few bold words. A name in the text becomes
+    a link if one of the `folders` has that file.
+    """
+
+    folders: Sequence[Path]
+    title: str
+    subtitle: str
+    findings: Sequence[tuple[str, str]]
+    opening: Sequence[tuple[str, str]]
+    terms: Terms
+    exhibits: Sequence[Mapping[str, Any]]
+    how: str
+    command: str
+    files: Sequence[str]
+    config: str
+    facts: Mapping[str, Any] = field(default_factory=dict)
+
+    def write(self, path: Path) -> None:
+        environment = Environment(
+            autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        )
+        environment.filters |= {"linked": self._linked, "table": self._table}
+        environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+        parts = vars(self) | {
+            "facts": [(plain(k), readable(v), self.terms.of(k)) for k, v in self.facts.items()],
+            "terms": self._terms_used(),
+            "files": self.present(self.files),
+            "verbatim": _verbatim,
         }
-    metrics = current(folder, METRICS)
-    with expecting_state(metrics), open(metrics, encoding="utf-8-sig", newline="") as file:
-        header, *rows = csv.reader(file)
-        table = np.array([[float(cell or "nan") for cell in row] for row in rows])
-        step_name, *names = (name.removeprefix("'") for name in header)
-        columns = dict(zip(names, table.T[1:], strict=True))
-    with expecting_state(folder / EXHIBITS):
-        exhibits = json.loads((folder / EXHIBITS).read_bytes())
-        if not any(exhibit["kind"] == "Curves" for exhibit in exhibits):
-            exhibits += [
-                {"kind": "Curves", "title": name.replace("_", " "), "columns": [name]}
-                for name in names
-            ]
-        for exhibit in exhibits:
-            if shown := {
-                name: columns[name] for name in exhibit.get("columns", ()) if name in columns
-            }:
-                exhibit |= {"chart": chart(step_name, table[:, 0], shown)}
-    with publishing(folder, log, drop=()) as stage:
-        write_page(stage / REPORT, title, message, facts, exhibits, read_text(folder / CONFIG))
-    return folder / REPORT
+        write_text(path, environment.from_string(_verbatim("page.html")).render(parts))
+
+    def present(self, names: Iterable[Any]) -> list[str]:
+        return [
+            name
+            for name in names
+            if isinstance(name, str) and name != REPORT and _FILE.fullmatch(name)
+            if any((folder / name).is_file() for folder in self.folders)
+        ]
+
+    def _terms_used(self) -> list[tuple[str, str]]:
+        parts: list[Any] = [self.subtitle, *chain(*self.findings, *self.opening), *self.facts]
+        for each in self.exhibits:
+            parts += each["title"], each["note"], *each.get("header", ())
+        text = "\n".join(map(_key, parts))
+        used = [(name, meaning) for name, meaning in self.terms.items() if _key(name) in text]
+        return sorted(used, key=lambda term: term[0].lower())
+
+    def _linked(self, text: Any) -> Markup:
+        return Markup().join(
+            _link(part, part) if self.present([part]) else part for part in _FILE.split(str(text))
+        )
+
+    def _table(self, table: Mapping[str, Any]) -> Markup:
+        def cell(value: Any) -> str:
+            if self.present([value]):
+                return f"<td>{_link(value, Path(value).stem)}</td>"
+            exact = f' data-value="{value:.9g}"' if isinstance(value, int | float) else ""
+            return f"<td{exact}>{escape(readable(value))}</td>"
+
+        head = "".join(
+            f'<th title="{escape(self.terms.of(name))}">{escape(name)}</th>'
+            for name in table["header"]
+        )
+        body = "\n".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in table["rows"])
+        return Markup(
+            f'<div class="rows"><table><thead><tr>{head}</tr></thead>'
+            f"<tbody>{body}</tbody></table></div>"
+        )
+
+
+def _key(text: Any) -> str:
+    return plain(text).replace("-", " ").lower()
+
+
+def _link(name: str, text: str) -> Markup:
+    return Markup('<a href="{}">{}</a>').format(name, text)
+
+
+def _verbatim(*names: str) -> Markup:
+    return Markup("\n".join(read_text(Path(__file__).parent / name) for name in names))

@@ -3,10 +3,12 @@
 import math
 import statistics
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import fisher_exact, mannwhitneyu, ttest_ind_from_stats
+from scipy.stats import binomtest, fisher_exact, mannwhitneyu, ttest_ind_from_stats
+from scipy.stats import t as student
 
 
 class Difference(NamedTuple):
@@ -24,6 +26,36 @@ def mean_and_deviation(values: Sequence[float]) -> tuple[float, float]:
     finite = all(map(math.isfinite, values))
     mean = sum(values) / len(values) if values else math.nan
     return mean, statistics.stdev(values) if len(values) > 1 and finite else math.nan
+
+
+def mean_and_range(values: Sequence[float], yes_or_no: bool) -> tuple[float, float, float]:
+    """The mean, and the ends of a bar or band: a standard deviation to each side, but not past the
+    lowest and highest value. A share of yes and no has Wilson's 95% interval.
+    """
+    mean, deviation = mean_and_deviation(values)
+    if yes_or_no and values:
+        low, high = _wilson(round(sum(values)), len(values))
+    elif math.isnan(deviation):
+        return mean, math.nan, math.nan
+    else:
+        low, high = max(mean - deviation, min(values)), min(mean + deviation, max(values))
+    return mean, min(low, mean), max(high, mean)  # which rounding may have put outside
+
+
+@lru_cache(4096)  # a curve asks for the same counts at many steps
+def _wilson(yes: int, runs: int) -> tuple[float, float]:
+    return binomtest(yes, runs).proportion_ci(method="wilson")
+
+
+def difference_interval(a: Sequence[float], b: Sequence[float]) -> tuple[float, float]:
+    """Welch's 95% interval for the mean of `a` less that of `b`; NaN where `difference` is."""
+    (mean_a, deviation_a), (mean_b, deviation_b) = mean_and_deviation(a), mean_and_deviation(b)
+    if not (error := math.hypot(deviation_a / len(a) ** 0.5, deviation_b / len(b) ** 0.5)) > 0:
+        return math.nan, math.nan
+    share = (deviation_a / error) ** 2 / len(a)
+    freedom = 1 / (share**2 / (len(a) - 1) + (1 - share) ** 2 / (len(b) - 1))
+    low, high = student.interval(0.95, freedom, mean_a - mean_b, error)
+    return float(low), float(high)
 
 
 def difference(a: Sequence[float], b: Sequence[float]) -> Difference:

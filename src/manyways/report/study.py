@@ -2,11 +2,10 @@
 
 import math
 import re
-import statistics
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, combinations
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -14,29 +13,34 @@ from matplotlib.figure import Figure
 from manyways.base.files import read_text, write_csv
 from manyways.drawing.render import figure_bytes, sheet
 from manyways.drawing.scene import Scene
-from manyways.report.comparisons import curve_figure, result_figure
+from manyways.experiments.protocol import readable
+from manyways.report.comparisons import bands, curve_chart, curve_figure, result_figure
+from manyways.report.conclusions import LEADING, conclusion
 from manyways.report.figures import COLORS, data_uri
-from manyways.report.page import write_page
-from manyways.report.statistics import (
-    difference,
-    holm,
-    is_yes_or_no,
-    mean_and_deviation,
-    rank_difference,
-    share_difference,
+from manyways.report.page import Page, Terms, plain, repeating
+from manyways.report.statistics import is_yes_or_no, mean_and_deviation
+from manyways.report.tables import (
+    NOTE,
+    PAIR,
+    SUMMARY,
+    TERMS,
+    TEST,
+    TESTS,
+    Rows,
+    for_page,
+    one_test,
+    pairs,
+    summaries,
 )
-from manyways.runs.folder import REPORT
+from manyways.runs.config import read_toml
+from manyways.runs.folder import REPORT, record_path
 from manyways.runs.publishing import Log, publishing
 from manyways.runs.records import Group, read_study
 
-_Rows = list[list[Any]]
-_ORDER = ("Plot", "Gallery", "Table")
-_SUMMARY = ("condition", "runs", "mean", "deviation", "median")
-_TEST = ("Welch's t", "p", "Hedges' g", "test")
-_TESTS = (*_TEST, "p (Holm)", "Mann-Whitney's U", "U's p", "U's p (Holm)")
-_SHARES = ("condition", "runs", "yes", "share")
-_PAIR = ("condition", "against", "difference")
-_NOTE = "Tests are two-sided. Holm's correction is for the number of comparisons in this table."
+_MOST_FINDINGS = 4
+_WILSON = "the 95% interval of the share"
+_DEVIATION = "one standard deviation between runs, cut off at the lowest and the highest run"
+_FILES = ("runs.csv", "statistics.csv", "pairs.csv", "curves.csv")
 
 
 def write_study_report(folder: Path, log: Log) -> Path:
@@ -51,6 +55,17 @@ class _Report:
         finished = [group for group in self.study.groups if group.records]
         self.compared = [group for group in finished if not group.aside] or finished
         self.plan = self.study.report
+        records = [record for group in self.compared for record in group.records.values()]
+        self.summaries = {
+            name: summaries(self.compared, self.baseline, name)
+            for name in dict.fromkeys(name for record in records for name in record["result"])
+            if any(group.results(name) for group in self.compared)
+        }
+        self.abouts = {
+            group.name: next(iter(group.records.values())).get("about") or {} for group in finished
+        }
+        known = (about.get("terms", {}).items() for about in self.abouts.values())
+        self.terms = Terms(dict(term for terms in known for term in terms) | TERMS)
 
     @property
     def baseline(self) -> Group:
@@ -71,14 +86,64 @@ class _Report:
             [_table("Failed runs", ["condition", "seed", "error"], failures)] if failures else []
         )
         if rows:
-            shown = [*self.galleries(), *self.results(), *self.curves(), *self.tables()]
-            shown.append(self.versions())
-            exhibits += sorted(shown, key=lambda exhibit: _ORDER.index(exhibit["kind"]))
-        config = f"# {study.groups[0].name}; each condition has such a file\n" + read_text(
-            self.folder / f"{study.groups[0].slug}.toml"
+            exhibits += sorted(self.results(), key=lambda each: each["kind"] != "Plot")
+            exhibits += [
+                *sorted(self.curves(), key=lambda each: each["kind"] != "Curves"),
+                *self.tables(),
+                *self.galleries(),
+            ]
+            exhibits += [self.conditions(), self.versions()]
+        first = study.groups[0]
+        config, planned = (
+            self.folder / f"{first.slug}.toml",
+            sum(len(g.seeds) for g in study.groups),
         )
-        title = f"{study.title} ({study.caveat.partition(':')[0]})" if study.caveat else study.title
-        write_page(self.stage / REPORT, title, study.message, {}, exhibits, config)
+        task = self.abouts[self.baseline.name].get("task") if rows else ""
+        Page(
+            folders=[self.stage, self.folder],
+            title=f"Study: {study.title}"
+            + f" ({study.caveat.partition(':')[0]})" * bool(study.caveat),
+            subtitle=f"{len(rows):,} of {planned:,} runs are done. {study.caveat}",
+            findings=list(map(self.finding, self.leading())) or [("No results yet.", "")],
+            opening=[("The task.", task)] if task else [],
+            terms=self.terms,
+            exhibits=exhibits,
+            how=f"In this folder, this gives the first run of {first.name} in full, with its own"
+            " report. Each condition has such a file.",
+            command=repeating(config.name, str(read_toml(config).get("preset"))),
+            files=[*(name for name in _FILES if (self.stage / name).exists()), config.name],
+            config=read_text(config),
+        ).write(self.stage / REPORT)
+
+    def leading(self) -> list[str]:
+        """The results that the page opens with. Those in which the runs differ come first."""
+        names = [name for name in self.plan["results"] or LEADING if name in self.summaries]
+        if "solved" not in self.summaries and not self.plan["results"]:
+            names = [name for name in names if name != "evaluations"]  # which then is no measure
+        alike = {
+            name: len({value for group in self.compared for value in group.results(name)}) == 1
+            for name in names or self.summaries
+        }
+        return sorted(alike, key=alike.__getitem__)[:_MOST_FINDINGS]
+
+    def finding(self, name: str) -> tuple[str, str]:
+        column = (*SUMMARY, *TESTS).index("p (Holm)")
+        samples = {group.name: group.results(name) for group in self.compared}
+        corrected = {row[0]: row[column] for row in self.summaries[name]}
+        return conclusion(name, samples, self.baseline.name, corrected)
+
+    def conditions(self) -> dict[str, Any]:
+        rows = [
+            [
+                group.name,
+                len(group.records),
+                f"{group.slug}.toml",
+                self.abouts.get(group.name, {}).get("rule", ""),
+            ]
+            for group in self.study.groups
+        ]
+        header = ["condition", "runs", "settings", "rule"]
+        return _table("The conditions", header, rows, files=["runs.csv"])
 
     def versions(self) -> dict[str, Any]:
         counts = Counter(
@@ -86,85 +151,77 @@ class _Report:
             for group in self.study.groups
             for record in group.records.values()
         )
-        return _table("Software", ["versions", "runs"], list(counts.items()))
+        first = _record(self.baseline, min(self.baseline.records))
+        note = "Each run's record has its versions."
+        return _table("Software", ["versions", "runs"], list(counts.items()), note, [first])
 
     def galleries(self) -> Iterator[dict[str, Any]]:
         for group in self.study.groups:
-            scenes = next(
-                (record["scenes"] for record in group.records.values() if record["scenes"]), None
-            )
-            if scenes and group.name in self.plan["galleries"]:
-                self.save(
-                    f"gallery-{group.slug}",
-                    sheet([Scene.from_json(scene) for scene in scenes], min(len(scenes), 6), 1.7),
-                )
+            pictured = [seed for seed, record in group.records.items() if record["scenes"]]
+            if pictured and group.name in self.plan["galleries"]:
+                seed, note = self.typical(group, pictured)
+                scenes = [scene | {"files": []} for scene in group.records[seed]["scenes"]]
+                stills = sheet(list(map(Scene.from_json, scenes)), min(len(scenes), 6), 1.7)
                 yield {
                     "kind": "Gallery",
                     "title": self.plan["galleries"][group.name],
-                    "note": "",
-                    "pages": [["", scenes]],
+                    "note": note,
+                    "content": [["", scenes]],
+                    "files": [*self.save(f"gallery-{group.slug}", stills), _record(group, seed)],
                 }
 
+    def typical(self, group: Group, seeds: list[int]) -> tuple[int, str]:
+        """The seed whose leading result is nearest the condition's median, and a note on it."""
+        name = next(iter(self.leading()), "")
+        values = {seed: group.records[seed]["result"].get(name) for seed in seeds}
+        if not (
+            known := {k: v for k, v in values.items() if isinstance(v, int | float) and v == v}
+        ):
+            return seeds[0], f"Seed {seeds[0]}."
+        middle = median_high(group.results(name))
+        middle = bool(middle) if isinstance(known[min(known)], bool) else middle
+        seed = min(known, key=lambda seed: abs(known[seed] - middle))
+        return seed, (
+            f"Seed {seed}, with {plain(name)}: {readable(known[seed])}. The middle one of the"
+            f" condition's {len(group.records)} runs has {readable(middle)}."
+        )
+
     def results(self) -> Iterator[dict[str, Any]]:
-        names = dict.fromkeys(
-            name
-            for group in self.compared
-            for record in group.records.values()
-            for name in record["result"]
-        )
-        summaries = {
-            name: self.summaries(name)
-            for name in names
-            if any(g.results(name) for g in self.compared)
+        self.write_tests("statistics.csv", SUMMARY, self.summaries)
+        paired = {
+            name: pairs(self.compared, name) for name in self.summaries if self.plan.get("pairs")
         }
-        self.write_tests("statistics.csv", _SUMMARY, summaries)
-        pairs = {name: self.pairs(name) for name in summaries if self.plan.get("pairs")}
-        if pairs:
-            self.write_tests("pairs.csv", _PAIR, pairs)
-        note = f"Each condition against {self.baseline.name}. {_NOTE}"
-        for name, title in (self.plan["results"] or _titled(summaries)).items():
-            if name in summaries:
-                plain = name.replace("_", " ")
-                yield self.plot(name, "", title, result_figure(self.compared, name))
-                yield _table(plain, *_for_page(_SUMMARY, summaries[name]), note)
-                if pairs.get(name):
-                    yield _table(f"{plain}: every pair", *_for_page(_PAIR, pairs[name]), _NOTE)
-            else:
-                yield _table(
-                    title,
-                    ["result"],
-                    [[known] for known in summaries],
-                    f"No run has a result {name!r}. They have these.",
-                )
+        if paired:
+            self.write_tests("pairs.csv", PAIR, paired)
+        note = f"Each condition against {self.baseline.name}. {NOTE}"
+        usual = _titled([*self.leading(), *self.summaries])
+        for name, title in (self.plan["results"] or usual).items():
+            if name not in self.summaries:
+                lack = f"No run has a result {name!r}. They have these."
+                yield _table(title, ["result"], [[known] for known in self.summaries], lack)
+                continue
+            figure = result_figure(self.compared, name)
+            shares = is_yes_or_no(group.results(name) for group in self.compared)
+            swept = any(group.swept for group in self.compared)
+            shows = "A point is a mean" if swept else "A bar is a mean, a dot is one run"
+            files = self.save_plot(name, "", figure)
+            yield {
+                "kind": "Plot",
+                "title": title,
+                "note": f"{self.terms.of(name)} {shows}, and a whisker is"
+                f" {_WILSON if shares else _DEVIATION}.",
+                "image": data_uri(figure),
+                "files": [*files, "runs.csv"],
+            }
+            tested = for_page(SUMMARY, self.summaries[name])
+            yield _table(f"{plain(name)}: the tests", *tested, note, ["statistics.csv"])
+            if paired.get(name):
+                tested = for_page(PAIR, paired[name])
+                yield _table(f"{plain(name)}: every pair", *tested, NOTE, ["pairs.csv"])
 
-    def write_tests(self, file: str, first: tuple[str, ...], tables: dict[str, _Rows]) -> None:
+    def write_tests(self, file: str, first: tuple[str, ...], tables: dict[str, Rows]) -> None:
         rows = ([name, *row] for name, rows in tables.items() for row in rows)
-        write_csv(self.stage / file, ["result", *first, *_TESTS], rows)
-
-    def summaries(self, name: str) -> _Rows:
-        """A row of _SUMMARY and _TESTS for each condition."""
-        samples, baseline = [group.results(name) for group in self.compared], self.baseline
-        tests = _tests(
-            [
-                (values, [] if group is baseline else baseline.results(name))
-                for group, values in zip(self.compared, samples, strict=True)
-            ]
-        )
-        return [
-            [group.name, len(values), *mean_and_deviation(values), _median(values), *test]
-            for group, values, test in zip(self.compared, samples, tests, strict=True)
-        ]
-
-    def pairs(self, name: str) -> _Rows:
-        """A row of _PAIR and _TESTS for every two conditions."""
-        samples = {group.name: group.results(name) for group in self.compared}
-        means = {key: mean_and_deviation(values)[0] for key, values in samples.items()}
-        pairs = [(later, earlier) for earlier, later in combinations(samples, 2)]
-        tests = _tests([(samples[one], samples[other]) for one, other in pairs])
-        return [
-            [one, other, means[one] - means[other], *test]
-            for (one, other), test in zip(pairs, tests, strict=True)
-        ]
+        write_csv(self.stage / file, ["result", *first, *TESTS], rows)
 
     def curves(self) -> Iterator[dict[str, Any]]:
         named = [group for group in self.compared if group.name in self.plan["plotted"]]
@@ -187,26 +244,21 @@ class _Report:
                     f"No run has a metric {name!r}. They have these.",
                 )
                 continue
-            yield self.plot(
-                name,
-                f"-by-{self.study.step}",
-                title + partly,
-                curve_figure(shown, name, self.study.step),
-            )
             against, curves = self.baseline.curve(name), [g.curve(name) for g in self.compared]
             yes_or_no = is_yes_or_no(values for curve in curves for values in curve.values())
+            yield self.curve(shown, name, title + partly, yes_or_no)
             for group, curve in zip(self.compared, curves, strict=True):
                 for step, values in curve.items():
                     other = [] if group is self.baseline else against.get(step, [])
                     mean, deviation = mean_and_deviation(values)
-                    test = _test(values, other, yes_or_no)
+                    test = one_test(values, other, yes_or_no)
                     rows.append([name, group.name, step, len(values), mean, deviation, *test])
                     if not math.isnan(p := test[1]):
                         lower = mean < mean_and_deviation(other)[0]
                         tests.setdefault((name, group.name), []).append((lower, p))
         write_csv(
             self.stage / "curves.csv",
-            ["metric", "condition", self.study.step, *_SUMMARY[1:4], *_TEST],
+            ["metric", "condition", self.study.step, *SUMMARY[1:4], *TEST],
             rows,
         )
         if tests:
@@ -226,7 +278,23 @@ class _Report:
                 table,
                 f"At how many sampled steps the mean is lower than that of {self.baseline.name},"
                 " and at how many the difference has p < 0.001. curves.csv has every test.",
+                ["curves.csv"],
             )
+
+    def curve(self, groups: list[Group], name: str, title: str, shares: bool) -> dict[str, Any]:
+        lines, step = bands(groups, name, shares), self.study.step
+        label = self.plan["labels"].get(name, plain(name))
+        note = f"A line is a mean, and its band is {_WILSON if shares else _DEVIATION}."
+        if any(line.ended.any() for line in lines):
+            note += " Where it is dashed, some runs had ended, and count with their last value."
+        files = self.save_plot(name, f"-by-{step}", curve_figure(lines, label, step))
+        return {
+            "kind": "Curves",
+            "title": title,
+            "note": f"{self.terms.of(name)} {note}",
+            "content": curve_chart(lines, label, step),
+            "files": [*files, "curves.csv"],
+        }
 
     def tables(self) -> Iterator[dict[str, Any]]:
         for name, title in self.plan["tables"].items():
@@ -234,7 +302,7 @@ class _Report:
             for group in [group for group in self.study.groups if group.aside] or self.compared:
                 for seed, record in group.records.items():
                     cells = record["result"].get(name, [])
-                    pairs = {
+                    upper = {
                         f"{a + 1}-{b + 1}": cells[a][b]
                         for a in range(len(cells))
                         for b in range(a + 1, len(cells))
@@ -243,72 +311,42 @@ class _Report:
                         {
                             "condition": group.name,
                             "seed": seed,
-                            "mean": mean_and_deviation(list(pairs.values()))[0],
+                            "mean": mean_and_deviation(list(upper.values()))[0],
                         }
-                        | pairs
+                        | upper
                     )
             header = list(dict.fromkeys(key for row in rows for key in row))
             body = [[row.get(key, "") for key in header] for row in rows]
-            write_csv(self.stage / f"figures/{_file_name(name)}.csv", header, body)
-            yield _table(title, header, body, "Each pair of a run's top scorers.")
+            write_csv(self.stage / (file := f"figures/{_file_name(name)}.csv"), header, body)
+            yield _table(title, header, body, "Each pair of a run's top scorers.", [file])
 
-    def plot(self, name: str, suffix: str, title: str, figure: Figure) -> dict[str, Any]:
+    def save_plot(self, name: str, suffix: str, figure: Figure) -> list[str]:
         if name in self.plan["labels"]:
             figure.axes[0].set_ylabel(self.plan["labels"][name], parse_math=False)
         if self.study.caveat:
             figure.text(0.99, 0.01, self.study.caveat.partition(";")[0], ha="right", size=7)
-        self.save(name + suffix, figure)
-        return {"kind": "Plot", "title": title, "image": data_uri(figure)}
+        return self.save(name + suffix, figure)
 
-    def save(self, name: str, figure: Figure) -> None:
+    def save(self, name: str, figure: Figure) -> list[str]:
+        """Returns the files' names."""
         (self.stage / "figures").mkdir(exist_ok=True)
-        for kind in ("pdf", "png"):
-            (self.stage / f"figures/{_file_name(name)}.{kind}").write_bytes(
-                figure_bytes(figure, kind, dpi=200)
-            )
+        files = {kind: f"figures/{_file_name(name)}.{kind}" for kind in ("pdf", "png")}
+        for kind, file in files.items():
+            (self.stage / file).write_bytes(figure_bytes(figure, kind, dpi=200))
+        return list(files.values())
 
 
-def _test(values: list[float], against: list[float], yes_or_no: bool) -> list[Any]:
-    """The cells of _TEST."""
-    if yes_or_no:
-        return [*share_difference(values, against), "Fisher"]
-    return [*difference(values, against), "Welch"]
+def _table(title: str, header: Any, rows: Any, note: str = "", files: Any = ()) -> dict[str, Any]:
+    table = {"kind": "Table", "title": title, "header": header, "rows": rows}
+    return table | {"note": note, "files": files}
 
 
-def _tests(pairs: list[tuple[list[float], list[float]]]) -> _Rows:
-    """The cells of _TESTS for each pair of samples. The pairs are one family for Holm."""
-    yes_or_no = is_yes_or_no(chain(*pairs))
-    means = [_test(*pair, yes_or_no) for pair in pairs]
-    ranks = [(math.nan, math.nan) if yes_or_no else rank_difference(*pair) for pair in pairs]
-    corrected = [holm([test[1] for test in tests]) for tests in (means, ranks)]
-    return [
-        [*mean, mean_p, *rank, rank_p]
-        for mean, rank, mean_p, rank_p in zip(means, ranks, *corrected, strict=True)
-    ]
-
-
-def _median(values: list[float]) -> float:
-    return statistics.median(values) if values else math.nan
-
-
-def _for_page(first: tuple[str, ...], rows: _Rows) -> tuple[list[str], _Rows]:
-    """A header and rows from rows of `first` and _TESTS. Yes and no are shown as counts."""
-    table = [dict(zip((*first, *_TESTS), row, strict=True)) for row in rows]
-    header = [name for name in table[0] if name != "test"]
-    if table[0]["test"] == "Fisher":
-        header = [*(_PAIR if first is _PAIR else _SHARES), "Fisher's p", "p (Holm)"]
-        for row in table:
-            row["Fisher's p"], row["share"] = row["p"], row.get("mean")
-            row["yes"] = round(row["runs"] * row["mean"]) if row.get("runs") else 0
-    return header, [[row[name] for name in header] for row in table]
-
-
-def _table(title: str, header: Any, rows: Any, note: str = "") -> dict[str, Any]:
-    return {"kind": "Table", "title": title, "header": header, "rows": rows, "note": note}
+def _record(group: Group, seed: int) -> str:
+    return record_path(Path(), group.slug, seed).as_posix()
 
 
 def _titled(names: Any) -> dict[str, str]:
-    return {name: name.replace("_", " ") for name in names}
+    return {name: plain(name) for name in names}
 
 
 def _file_name(name: str) -> str:

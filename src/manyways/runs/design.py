@@ -123,7 +123,7 @@ def design_of(title: str, base: Plan, values: Mapping[str, Any], folder: Path) -
             f"report.pairs compares up to {_MOST_PAIRED} conditions, not {len(conditions):,}"
         )
     if "galleries" not in study.report.model_fields_set and len(conditions) <= _MOST_GALLERIES:
-        study.report.galleries = {each.name: f"{each.name}: the first run" for each in conditions}
+        study.report.galleries = {each.name: f"{each.name}: a typical run" for each in conditions}
     return Design(title, conditions, study.report, study.keep_finds)
 
 

@@ -16,6 +16,7 @@ from manyways.base.files import check_version, to_json, write_json, write_text
 from manyways.base.state import State, expecting_state, load_state, saving
 from manyways.experiments.history import History
 from manyways.experiments.protocol import (
+    About,
     Exhibit,
     Experiment,
     Gallery,
@@ -192,6 +193,7 @@ class Run:
                 exhibits.extend(map(exhibit_json, outcome.exhibits))
             except Exception as error:  # a mistake in a picture must not hold back the finds
                 failure = error
+            exhibits += [exhibit_json(outcome.about)] if outcome.about else []
             write_text(stage / EXHIBITS, to_json(exhibits))
             summary = {
                 "format_version": FORMAT,
@@ -258,7 +260,7 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | libraries
 
 
-def exhibit_json(exhibit: Exhibit) -> dict[str, Any]:
+def exhibit_json(exhibit: Exhibit | About) -> dict[str, Any]:
     if isinstance(exhibit, Gallery):
         pages = [
             [label, [scene.as_json() for scene in scenes]]

@@ -32,6 +32,8 @@ from manyways.runs.publishing import Log, kept_name, publishing
 from manyways.runs.records import read_study
 from manyways.runs.worker import Job
 
+_PICTURED = 5  # runs of a condition that keep pictures, so that the report can show a typical one
+
 
 @dataclass
 class Missing:
@@ -118,7 +120,7 @@ def lay_out(design: Design, folder: Path, local: bool, log: Log) -> list[Missing
                 job = replace(
                     common,
                     settings=settings.model_dump() | {"seed": seed},
-                    gallery=seed == condition.seeds[0]
+                    gallery=seed in condition.seeds[:_PICTURED]
                     and condition.name in design.report.galleries,
                     folder=unfinished / record.stem if local else None,
                 )

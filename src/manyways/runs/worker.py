@@ -6,7 +6,7 @@ import pickle
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -80,6 +80,8 @@ def perform(job: Job) -> tuple[dict[str, Any], dict[str, bytes]]:
         "format_version": FORMAT,
         "versions": versions(),
         "result": outcome.result,
+        "about": outcome.about and asdict(outcome.about),
+        "steps": len(run.metrics),
         "curves": _thinned(run),
         "scenes": [scenes[index * len(scenes) // shown].as_json() for index in range(shown)],
         "seconds": clock.seconds,

@@ -1,0 +1,152 @@
+"""What a domain's report opens with: the task, the rule, how it went, and what the words mean."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from manyways.experiments.protocol import About, Outcome, readable
+
+_SIZES = {
+    "connections": "The links of a network, each with a weight.",
+    "hidden": "The neurons of a network that are neither inputs nor outputs.",
+}
+_SELECTIONS = {
+    "random": ("random search", "Parents are chosen at random, whatever their scores."),
+    "elites": (
+        "MAP-Elites",
+        "A map of behaviors keeps the top scorer of each cell, and those are the parents.",
+    ),
+    "local": (
+        "local competition",
+        "Parents are those with novel behavior, and those that outscore networks that act alike.",
+    ),
+}
+
+
+def told(outcome: Outcome, about: Callable[..., About], run: Any) -> Outcome:
+    """With an opening, unless the domain's `conclude` gave its own, or no Outcome at all."""
+    if not isinstance(outcome, Outcome) or outcome.about:
+        return outcome
+    return replace(outcome, about=about(run, outcome.result))
+
+
+def about_search(run: Any, result: Mapping[str, Any]) -> About:
+    """`run` is a DomainSearch."""
+    s, shown, target = run.settings, run.shown, run.domain.target
+    agent, episode = shown.agent, shown.episode
+    method, choice = _selection(run)
+    rule = (
+        f"Each {agent} is a neural network. In a generation, {s.population:,} of them are scored on"
+        f" {_count(s.episodes, episode)} each, and the next generation is bred from them. {choice}"
+    )
+    first, goal = run.search.hall.baseline, ""
+    if target is not None and "held_out_score" in result:
+        goal = f"The target is a score of {readable(target)}."
+    elif first is not None and "solved" not in result:
+        goal = f"There is no target score. The first generation's median was {readable(first)}."
+    terms = _SIZES | {
+        "generation": f"One round of scoring every {agent} and breeding the next ones.",
+        "score": f"How well one {agent} did; higher is better.",
+        "best score": "The highest score so far, in training.",
+        "max score": "The highest score of that generation.",
+        "mean score": "The mean score of that generation.",
+        "held out score": f"The mean score on {episode}s that nothing was chosen on.",
+        "held out viable": "The share of held-out episodes in which the champion was viable.",
+        "held out solved": "The share of held-out episodes that the champion solved.",
+        "solved": "Whether the run reached its target.",
+        "champion": f"The {agent} that did best on further {episode}s after the run.",
+        "roster": f"The champion, and the good {agent}s that differ most from it and each other.",
+        "behavior": f"A few numbers that say what the {agent} did, rather than how well.",
+        "novelty": "How far a behavior lies from the nearest ones met so far.",
+        "viable": "Allowed to breed.",
+        "species": "Groups of similar networks. Each breeds apart, which protects new designs.",
+        "evaluations": "How many networks were scored.",
+        "coverage": "The share of the cells in the map of behaviors that some network reached.",
+        "qd score": "Quality and diversity in one: the sum of the best score in each cell.",
+    }
+    title = f"{shown.title or f'{agent.capitalize()}s'}, evolved by {method}"
+    return About(title, _task(run), rule, goal, terms | dict(shown.terms))
+
+
+def _selection(run: Any) -> tuple[str, str]:
+    share = run.settings.novelty
+    if run.domain.selection is not None:
+        return "a selection of the domain's own", "That selection chooses the parents."
+    if run.settings.selection in _SELECTIONS:
+        return _SELECTIONS[run.settings.selection]
+    if share == 0:
+        return "score", "Parents are the highest scorers."
+    if share == 1:
+        return (
+            "novelty search",
+            "Parents are those whose behavior is most novel, whatever they score.",
+        )
+    return (
+        "novelty and score",
+        f"Parents are chosen {share:.0%} for the novelty of their behavior, and {1 - share:.0%} for"
+        " their score.",
+    )
+
+
+def about_coevolution(run: Any, result: Mapping[str, Any]) -> About:
+    """`run` is a DomainCoevolution."""
+    s, shown = run.settings, run.shown
+    agent, task, verb = shown.agent, shown.task, shown.solved
+    variety = {
+        "species": "Each population is divided into species of similar members, with equal room.",
+        "queue": "There are no species: nothing protects variety.",
+        "limit": f"One {task} admits at most {s.uses:,} {agent}s, which pushes them to try others.",
+    }[s.niches]
+    rule = (
+        "This is minimal criterion coevolution, in which nothing is scored. Each batch breeds"
+        f" {_count(s.agents.batch, agent)} and {_count(s.tasks.batch, task)}. A new {agent} is"
+        f" viable, and stays, if it has {verb} one of the {task}s; a new {task}, if one of the"
+        f" {agent}s has {verb} it. The oldest leave to make room. "
+    ) + ("The domain has its own niches." if run.domain.niches else variety)
+    now, first = result.get(f"share_{verb}", 0), result.get(f"seed_share_{verb}", 0)
+    verdict = (
+        f"The {agent}s improved: they have {verb} more of the final {task}s than the first ones."
+        if now > first
+        else f"The {agent}s do no better on the final {task}s than the first ones."
+    )
+    terms = _SIZES | {
+        "batch": f"One round of breeding and testing a few {agent}s and {task}s.",
+        "seed": f"The number that fixes a run. Seed {agent}s and {task}s are the first ones.",
+        "viable": f"Meeting the minimal criterion: to have {verb}, or to be {verb}, once.",
+        "viable agents": f"The share of a batch's new {agent}s that met the criterion.",
+        f"viable {task}s": f"The share of a batch's new {task}s that met the criterion.",
+        f"distinct {task}s": f"How many of the {task}s differ; the others are copies.",
+        "solver": f"The {agent} that {verb} a new {task}, and so let it stay.",
+        "hardest": f"The {task} {verb} by the fewest final {agent}s; of several, the largest.",
+        "diversity": "The mean distance between the behaviors of two solutions.",
+        "run diversity": "Diversity, on a sample of the solutions of the whole run.",
+        f"share {verb}": f"The share of the {task}s that the average {agent} has {verb}.",
+        f"seed share {verb}": f"The share that the average seed {agent} has {verb}.",
+        "seed share of first": f"The share of the seed {task}s that a seed {agent} has {verb}.",
+        "champion": f"The final {agent} that has {verb} the most {task}s.",
+        "champion share": f"The share of the final {task}s that the champion has {verb}.",
+        "held out share": "The champion's share in episodes that nothing was chosen on.",
+        "evaluations": f"How many times one {agent} tried one {task}.",
+    }
+    title = shown.title or f"{task.capitalize()}s and {agent}s"
+    return About(f"{title}, coevolved", _task(run), rule, verdict, terms | dict(shown.terms))
+
+
+def _task(run: Any) -> str:
+    """The domain's own words, or else what its networks read and give."""
+    inputs, outputs = (
+        f"{_count(len(names), word)} ({', '.join(map(str, names))})"
+        if isinstance(names, list | tuple) and len(names) <= 8
+        else _count(count, word)
+        for names, count, word in zip(
+            (run.domain.inputs, run.domain.outputs),
+            run.domain.shape,
+            ("input", "output"),
+            strict=True,
+        )
+    )
+    return f"{run.shown.about} A network reads {inputs} and gives {outputs}.".strip()
+
+
+def _count(number: int, word: str) -> str:
+    return f"{number:,} {word}{'s' * (number != 1)}"

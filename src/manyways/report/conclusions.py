@@ -1,0 +1,71 @@
+"""What a study found, in words: which condition did better, by how much and how surely."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+from manyways.experiments.protocol import readable
+from manyways.report.page import plain
+from manyways.report.statistics import (
+    difference,
+    difference_interval,
+    is_yes_or_no,
+    mean_and_deviation,
+    share_difference,
+)
+
+Samples = Mapping[str, Sequence[float]]  # each condition's results
+
+# Where a study names no results, these lead, in this order.
+LEADING = ("solved", "held_out_score", "evaluations", "best_score", "run_diversity", "coverage")
+_HIGHER_IS_BETTER = re.compile(r"solved|cleared|score|coverage|diversity|share")
+_LOWER_IS_BETTER = ("evaluations", "distance_left")
+_SURE = 0.05
+
+
+def conclusion(
+    name: str, samples: Samples, baseline: str, corrected: Mapping[str, float]
+) -> tuple[str, str]:
+    """A claim and its grounds. `corrected` has each condition's p against the baseline."""
+    samples = {key: values for key, values in samples.items() if values}
+    yes_or_no, lower = is_yes_or_no(samples.values()), name in _LOWER_IS_BETTER
+    means = {key: mean_and_deviation(values)[0] for key, values in samples.items()}
+    best, *rest = sorted(means, key=means.__getitem__, reverse=not lower)
+    what = plain(name).capitalize()
+
+    def figure(key: str) -> str:
+        if yes_or_no:
+            return f"{sum(samples[key]):.0f} of {len(samples[key])} runs"
+        return f"a mean of {readable(means[key])}"
+
+    if not rest:
+        return f"{what}:", f"{figure(best)}."
+    if means[best] == means[rest[-1]]:
+        return f"{what}: no difference.", f"Every condition has {figure(best)}."
+    other = baseline if baseline in rest else rest[0]
+    p = corrected[best if other == baseline else other] if baseline in samples else math.nan
+    did = "did better" if lower or _HIGHER_IS_BETTER.search(name) else "is higher"
+    claim = f"{best} {did} than {other}" if p < _SURE else "no clear difference"
+    grounds = f"{best} has {figure(best)}, and {other} has {figure(other)}"
+    gap = abs(means[best] - means[other])
+    if yes_or_no:
+        grounds += f": {100 * gap:.0f} percentage points apart"
+    else:
+        pair = (other, best) if lower else (best, other)
+        low, high = difference_interval(*(samples[key] for key in pair))
+        grounds += f": {readable(gap)} apart"
+        grounds += f" (95% interval {readable(low)} to {readable(high)})" if low == low else ""
+    grounds += f". {_sureness(p, len(samples) - 1)}"
+    if p < _SURE and other != rest[0]:
+        test = share_difference if yes_or_no else difference
+        if not test(samples[best], samples[rest[0]]).p < _SURE:
+            grounds += f" It is not clearly ahead of {rest[0]}, with {figure(rest[0])}."
+    return f"{what}: {claim}.", grounds
+
+
+def _sureness(p: float, comparisons: int) -> str:
+    if math.isnan(p):
+        return "The runs are too few, or too alike, for a test."
+    value = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+    value += f", corrected for {comparisons} comparisons" if comparisons > 1 else ""
+    return f"Chance alone {'seldom gives' if p < _SURE else 'could give'} such a gap ({value})."

@@ -1,0 +1,80 @@
+"use strict";
+// Draws a scene on a canvas, at a moment of its film or paths.
+
+const dark = matchMedia("(prefers-color-scheme: dark)");
+// Our own colors in the dark scheme. A scene with any other keeps the look that its maker gave it.
+const DARK = {
+  "#ffffff": "#172033", "#1f2937": "#e2e8f0", "#cbd5e1": "#475569", "#64748b": "#8291a8",
+  "#2563eb": "#60a5fa", "#ea580c": "#fb923c", "#16a34a": "#22c55e", "#dc2626": "#f87171",
+};
+const images = new Map();
+const allShapes = scene => [...scene.shapes, ...scene.frames.flatMap(([shapes]) => shapes)];
+
+// Before a gallery starts, so that no frame is drawn without its picture.
+function loadImages(scenes) {
+  return Promise.all(scenes.flatMap(allShapes).filter(([kind]) => kind === "image").map(([, , , , png]) => new Promise(done => {
+    const image = Object.assign(new Image(), { onload: done, onerror: done, src: `data:image/png;base64,${png}` });
+    images.set(png, image);
+  })));
+}
+
+// A path is drawn only as far as `moment`, with a disc at its head.
+function drawShape(pen, [kind, numbers, color, width, text], moment, tint) {
+  pen.strokeStyle = pen.fillStyle = tint(color);
+  pen.lineWidth = width;
+  pen.beginPath();
+  if (kind === "text") {
+    pen.font = `${width}px system-ui, sans-serif`;
+    pen.fillText(text, ...numbers);
+  } else if (kind === "image") {
+    pen.drawImage(images.get(text), ...numbers);
+  } else if (kind === "lines") {
+    for (let i = 0; i < numbers.length; i += 4) {
+      pen.moveTo(numbers[i], numbers[i + 1]);
+      pen.lineTo(numbers[i + 2], numbers[i + 3]);
+    }
+    pen.stroke();
+  } else if (kind === "path") {
+    const end = Math.min(numbers.length, 2 * moment + 2);
+    for (let i = 0; i < end; i += 2) pen.lineTo(numbers[i], numbers[i + 1]);
+    pen.stroke();
+    if (end < numbers.length) drawShape(pen, ["discs", [numbers[end - 2], numbers[end - 1], 3.2 * width], color], 0, tint);
+  } else if (kind === "area") {
+    for (let i = 0; i < numbers.length; i += 2) pen.lineTo(numbers[i], numbers[i + 1]);
+    pen.fill();
+  } else if (kind === "boxes") {
+    for (let i = 0; i < numbers.length; i += 4) pen.fillRect(...numbers.slice(i, i + 4));
+  } else {
+    for (let i = 0; i < numbers.length; i += 3) {
+      pen.beginPath();
+      pen.arc(numbers[i], numbers[i + 1], numbers[i + 2], 0, 2 * Math.PI);
+      if (kind === "discs") pen.fill(); else pen.stroke();
+    }
+  }
+}
+
+const pathEnd = ([kind, numbers]) => kind === "path" ? numbers.length / 2 - 1 : 0;
+
+// The last moment of a film, or else of its longest path.
+function lastMoment(scene) {
+  return scene.frames.length ? scene.frames.length - 1 : scene.shapes.reduce((most, shape) => Math.max(most, pathEnd(shape)), 0);
+}
+
+// Returns the caption of the frame.
+function drawScene(canvas, scene, moment) {
+  scene.ours ??= scene.background === "#ffffff" && allShapes(scene).every(([kind, , color]) => kind !== "image" && String(color).slice(0, 7) in DARK);
+  const tint = color => dark.matches && scene.ours ? DARK[color.slice(0, 7)] + color.slice(7) : color;
+  const [left, top, right, bottom] = scene.bounds;
+  canvas.width = Math.round(canvas.clientWidth * Math.max(devicePixelRatio, 1.5));
+  const scale = canvas.width / (right - left), pen = canvas.getContext("2d");
+  canvas.height = Math.round(scale * (bottom - top));
+  pen.fillStyle = tint(scene.background);
+  pen.fillRect(0, 0, canvas.width, canvas.height);
+  pen.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
+  Object.assign(pen, { lineCap: "round", lineJoin: "round", textAlign: "center", textBaseline: "middle" });
+  const last = scene.frames.length - 1, [shapes, caption] = scene.frames[Math.min(moment, last)] ?? [[], ""];
+  // A path keeps pace with a film, which may have fewer frames than it has points.
+  for (const shape of scene.shapes) drawShape(pen, shape, last > 0 ? Math.round(pathEnd(shape) * moment / last) : last ? moment : Infinity, tint);
+  for (const shape of shapes) drawShape(pen, shape, Infinity, tint);
+  return caption;
+}
