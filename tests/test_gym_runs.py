@@ -159,6 +159,10 @@ def test_without_pictures_a_film_is_a_plot_and_own_code_is_asked_for(tmp_path):
     assert mw.replay(champion, experiment=blind, out=tmp_path / "a.png").picture.exists()
 
 
+class Camera(Fever):
+    observation_space = spaces.Box(0, 255, (210, 160, 3), np.uint8)
+
+
 VARY = {"env": "Fever-v0", "vary": {"rounds": [5, 10, 12], "limit": [299.9, 300.0, 300.1]}}
 COEVOLVING = SMALL["mcc-gym"] | VARY | {"goal": "threshold", "batches": 25, "render": True}
 
@@ -192,6 +196,7 @@ def test_keywords_coevolve_and_each_solver_solves_its_task(tmp_path):
         ("gym", {"env": "Fever-v0", "behavior_info": "x"}, "'x'.* has 'said', 'round', 'name'"),
         ("gym", {"env": "Fever-v0", "behavior_info": "name"}, r"info\['name'\]"),
         (gym.domain(Fever), {"env": "CartPole-v1"}, "env has no effect"),
+        (gym.domain(Camera), {}, "env 'Camera': inputs"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(source, settings, message, tmp_path):

@@ -20,7 +20,9 @@ def draw_episode(
     """With the domain's settings that the controller's file names."""
     seed = None if seed is None else checked_int(seed, "seed", 0, 2**63 - 1)
     with about(file):
-        settings = plan.settings.changed(network.metadata.get("settings", {}))
+        if not isinstance(saved := network.metadata.get("settings", {}), dict):
+            raise InputError(f"its settings must be an object, not {saved!r:.60}")
+        settings = plan.settings.changed(saved)
     with closing(plan.experiment(settings, 1, Watcher().log)) as run:
         if not isinstance(run, Host) or not run.domain.draw:
             raise InputError(f"{plan.preset} has no way to draw; give its Domain draw=")

@@ -1,6 +1,5 @@
 """The environment of a run: how it is made, checked, measured, played and filmed."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
@@ -17,6 +16,7 @@ from manyways.gym.measuring import observation_scale
 from manyways.gym.playing import Job, Maker, Player, Trajectory, mean_info, mean_observation
 from manyways.gym.policy import shape_of
 from manyways.gym.settings import USUAL, EnvSettings
+from manyways.neat.genes import checked_layout
 
 _SHARE = 25  # episodes on one environment; fixed, since its state may outlast a reset
 
@@ -36,20 +36,22 @@ class Arena:
         first: dict[str, Any] | None = None,
     ) -> None:
         self.settings, self._workers, self._first = settings, workers, first or {}
+        self._is_own = make_env is not None
         self.make_env = make_env or registered(settings, **self._first)
         with closing(self.make_env(**self._first)) as env:
             self.name = env.spec.id if env.spec else type(env.unwrapped).__qualname__
             self.threshold = env.spec.reward_threshold if env.spec else None
             renders = settings.render and "rgb_array" in env.metadata.get("render_modes", ())
             with about(f"env {self.name!r}"):
-                self.shape = shape_of(env)
+                self.shape = checked_layout((*shape_of(env), False))[:2]
                 _require_current(env.unwrapped)
         keys = settings.behavior_info
         usual = partial(mean_info, keys) if keys else mean_observation
         whole = bool(behavior) or settings.behavior == "mean"
         self._play = Player(self.make_env, settings.max_steps, behavior or usual, whole).play
-        camera = partial(_rendering, make_env) if make_env else None
-        camera = camera or partial(self.make_env, render_mode="rgb_array")
+        camera = partial(self.make_env, render_mode="rgb_array")
+        if make_env:  # which may take no keywords
+            camera = partial(_rendering, make_env)
         self.film = partial(film, self.make_env, camera if renders else None, settings.max_steps)
 
     def play(self, jobs: Sequence[Job], episodes: int) -> Result:
@@ -68,9 +70,9 @@ class Arena:
 
     def recorded(self, *more: str) -> dict[str, Any]:
         """The settings that a controller's file needs for a replay."""
-        values = self.settings.model_dump(include={"env", "options", "max_steps", *more})
-        values["env"] = values["env"] and self.name  # with its version
-        return json.loads(json.dumps(values, default=str))
+        names = {"env", "options", "max_steps", *more}
+        values = self.settings.model_dump(mode="json", include=names)
+        return values if self._is_own else values | {"env": self.name}  # with its version
 
 
 def registered(settings: EnvSettings, **first: Any) -> Maker:

@@ -61,7 +61,7 @@ def _images(policy: Policy, env: Any, seed: int, steps: int) -> Iterator[tuple[s
     total = 0.0
     for step, (_, _, reward, _) in enumerate(steps_of(policy, env, seed, steps), 1):
         total += reward
-        if (steps - step) % stride == 0:
+        if step == 1 or (steps - step) % stride == 0:
             image = Image.fromarray(env.render()).convert("RGB")
             yield (
                 f"step {step}, score {readable(total)}",

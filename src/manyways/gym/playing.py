@@ -85,7 +85,7 @@ def played(
 
     def kept(action: Any, observation: Any, reward: float, info: Any) -> tuple[Any, ...]:
         """Copies, as an environment may write the next step into the same arrays."""
-        facts = {key: v.copy() if isinstance(v, np.ndarray) else v for key, v in info.items()}
+        facts = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in (info or {}).items()}
         return action, np.array(policy.inputs(observation), float), reward, facts
 
     for step in steps_of(policy, env, seed, max_steps):
