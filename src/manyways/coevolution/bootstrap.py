@@ -76,13 +76,11 @@ def bootstrap(
     solvers, solved_tasks, cores = list[Network](), [], thread_count()
     with ThreadPoolExecutor(thread_count(threads)) as pool:
         try:
-            firsts = (pool.map if threads > 1 else map)(
-                partial(settle, others=[]), range(len(tasks))
-            )
+            mapping = pool.map if threads > 1 else map
+            firsts = mapping(partial(settle, others=[]), range(len(tasks)))
             for index, (found, task, replaced) in enumerate(firsts):
-                if {each.key for each in found} & {
-                    each.key for each in solvers
-                }:  # as `start` can cause
+                # Searches that start from the same networks can find the same solver.
+                if len({solver.key for solver in solvers + found}) < len(solvers + found):
                     found, task, replaced = settle(index, solvers)
                 solvers += found
                 solved_tasks.append(task)

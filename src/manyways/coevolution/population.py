@@ -201,18 +201,16 @@ class Population:
         self._take_seeds()
         genomes = self._collect(revived_all(state["genomes"], self.seeds[0]))
         partners = [revived(partner, partner_kin) for partner in state["partners"]]
-        table, queue = state["table"].astype(np.int64), state["queue"]
+        table, queue = (np.ascontiguousarray(state[name], np.int64) for name in ("table", "queue"))
         require(table.shape == (len(genomes), COLUMNS), "table of members")
         require(sorted(queue) == list(range(len(partners))) == list(range(len(table))), "queue")
         require(((table[:, NICHE] >= 0) & (table[:, NICHE] < self._niche_count)).all(), "niche")
-        require((np.diff(table[queue := queue.astype(np.int64), NICHE]) >= 0).all(), "queue")
-        self._now = Members(np.ascontiguousarray(table), genomes, objects(partners), queue)
+        require((np.diff(table[queue, NICHE]) >= 0).all(), "queue")
+        self._now = Members(table, genomes, objects(partners), queue)
 
     def _take_seeds(self) -> None:
-        self._niche_count, self._centroids = (
-            self.niches.count(self.seeds),
-            self._collect(self.seeds),
-        )
+        self._niche_count = self.niches.count(self.seeds)
+        self._centroids = self._collect(self.seeds)
 
     def _set(self, column: int | list[int], values: Any) -> None:
         table = self._now.table.copy()
@@ -225,9 +223,8 @@ class Population:
             return np.zeros(len(genomes), np.int64)
         if type(niches) is Species and in_arrays(genomes) and hasattr(niches.distance, "nearest"):
             found = np.asarray(niches.distance.nearest(genomes, self._centroids), np.int64)
-            if found.shape != (len(genomes),) or not set(found.tolist()) <= {
-                *range(self._niche_count)
-            }:
+            unknown = set(found.ravel().tolist()).difference(range(self._niche_count))
+            if unknown or found.shape != (len(genomes),):
                 raise InputError(f"nearest must give each genome the index of a seed, not {found}")
             return found
         return np.array([self._niche(genome) for genome in genomes], np.int64)
