@@ -2,6 +2,8 @@
 
 import base64
 import shlex
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -91,3 +93,22 @@ def test_a_users_name_stays_one_word_in_the_command():
     name = "my game; $(x):it's"
     assert shlex.split(repeating("config.toml", name))[3:5] == ["--experiment", name]
     assert "experiment=game," in repeating("config.toml", "__main__:game")
+
+
+def run_and_list_imports(folder, preset, **settings):
+    code = (
+        f"import sys, manyways as mw; mw.run({preset!r}, out={str(folder)!r}, **{settings});"
+        " print(*sys.modules)"
+    )
+    return subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+
+def test_a_run_does_not_import_matplotlib(tmp_path):
+    assert "matplotlib" not in run_and_list_imports(tmp_path, "maze-novelty", generations=1)
+    assert (tmp_path / "report.html").exists()
+
+
+@pytest.mark.slow
+def test_the_default_runs_page_is_under_4_mb(tmp_path):
+    assert "matplotlib" not in run_and_list_imports(tmp_path, "mcc")
+    assert (tmp_path / "report.html").stat().st_size < 4_000_000

@@ -9,7 +9,7 @@ from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, FAINT, GREEN, INK, ORANGE, Shape
 from manyways.experiments.protocol import readable
 
-_WIDTH, _ROW, _LABELS = 1200, 20, 330
+_WIDTH, _ROW, _LETTER = 1200, 20, 10
 
 
 def branches(births: np.ndarray, ids: list[int]) -> Iterator[tuple[int, int | None, int]]:
@@ -41,7 +41,7 @@ def family_tree(births: np.ndarray, labels: Mapping[int, str], now: int) -> Scen
     """A row for each labeled id, from where it leaves its relatives to `now`. Time runs across."""
     rows: dict[int, int] = {}
     families: list[list[tuple[float, ...]]] = []
-    shapes, founders = [], []
+    shapes, founders, margin = [], [], _LETTER * (2 + max(map(len, labels.values())))
     for number, stem, step in branches(births, list(labels)):
         x, y = _WIDTH * step / now, rows.setdefault(number, _ROW * len(rows))
         if stem is None:
@@ -50,7 +50,7 @@ def family_tree(births: np.ndarray, labels: Mapping[int, str], now: int) -> Scen
         else:
             families[-1].append((x, rows[stem], x, y))
         families[-1].append((x, y, _WIDTH, y))
-        shapes.append(Shape("text", (_WIDTH + _LABELS / 2, y), INK, 17, labels[number]))
+        shapes.append(Shape("text", (_WIDTH + margin / 2, y), INK, 17, labels[number]))
     bottom = _ROW * len(rows)
     for step in sorted({now * part // 4 for part in range(5)}):
         x = _WIDTH * step / now
@@ -62,4 +62,4 @@ def family_tree(births: np.ndarray, labels: Mapping[int, str], now: int) -> Scen
         for place, lines in enumerate(families)
     ]
     shapes.append(Shape("discs", founders, INK))
-    return Scene((-25, -_ROW, _WIDTH + _LABELS, bottom + 65), shapes)
+    return Scene((-25, -_ROW, _WIDTH + margin, bottom + 65), shapes)

@@ -105,9 +105,9 @@ def about_coevolution(run: Any, result: Mapping[str, Any]) -> About:
     ) + ("The domain has its own niches." if run.domain.niches else variety)
     now, first = result.get(f"share_{verb}", 0), result.get(f"seed_share_{verb}", 0)
     verdict = (
-        f"The {agent}s improved: they have {verb} more of the final {task}s than the first ones."
+        f"The {agent}s improved: they have {verb} more final {task}s than the first {agent}s have."
         if now > first
-        else f"The {agent}s do no better on the final {task}s than the first ones."
+        else f"The {agent}s do no better on the final {task}s than the first {agent}s."
     )
     terms = _SIZES | {
         "batch": f"One round of breeding and testing a few {agent}s and {task}s.",

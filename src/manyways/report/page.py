@@ -17,6 +17,7 @@ from manyways.runs.folder import REPORT
 
 # Only a plain path down from the folder can become a link.
 _FILE = re.compile(r"(?<![\w./-])((?:[\w-]{1,120}/){0,8}[\w-][\w.-]{0,120}\.[A-Za-z]\w{0,9})")
+_LONG_CELL = 60  # in characters; a longer one wraps
 _STATISTIC = re.compile(r" (min|mean|max|deviation)$")
 
 
@@ -28,7 +29,7 @@ class Terms(dict[str, str]):
 
     def of(self, name: Any) -> str:
         """`walls_mean` is told by `walls`, if it has no meaning of its own."""
-        name = plain(name).replace("-", " ")
+        name = plain(name) if plain(name) in self else plain(name).replace("-", " ")
         if name in self or stem(name) not in self:
             return self.get(name, "")
         return f"{self[stem(name)]} This is its {name.split()[-1]} over the population."
@@ -44,7 +45,7 @@ def stem(name: str) -> str:
 
 def repeating(config: str, preset: str, *options: str) -> str:
     """The command that runs a config again. A file may not import code, so it names the user's."""
-    if preset.startswith("__main__:"):  # it was made in a notebook, which no command can import
+    if preset.startswith("__main__:"):  # of a script or notebook, which has no module name
         name = preset.partition(":")[2]
         return (
             f'mw.run({config!r}, experiment={name if name.isidentifier() else ...}, out="../again")'
@@ -114,6 +115,8 @@ class Page:
         def cell(value: Any) -> str:
             if self.present([value]):
                 return f"<td>{_link(value, Path(value).stem)}</td>"
+            if isinstance(value, str) and len(value) > _LONG_CELL:
+                return f'<td class="prose">{escape(value)}</td>'
             exact = f' data-value="{value:.9g}"' if isinstance(value, int | float) else ""
             return f"<td{exact}>{escape(readable(value))}</td>"
 

@@ -8,7 +8,9 @@ function unpacked(text) {
 }
 
 function readable(number) {
-  return number == null ? "–" : number.toLocaleString("en", Math.abs(number) < 1e4 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 });
+  if (number == null) return "–";
+  const size = Math.abs(number), notation = size && (size < 1e-4 || size >= 1e12) ? "scientific" : "standard";
+  return number.toLocaleString("en", size >= 1e4 && size < 1e12 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4, notation });
 }
 
 function startPlot(section) {

@@ -48,11 +48,12 @@ def write_run_report(folder: Path, log: Log) -> Path:
 def _page(folder: Path, summary: dict[str, Any], about: dict[str, Any], terms: Terms) -> Page:
     """All but the exhibits and the settings."""
     preset, result = str(summary["preset"]), summary["result"]
+    name = about.get("title") or preset.rpartition(":")[2]
     unit = "batches" if "batches" in summary else "generations"
     solved = _VERDICTS[result["solved"]] if isinstance(result.get("solved"), bool) else ""
     return Page(
         folders=[folder],
-        title=f"{about.get('title') or preset}{'' if summary['complete'] else ' (unfinished)'}",
+        title=f"{name}{'' if summary['complete'] else ' (unfinished)'}",
         subtitle=f"{preset}, seed {summary['seed']}; {unit} done: {summary[unit]:,}",
         findings=[(f"{solved} {about.get('verdict', '')}".strip(), summary["message"])],
         opening=[(f"The {key}.", about[key]) for key in ("task", "rule") if about.get(key)],

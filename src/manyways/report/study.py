@@ -98,14 +98,13 @@ class _Report:
             self.folder / f"{first.slug}.toml",
             sum(len(g.seeds) for g in study.groups),
         )
-        task = self.abouts[self.baseline.name].get("task") if rows else ""
         Page(
             folders=[self.stage, self.folder],
             title=f"Study: {study.title}"
             + f" ({study.caveat.partition(':')[0]})" * bool(study.caveat),
             subtitle=f"{len(rows):,} of {planned:,} runs are done. {study.caveat}",
             findings=list(map(self.finding, self.leading())) or [("No results yet.", "")],
-            opening=[("The task.", task)] if task else [],
+            opening=list(self.opening()) if rows else [],
             terms=self.terms,
             exhibits=exhibits,
             how=f"In this folder, this gives the first run of {first.name} in full, with its own"
@@ -114,6 +113,16 @@ class _Report:
             files=[*(name for name in _FILES if (self.stage / name).exists()), config.name],
             config=read_text(config),
         ).write(self.stage / REPORT)
+
+    def opening(self) -> Iterator[tuple[str, str]]:
+        if task := self.abouts[self.baseline.name].get("task"):
+            yield "The task.", task
+        if len(self.compared) > 1:
+            design = (
+                f"Each of {len(self.compared)} conditions, or choices of settings, is run on"
+                f" several seeds and tested against {self.baseline.name}. A table has their rules."
+            )
+            yield "The design.", design
 
     def leading(self) -> list[str]:
         """The results that the page opens with. Those in which the runs differ come first."""
@@ -182,8 +191,8 @@ class _Report:
         middle = bool(middle) if isinstance(known[min(known)], bool) else middle
         seed = min(known, key=lambda seed: abs(known[seed] - middle))
         return seed, (
-            f"Seed {seed}, with {plain(name)}: {readable(known[seed])}. The middle one of the"
-            f" condition's {len(group.records)} runs has {readable(middle)}."
+            f"Seed {seed}, with {plain(name)}: {readable(known[seed])}. The median of all"
+            f" {len(group.records)} runs: {readable(middle)}."
         )
 
     def results(self) -> Iterator[dict[str, Any]]:

@@ -29,7 +29,7 @@ TERMS = {
     "p (Holm)": "That chance, corrected for the number of comparisons. Trust those under 0.05.",
     "Welch's t": "The difference of two means, in standard errors.",
     "Hedges' g": "The difference of two means, in standard deviations.",
-    "Mann Whitney's U": "The pairs of runs in which the condition is higher; a tie is half.",
+    "Mann-Whitney's U": "The pairs of runs in which the condition is higher; a tie is half.",
     "Fisher's p": "The p of two counts of yes and no.",
 }
 
