@@ -54,7 +54,10 @@ def survive(content, path, use, times=300):
         try:
             use(path)
         except mw.InputError as error:
-            assert path.name in str(error)
+            missing = re.fullmatch(
+                rf"{re.escape(str(path.parent))}/\w+: No such file.*", str(error)
+            )
+            assert path.name in str(error) or missing  # damage can make it name another file
             refused += 1
     return refused
 

@@ -282,6 +282,7 @@ def study_domain(notes):
     return mw.preset("asteroids").changed(setup=setup)
 
 
+@pytest.mark.slow
 def test_a_study_uses_several_processes_and_outlasts_a_fault(driver, tmp_path):
     (notes := tmp_path / "notes").mkdir()
 

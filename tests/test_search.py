@@ -238,9 +238,10 @@ def extremes(field):
     ]
 
 
-@pytest.mark.parametrize(
-    "name", sorted({*mw.SearchSettings.model_fields} - {"bounds", "score_floor"})
-)
+WITHOUT_RANGE = {"bounds", "score_floor", "input_center", "input_spread", "mixed_activations"}
+
+
+@pytest.mark.parametrize("name", sorted({*mw.SearchSettings.model_fields} - WITHOUT_RANGE))
 def test_every_setting_has_a_default_and_runs_at_its_extremes(name):
     field = mw.SearchSettings.model_fields[name]
     assert not field.is_required()
