@@ -57,6 +57,9 @@ def mcc(pace):
 def larger_mcc(usual):
     seconds, megabytes = process("mcc", SEEDS[0], batches=20_000)
     show("20,000 batches", f"{span(seconds)}, {megabytes:.0f} MB", f"{seconds / usual:.1f} x 2,000")
+    fixed = {"agents.add_connection": 0, "agents.add_neuron": 0}
+    usual, seconds = (process("mcc", SEEDS[0], batches=n, **fixed)[0] for n in (2000, 20_000))
+    show("the same with networks of fixed size", span(seconds), f"{seconds / usual:.1f} x 2,000")
     wide = {"agents.capacity": 2500, "agents.batch": 400, "mazes.capacity": 500, "mazes.batch": 100}
     brief, _ = process("mcc", SEEDS[0], batches=200)
     seconds, megabytes = process("mcc", SEEDS[0], batches=200, **wide)

@@ -14,6 +14,8 @@ with tempfile.TemporaryDirectory() as folder:
     for preset, settings in SMALL.items():
         tiny = {key: 6 for key in settings if key.endswith("capacity")}
         mw.run(preset, settings | tiny, out=Path(folder, preset), progress=False)
+    elites = SMALL["maze-novelty"] | {"selection": "elites", "cells": 100}
+    mw.run("maze-novelty", elites, out=Path(folder, "elites"), progress=False)
     mw.study(
         "maze-novelty", SMALL["maze-novelty"], runs=2, out=Path(folder, "study"), progress=False
     )

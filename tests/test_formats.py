@@ -78,6 +78,16 @@ def test_a_run_opens_resumes_and_reports(preset, stored):
     assert begins_with(after, before)
 
 
+@pytest.mark.parametrize("archive", FORMATS[1:], ids=lambda path: path.name.split(".")[0])
+@pytest.mark.parametrize(("name", "key"), [("elites", "generations"), ("mcc-gym", "batches")])
+def test_the_kinds_of_run_that_came_with_format_2_go_on(archive, name, key, tmp_path):
+    shutil.unpack_archive(archive, tmp_path, filter="data")
+    before = rows(tmp_path / name / "metrics.csv")
+    mw.resume(tmp_path / name, {key: len(before) + 2}, progress=False)
+    after = rows(tmp_path / name / "metrics.csv")
+    assert (len(after), begins_with(after, before)) == (len(before) + 2, True)
+
+
 def test_a_search_and_a_study_open_and_go_on(stored):
     search = mw.Search.load(stored / "search.npz")
     assert search.best([0, 1]) == pytest.approx(search.best_score)
