@@ -154,7 +154,7 @@ def novelty(size):
 
 
 def run(_):
-    with threadpool_limits(1):
+    with threadpool_limits(1), mw.using_threads(1):
         reproduction(250)
         xor()
         one_call(2, 1)

@@ -66,10 +66,11 @@ def draw_level(level: Level, rules: Rules, caption: str = "") -> Scene:
 def frame(game: Game, dartboard: bool = False) -> Frame:
     x, y, _, _, heading = game.ship
     place, facing = complex(x, y), np.exp(1j * math.radians(heading))
+    radii = game.rules.radii
     rocks = [
-        (copy_x, copy_y, game.rules.radii[int(size)])
+        (copy_x, copy_y, radii[int(size)])
         for size, rock_x, rock_y, _, _ in game.rocks.tolist()
-        for copy_x, copy_y in _copies(rock_x, rock_y, game.rules.radii[int(size)])
+        for copy_x, copy_y in _copies(rock_x, rock_y, radii[int(size)])
     ]
     shapes = [
         *(_dartboard(game, place, facing) if dartboard else []),
@@ -84,6 +85,8 @@ def frame(game: Game, dartboard: bool = False) -> Frame:
 
 def _copies(x: float, y: float, radius: float) -> list[tuple[float, ...]]:
     """Where to draw a circle so that it wraps around the edges."""
+    if radius < x < 1 - radius and radius < y < 1 - radius:
+        return [(x, y)]
     return list(
         itertools.product(
             *(
