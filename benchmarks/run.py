@@ -14,6 +14,7 @@ PARTS = (
     "domains",
     "doors",
     "features",
+    "reports",
 )
 
 parser = argparse.ArgumentParser(description=__doc__)

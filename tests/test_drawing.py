@@ -7,6 +7,7 @@ import pytest
 from reference import grown
 
 import manyways as mw
+from manyways.drawing.reel import Reel, Track, thinned
 from manyways.drawing.render import scene_pixels
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, Shape
@@ -62,3 +63,30 @@ def test_boxes_fill_their_rectangles():
     cell = len(pixels) // 4
     dark = pixels[cell // 2 :: cell, cell // 2 :: cell, 0] < 128
     assert np.argwhere(dark).tolist() == [[0, 0], [1, 0], [3, 3]]
+
+
+@pytest.mark.parametrize("width", [1e-3, 1, 320, 1e6])
+def test_a_report_keeps_each_number_to_a_part_of_a_pixel(width):
+    rng = np.random.default_rng(0)
+    tables = [rng.uniform(-reach, reach, (n, 2)) * width for n in (2, 50) for reach in (1, 100)]
+    tables.append(np.array([[np.nan, np.inf], *tables[2]]))
+    scene = Scene((0, 0, width, width), [Shape("path", table) for table in tables])
+    again = Scene.from_json(json.loads(json.dumps(scene.as_json(), allow_nan=False)))
+    for table, shape in zip(tables, again.shapes, strict=True):
+        expected = np.where(np.isfinite(table), table, np.nan).ravel()
+        assert shape.rows == pytest.approx(expected, abs=width / 1000, nan_ok=True)
+
+
+@pytest.mark.parametrize("most", [0, 2, 3, 7, 19, 20])
+def test_a_thinned_film_is_even_and_keeps_both_ends(most):
+    places = np.random.default_rng(0).integers(20, size=50)
+    rows = np.column_stack([places, np.arange(50), np.ones(50)])
+    reel = Reel([Track.of(Shape("discs", rows), places, 20)], list(map(str, range(20))))
+    for frames in (thinned(reel, most), thinned(list(reel), most)):
+        kept = [int(frame.caption) for frame in frames]
+        assert (kept[0], kept[-1]) == (0, 19)
+        assert most // 2 < len(kept) <= max(most, 2)
+        assert len(set(np.diff(kept[:-1]))) <= 1
+        for place, frame in zip(kept, frames, strict=True):
+            shown = [row for shape in frame.shapes for row in shape.rows.tolist()]
+            assert shown == rows[places == place].tolist()

@@ -66,7 +66,7 @@ class Game(Stepper):
         self._advance(checked_action(outputs, len(OUTPUTS)))
 
     def _advance(self, action: np.ndarray) -> None:
-        board, over = _play(self._world, self._physics, self._openings, self._outputs, action)
+        board, over = play_step(self._world, self._physics, self._openings, self._outputs, action)
         self._fix(_board=board, over=over)
 
     @property
@@ -129,7 +129,7 @@ class Game(Stepper):
 
 
 @lean_kernel
-def _play(
+def play_step(
     world: World, physics: Physics, openings: Openings, outputs: np.ndarray, action: np.ndarray
 ) -> tuple[int, bool]:
     """Begin or advance the game in lane 0. Returns its dartboard, and whether it is over."""

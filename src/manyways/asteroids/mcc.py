@@ -1,6 +1,7 @@
 """Levels coevolve with pilots. The minimal criterion is to clear a level with one life."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from manyways.asteroids.blend import ABOUT, PilotSearchSettings
-from manyways.asteroids.drawing import REAL_TIME, draw_level, film
+from manyways.asteroids.drawing import WHOLE, draw_level, film
 from manyways.asteroids.evolution import LevelMutation, random_level
 from manyways.asteroids.games import UNWATCHED, play, run_games
 from manyways.asteroids.level import Level, checked_starts, load_level
@@ -16,6 +17,7 @@ from manyways.asteroids.rules import OUTPUTS, Rules
 from manyways.base.settings import setting
 from manyways.coevolution.criterion import Batched
 from manyways.coevolution.population import MAX_CAPACITY, QueueSettings
+from manyways.drawing.reel import thinned
 from manyways.drawing.scene import Scene
 from manyways.experiments.domain import Domain, Find, Presentation, Result
 from manyways.experiments.genomes import task_key
@@ -68,8 +70,8 @@ def _setup(settings: MccAsteroidsSettings, threads: int, device: Any) -> Domain:
         return Result(games.scores, games.behaviors, solved=games.cleared, steps=games.steps)
 
     def draw(pilot: Network, level: Level, seed: int) -> Scene:
-        steps = int(play([pilot], [level], 1, rules).steps[0, 0])
-        return film(pilot, level, rules, max(REAL_TIME, -(-steps // _MOST_FRAMES)))
+        scene = film(pilot, level, rules, frames=WHOLE)
+        return replace(scene, frames=thinned(scene.frames, _MOST_FRAMES))
 
     return Domain(
         Batched(cleared, waves=4, deterministic=True, collect=_collect),

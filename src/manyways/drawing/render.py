@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from PIL import Image
 
 from manyways.base.errors import InputError
 from manyways.base.files import AnyPath, replacing
-from manyways.drawing.shapes import FAINT, INK, PAPER, Picture, Shape
+from manyways.drawing.shapes import FAINT, INK, PAPER, Frame, Picture, Shape
 
 FRAME_MILLISECONDS = 60
 _INCHES, _CAPTION_INCHES = 4.8, 0.3
@@ -152,21 +153,24 @@ def _film(scene: Picture) -> Iterator[Image.Image]:
         0.02, 0.98, "", transform=axes.transAxes, va="top", color=color, parse_math=False
     )
     canvas.draw()
-    backdrop = np.array(canvas.buffer_rgba())
+    pixels = np.asarray(canvas.buffer_rgba())
+    backdrop = pixels.copy()
 
-    def still() -> Image.Image:
-        return Image.fromarray(np.asarray(canvas.buffer_rgba())).quantize(
-            32, Image.Quantize.FASTOCTREE
-        )
+    @lru_cache(1)  # text is slow to draw, and seldom changes
+    def lettering(text: str) -> Image.Image:
+        pixels[:] = 0
+        caption.set_text(text)
+        axes.draw_artist(caption)
+        image = Image.fromarray(pixels)
+        return image.crop((0, 0, *(image.getbbox() or (0, 0, 1, 1))[2:]))
 
-    if not scene.frames:
-        yield still()
-    for frame in scene.frames:
-        np.asarray(canvas.buffer_rgba())[:] = backdrop
+    for frame in scene.frames or [Frame([])]:
+        letters = lettering(frame.caption)
+        pixels[:] = backdrop
         for shape in frame.shapes:
             artist = _draw(axes, shape)
             axes.draw_artist(artist)
             artist.remove()
-        caption.set_text(frame.caption)
-        axes.draw_artist(caption)
-        yield still()
+        image = Image.fromarray(pixels)
+        image.alpha_composite(letters)
+        yield image.quantize(32, Image.Quantize.FASTOCTREE)

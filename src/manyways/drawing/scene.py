@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
-
 from manyways.base.files import AnyPath
+from manyways.drawing.packing import restored, stored, unit_of
+from manyways.drawing.reel import Reel
 from manyways.drawing.shapes import Picture, Shape
 
 
@@ -39,39 +39,34 @@ class Scene(Picture):
         return scene_svg(self)
 
     def as_json(self) -> dict[str, Any]:
-        """For the report, with no more digits than can be seen."""
-        digits = max(0, 3 - int(np.log10(self.bounds[2] - self.bounds[0]) + 0.5))
+        """For the report."""
+        unit = unit_of(abs(self.bounds[2] - self.bounds[0]))
 
         def plain(shape: Shape) -> list[Any]:
-            numbers = np.round(np.asarray(shape.rows, float), digits).ravel()
-            return [
-                shape.kind,
-                (numbers if digits else numbers.astype(int)).tolist(),
-                shape.color,
-                shape.width,
-                shape.text,
-            ]
+            return [shape.kind, stored(shape.rows, unit), shape.color, shape.width, shape.text]
 
+        # Of a reel, the page unpacks all the frames but the first, which also serves as a still.
+        reel = self.frames if isinstance(self.frames, Reel) else None
         return {
             "bounds": self.bounds,
+            "unit": unit,
             "background": self.background,
             "caption": self.caption,
             "files": list(self.files),
             "mark": self.mark,
             "shapes": [plain(shape) for shape in self.shapes],
             "frames": [
-                [[plain(shape) for shape in frame.shapes], frame.caption] for frame in self.frames
+                [[plain(shape) for shape in frame.shapes], frame.caption]
+                for frame in (reel[:1] if reel else self.frames)
             ],
-        }
+        } | ({"reel": reel.as_json(unit)} if reel else {})
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Scene":
         """A still of what `as_json` gave."""
         first = content["frames"][0][0] if content["frames"] else []
-        return cls(
-            content["bounds"],
-            [Shape(*shape) for shape in content["shapes"] + first],
-            content["caption"],
-            [],
-            content["background"],
-        )
+        shapes = [
+            Shape(kind, restored(numbers, content.get("unit", 1)), *look)
+            for kind, numbers, *look in content["shapes"] + first
+        ]
+        return cls(content["bounds"], shapes, content["caption"], [], content["background"])

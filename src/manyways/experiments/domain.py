@@ -86,6 +86,8 @@ class Presentation:
     # finds to measures by name, a dict each; the roster lists them, and rises in their order
     difficulty: Callable[[Sequence[Find]], Sequence[Mapping[str, float]]] | None = None
     picture: Callable[[Find], Scene] | None = None  # a still, where a film would be too much
+    # Quicker than `draw`. With it, only the hardest task is filmed, and the others get this.
+    preview: Callable[[Find], Scene] | None = None
     save: Callable[[Find, Path, str], None] | None = None  # (find, file, its solver's file)
     load: Callable[[str], Any] | None = None  # a task from such a file
 

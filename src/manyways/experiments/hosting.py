@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 
 from manyways.base.errors import InputError
 from manyways.base.workers import Workers
+from manyways.drawing.reel import thinned
 from manyways.drawing.scene import Scene
 from manyways.experiments.domain import Domain, Presentation
 from manyways.experiments.episodes import Episodes
 from manyways.experiments.protocol import Experiment
 from manyways.experiments.settings import DomainCoevolutionSettings, DomainSearchSettings
 from manyways.neat.network import Network
-from manyways.search.variety import evenly
 
 _MOST_FRAMES = 1001
 _STANDARD = {*DomainSearchSettings.model_fields, *DomainCoevolutionSettings.model_fields}
@@ -65,10 +65,8 @@ class Host(Experiment):
         scene = self.domain.draw(self.described(network), *arguments)
         if not isinstance(scene, Scene):
             raise InputError(f"draw must return a Scene, not {scene!r:.60}")
-        frames = list(scene.frames)
-        if len(frames) > _MOST_FRAMES:
-            frames = [*evenly(frames[:-1], _MOST_FRAMES - 1), frames[-1]]
-        return replace(scene, frames=frames)
+        frames = scene.frames if isinstance(scene.frames, Sequence) else list(scene.frames)
+        return replace(scene, frames=thinned(frames, _MOST_FRAMES))
 
     def step(self) -> Any:
         before = self.episodes.steps

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from manyways.base.files import write_csv
+from manyways.drawing.packing import stored_bytes
+from manyways.drawing.reel import Reel, thinned
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import Shape
 from manyways.experiments.coevolving import Coevolving
@@ -23,8 +25,9 @@ from manyways.neat.network import Network
 from manyways.search.variety import Distances, by_rows, evenly, most_different, weighted
 
 # Bounds on the report's size: scenes on a page, and about how many bytes they may take.
-_FINAL, _SNAPSHOT = (60, 1_800_000), (8, 50_000)
+_FINAL, _SNAPSHOT = (60, 2_400_000), (8, 50_000)
 _FILMS, _FEWEST_FRAMES, _SPREAD, _MOST_ROWS = 3, 12, 12, 1000
+_FASTER = "Long films are shown faster."
 _CANDIDATES = 600  # that a roster is chosen from
 
 
@@ -162,27 +165,33 @@ class DomainCoevolution(Coevolving):
 
     def _finals(self, finds: list[Find], largest: Find) -> Iterator[Gallery]:
         """The hardest is the first."""
-        word, (most, room) = self.task_name, _FINAL
-        draw: Any = self._film if self.domain.draw else self.shown.picture
+        word, (most, room), hardest = self.task_name, _FINAL, finds[0]
+        full: Any = self._film if self.domain.draw else self.shown.picture
+        quick = self.shown.preview or full
 
-        def shown(find: Find) -> Scene:
+        def shown(draw: Any, find: Find) -> Scene:
             files = self._task_file(find.task_id), self._agent_file(find.solver_id)
-            mark = "hardest" if find is finds[0] else ""
+            mark = "hardest" if find is hardest else ""
             return replace(draw(find), caption=self._caption(find), files=files, mark=mark)
 
-        scenes = {largest.task_id: (sample := shown(largest))}
-        if sample.frames:
-            few = [finds[0], *evenly(finds[1:_SPREAD], _FILMS - 1)]
-            scenes |= {find.task_id: shown(find) for find in few if find is not largest}
+        scenes = {largest.task_id: (sample := shown(quick, largest))}
+        films = [shown(full, hardest)] if self.shown.preview else []
+        if sample.frames and not films:
+            few = [hardest, *evenly(finds[1:_SPREAD], _FILMS - 1)]
+            scenes |= {find.task_id: shown(full, find) for find in few if find is not largest}
+            films = [scenes[find.task_id] for find in few]
+        if films := [_shortened(film, room // 8) for film in films]:
+            room -= sum(map(_size, films))
             title = f"Final {word}, {self.shown.solved} by their {self.shown.agent}s"
-            yield Gallery(title, {"": [scenes[find.task_id] for find in few]}, "A few, in full.")
+            note = f"The hardest{', and others' if films[1:] else ''}. {_FASTER}"
+            yield Gallery(title, {"": films}, note)
         count = min(len(finds), most, max(room // _size(_shortened(sample, 0)), 1))
         page = [
-            _shortened(scenes.get(find.task_id) or shown(find), room // count)
+            _shortened(scenes.get(find.task_id) or shown(quick, find), room // count)
             for find in finds[:count]
         ]
         note = "Each with its solver." if count == len(finds) else f"{count} of {len(finds):,}."
-        note += " Long films are shown faster." if sample.frames else ""
+        note += f" {_FASTER}" if sample.frames else ""
         yield Gallery(f"The final {word}", {"": page}, note)
 
     def _table(self, finds: list[Find], share: dict[int, float]) -> Table:
@@ -252,20 +261,22 @@ class DomainCoevolution(Coevolving):
 
 def _bytes(shapes: Sequence[Shape]) -> int:
     """About how many they take in the page."""
-    return 30 + sum(30 + 4 * np.size(shape.rows) + len(shape.text) for shape in shapes)
+    return 30 + sum(30 + stored_bytes(shape.rows) + len(shape.text) for shape in shapes)
 
 
 def _size(scene: Scene) -> int:
+    if isinstance(reel := scene.frames, Reel):
+        return _bytes(scene.shapes) + sum(
+            stored_bytes(t.shape.rows) + 3 * len(reel) for t in reel.tracks
+        )
     some = [_bytes(frame.shapes) for frame in evenly(scene.frames, _FEWEST_FRAMES)]
     return _bytes(scene.shapes) + sum(some) * len(scene.frames) // max(len(some), 1)
 
 
 def _shortened(scene: Scene, room: int) -> Scene:
     """Without as many frames as it takes to fit, but from the first to the last."""
-    if not (frames := scene.frames):
-        return scene
-    count = max(len(frames) * room // _size(scene), _FEWEST_FRAMES)
-    return replace(scene, frames=[*evenly(frames[:-1], count - 1), frames[-1]])
+    count = max(len(scene.frames) * room // _size(scene), _FEWEST_FRAMES)
+    return replace(scene, frames=thinned(scene.frames, count))
 
 
 def _once(finds: Sequence[Find]) -> list[Find]:

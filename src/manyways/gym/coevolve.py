@@ -19,6 +19,7 @@ from manyways.experiments.genomes import load_task
 from manyways.experiments.protocol import readable
 from manyways.experiments.settings import DomainCoevolutionSettings
 from manyways.gym.arena import Arena, refusing
+from manyways.gym.film import film
 from manyways.gym.policy import shape_of
 from manyways.gym.settings import EnvSettings, GymSettings
 from manyways.neat.network import Network
@@ -67,6 +68,7 @@ def _setup(settings: GymCoevolutionSettings, workers: Workers) -> Domain:
             f"{arena.name} has no reward threshold; set goal, the return that solves it"
         )
     scale = arena.scale(settings.bootstrap)
+    plot = partial(film, arena.make_env, None, settings.max_steps)
 
     def attempt(agents: Networks, tasks: Sequence[Task], pairs: np.ndarray, seed: int) -> Result:
         result = arena.play([(agents[a], tasks[t], seed) for a, t in pairs.tolist()], 1)
@@ -105,6 +107,7 @@ def _setup(settings: GymCoevolutionSettings, workers: Workers) -> Domain:
             f" {readable(goal)} solves it.",
             traits=lambda task: task,
             picture=partial(_picture, ranges),
+            preview=lambda find: plot(find.solver, find.task, find.seed),
             load=partial(_load, ranges, first),
             metadata={
                 "domain": "mcc-gym",

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from manyways.drawing.reel import thinned
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, FAINT, INK, ORANGE, PAPER, Frame, Shape
 from manyways.experiments.protocol import readable
 from manyways.gym.playing import Maker, Trajectory, played, steps_of
 from manyways.gym.policy import Policy
 from manyways.neat.network import Network
-from manyways.search.variety import evenly
 
 _FRAMES, _SIDE, _COLORS, _BYTES = 100, 400, 64, 600_000  # of one film, at most
 _FRAMES_A_SECOND = 20  # at which films play
@@ -40,8 +40,8 @@ def film(
     box = 0, 0, *first.size
     frames = [Frame([Shape("image", box, text=_png(image))], label) for label, image in images]
     size = sum(len(frame.shapes[0].text) for frame in frames)
-    frames = [*evenly(frames[:-1], len(frames) * _BYTES // size), frames[-1]]
-    return Scene(box, [], "", frames, PAPER if np.asarray(first).mean() > 127 else INK)
+    shown = thinned(frames, len(frames) * _BYTES // size)
+    return Scene(box, [], "", shown, PAPER if np.asarray(first).mean() > 127 else INK)
 
 
 @contextmanager

@@ -79,6 +79,7 @@ function enlarge(scene, playing = false) {
 async function startGallery(section) {
   const data = section.querySelector("script"), pages = JSON.parse(data.textContent);
   const all = pages.flatMap(([, scenes]) => scenes), name = section.querySelector("h2").textContent;
+  all.forEach(unpackScene);
   for (const scene of all) if (scene.files.length && !sceneOfFile.has(scene.files[0])) sceneOfFile.set(scene.files[0], scene);
   await loadImages(all);
   const most = Math.max(...pages.map(([, scenes]) => scenes.length));

@@ -3,7 +3,7 @@
 const LINE_COLORS = ["#3b82f6", "#ea580c", "#16a34a", "#8b5cf6", "#dc2626", "#0891b2", "#a16207", "#db2777", "#64748b"];
 
 function unpacked(text) {
-  const numbers = new Float32Array(Uint8Array.from(atob(text), letter => letter.charCodeAt(0)).buffer);
+  const numbers = new Float32Array(bytesOf(text));
   return Array.from(numbers, number => Number.isFinite(number) ? number : null);
 }
 

@@ -9,6 +9,22 @@ const DARK = {
 };
 const images = new Map();
 const allShapes = scene => [...scene.shapes, ...scene.frames.flatMap(([shapes]) => shapes)];
+const bytesOf = text => Uint8Array.from(atob(text), letter => letter.charCodeAt(0)).buffer;
+
+// Many numbers come packed, and a long film may come as a reel, with a track for each shape.
+function unpackScene(scene) {
+  const numbersOf = packed => Float32Array.from(new Int16Array(bytesOf(packed))).map(whole => whole * scene.unit);
+  for (const shape of allShapes(scene)) if (typeof shape[1] === "string") shape[1] = numbersOf(shape[1]);
+  if (!scene.reel) return;
+  const captions = new Map(scene.reel.captions);
+  let caption;
+  scene.frames = Array.from({ length: scene.reel.length }, (_, at) => [[], caption = captions.get(at) ?? caption]);
+  for (const [kind, packed, color, width, sizes] of scene.reel.tracks) {
+    const numbers = numbersOf(packed);
+    let end = 0;
+    new Uint16Array(bytesOf(sizes)).forEach((size, at) => scene.frames[at][0].push([kind, numbers.subarray(end, end += size), color, width]));
+  }
+}
 
 // Before a gallery starts, so that no frame is drawn without its picture.
 function loadImages(scenes) {
