@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import manyways as mw
 from manyways.experiments.family import branches
 from manyways.experiments.history import BIRTH
 from manyways.report.comparisons import result_figure
@@ -112,3 +113,12 @@ def test_a_run_does_not_import_matplotlib(tmp_path):
 def test_the_default_runs_page_is_under_4_mb(tmp_path):
     assert "matplotlib" not in run_and_list_imports(tmp_path, "mcc")
     assert (tmp_path / "report.html").stat().st_size < 4_000_000
+
+
+def test_the_rosters_table_names_the_behaviors_numbers(tmp_path):
+    def throw(network, seed):
+        return mw.Result(0, behavior=network([1]))
+
+    domain = mw.Domain(throw, 1, 2, presentation=mw.Presentation(behaviors=["far"]))
+    mw.run(domain, generations=1, population=5, threads=1, out=tmp_path / "run")
+    assert mw.roster(tmp_path / "run", experiment=domain).header[3:5] == ["far", "behavior 1"]

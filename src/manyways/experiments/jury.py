@@ -104,7 +104,11 @@ class Jury:
             figures["solved"] = results.solved.mean(axis=1)
         style = dict(self.shown.style(networks, seeds)) if self.shown.style else {}
         if not style and results.behaviors is not None and results.behaviors.shape[1] <= 4:
-            style = {f"behavior {axis}": each for axis, each in enumerate(results.behaviors.T)}
+            names = dict(enumerate(self.shown.behaviors))
+            style = {
+                names.get(axis, f"behavior {axis}"): each
+                for axis, each in enumerate(results.behaviors.T)
+            }
         for index, network in enumerate(networks):
             network.metadata.update(
                 {f"held_out_{name}": column[index].tolist() for name, column in figures.items()}
