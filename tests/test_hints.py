@@ -69,7 +69,7 @@ def test_neat_pythons_keys_get_their_counterpart_or_none():
 
 def test_the_table_of_counterparts_is_the_codes():
     table = {}
-    page = (ROOT / "docs/neat-python.md").read_text()
+    page = (ROOT / "docs/neat-python.md").read_text().partition("## Config keys")[2]
     for theirs, ours in re.findall(r"^\| (`.*?) \| (\S+) \|", page, re.M):
         for pattern in re.findall("`(.*?)`", theirs):
             for key in fnmatch.filter(NEAT_PYTHON, pattern) or [pattern]:
