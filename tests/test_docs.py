@@ -17,6 +17,7 @@ from manyways.app import planning, presets
 from manyways.app.cli import app
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+REFERENCE = runpy.run_path(str(ROOT / "docs/reference.py"))
 # These need an install, a cluster, a GPU or a quiet machine. CI and the slow suite run their like.
 ELSEWHERE = re.compile(
     r"make |pip install |source |dask |.*--scheduler|.*--device cuda|from dask_jobqueue"
@@ -43,6 +44,7 @@ def workplace(tmp_path, monkeypatch):
         )
     for path in shutil.copytree(ROOT / "examples", tmp_path / "examples").glob("*.toml"):
         path.write_text(shortened(path.read_text()))
+    shutil.copy(ROOT / "tests/fixtures/config-feedforward", tmp_path)
     for name in presets.STUDIES:
         text = re.sub(
             r'(= \["[^"]*"),.*\]', r"\1]", shortened(presets.study_file(name).read_text())
@@ -69,7 +71,8 @@ def shell(line):
     assert not app(arguments, standalone_mode=False)
 
 
-def run_page(page, workplace):
+def run_page(page, workplace, shortened=shortened):
+    """Returns the names that its Python defined."""
     names = {"__name__": "__main__"}
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.S | re.M):
         assert language in ("sh", "python", "toml", "text")
@@ -81,13 +84,23 @@ def run_page(page, workplace):
             for line in shortened(block).splitlines():
                 if not ELSEWHERE.match(line):
                     shell(line)
+    return names
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_runs_from_top_to_bottom(page, workplace):
     run_page(page, workplace)
-    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / link).exists()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            assert anchor in map(
+                REFERENCE["slug"], re.findall("^#+ (.*)", target.read_text(), re.M)
+            )
 
 
 @pytest.mark.parametrize(
@@ -120,6 +133,17 @@ def test_the_settings_page_is_current():
     ), "run docs/settings.py"
 
 
+def test_the_reference_is_current():
+    assert REFERENCE["page"]() == (ROOT / "docs/reference.md").read_text(), "run docs/reference.py"
+
+
+def test_every_public_name_and_member_is_explained(monkeypatch):
+    assert REFERENCE["unexplained"]() == []
+    monkeypatch.setattr(mw.Search.ask, "__doc__", None)
+    monkeypatch.setattr(mw.load, "__doc__", None)
+    assert REFERENCE["unexplained"]() == ["mw.load", "mw.Search.ask"]
+
+
 def undocumented(names, manual):
     """A name counts only where the manual shows it as a call or class of the library."""
     code = " ".join(re.findall(r"^```python\n(.*?)^```", manual, re.S | re.M))
@@ -140,5 +164,6 @@ def test_every_public_name_is_in_the_manual():
     modules["lanes"] = mw.lanes
     names = [(short, name) for short, module in modules.items() for name in module.__all__]
     names = [(short, name) for short, name in names if name not in modules]
-    assert undocumented(names, "".join(page.read_text() for page in PAGES)) == []
+    manual = "".join(page.read_text() for page in PAGES if page.name != "reference.md")
+    assert undocumented(names, manual) == []
     assert undocumented([("mw", "run")], "A run: `manyways run`, or `run`.") == ["run"]

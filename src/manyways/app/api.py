@@ -37,14 +37,15 @@ from manyways.worlds.simulation import check_device
 
 @dataclass
 class Finished:
-    """Where a run or study is, and what it found."""
+    """Where a run or study is, and what it found. A notebook shows it as its report."""
 
-    folder: Path
-    result: dict[str, Any]
-    message: str
+    folder: Path  # where its files are
+    result: dict[str, Any]  # a run's figures by name; a study's `runs` and `failed`
+    message: str  # how it went, in words
 
     @property
     def report(self) -> Path:
+        """The path of report.html."""
         return self.folder / REPORT
 
     def _repr_html_(self) -> str:
@@ -128,9 +129,10 @@ def resume(
     on_step: OnStep | None = None,
     **more: Any,
 ) -> Finished:
-    """Go on from the last checkpoint, on any `device`.
+    """Go on with a run from its last checkpoint, on any `device`.
 
-    Of the settings only the length, `batches` or `generations`, can change.
+    Of the settings only the length, `batches` or `generations`, can change. `experiment` is the
+    domain or class of a run of your own, since a folder holds no code.
     """
     values = given(settings, more, device)
     with (
@@ -182,7 +184,11 @@ def roster(
     experiment: Own = None,
     progress: bool | Watcher = True,
 ) -> Table:
-    """Write the run's `size` good finds that differ most to its roster/ folder, and list them."""
+    """Write the run's `size` good finds that differ most to its roster/ folder, and list them.
+
+    Each row of the table begins with a file's name. `experiment` is the domain or class of a run of
+    your own.
+    """
     size = checked_int(size, "size", 1, 10_000)
     with (
         watching(progress) as watcher,

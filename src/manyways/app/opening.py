@@ -32,9 +32,8 @@ _TASK_TYPES = {
 class OpenedRun:
     """A run as of its last checkpoint, even while it goes on. `manyways.open` makes one.
 
-    `settings` is its config, `steps` how far it has come, and `result` that of its summary, if it
-    has one. `metrics` and `births` are dicts of columns, which `pandas.DataFrame` takes. `missing`
-    says in words what the run did not record.
+    `settings` is its config, and `steps` how far it has come. `metrics` and `births` are dicts of
+    columns, which `pandas.DataFrame` takes.
     """
 
     def __init__(self, folder: AnyPath) -> None:
@@ -58,11 +57,13 @@ class OpenedRun:
 
     @property
     def result(self) -> dict[str, Any] | None:
+        """The figures of its summary.json, if it has one."""
         path = self.folder / SUMMARY
         return read_json(path)["result"] if path.exists() else None
 
     @property
     def missing(self) -> list[str]:
+        """What the run did not record, in words."""
         notes, missing = self._history.notes, []
         if notes["since"]:
             missing.append(

@@ -19,8 +19,10 @@ _MOST_FRAMES = 1000
 
 @dataclass
 class Replay:
-    picture: Path
-    message: str
+    """What `replay` made."""
+
+    picture: Path  # the file that it wrote
+    message: str  # how the episode went
 
 
 def replay(

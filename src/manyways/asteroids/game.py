@@ -43,7 +43,7 @@ class Game(Stepper):
     """
 
     rules: Rules
-    over: bool
+    over: bool  # whether the game has ended
     _world: World
     _physics: Physics
     _openings: Openings
@@ -76,22 +76,27 @@ class Game(Stepper):
 
     @property
     def score(self) -> int:
+        """The points so far."""
         return self._count(SCORE) % 2**32
 
     @property
     def steps(self) -> int:
+        """How many it has taken."""
         return self._count(AGE)
 
     @property
     def lives(self) -> int:
+        """How many are left."""
         return self._count(LIVES)
 
     @property
     def safe(self) -> bool:
+        """Whether the ship cannot be hit just now, as after losing a life."""
         return self._count(SAFE) > 0
 
     @property
     def cleared(self) -> bool:
+        """Whether the ship lives and no rock is left."""
         return self.lives > 0 and not self._count(ROCKS)
 
     @property

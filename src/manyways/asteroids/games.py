@@ -34,7 +34,11 @@ _COLUMNS = {"GC": [GROUND], "MAD": [DISTANCE], "MTR": [THRUST, TURN]}  # of a ga
 
 @dataclass
 class Games:
-    """All but `behaviors` are (networks, seeds); those are (networks, size) if asked for."""
+    """How the games of `play` went.
+
+    `scores`, `steps` and `cleared` are (networks, seeds). `behaviors` is (networks, size), if asked
+    for.
+    """
 
     scores: np.ndarray
     steps: np.ndarray

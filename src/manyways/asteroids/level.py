@@ -31,7 +31,7 @@ class Level(Problem):
 
     _how_to_edit = "use level.changed(rocks=..., seed=...) for an edited copy"
     rocks: np.ndarray
-    seed: int
+    seed: int  # fixes how the rocks split
 
     def __init__(self, rocks: ArrayLike, seed: int = 0) -> None:
         self._fix(

@@ -15,7 +15,10 @@ SIZES = ("small", "medium", "large")
 
 
 class Rules(Settings):
-    """Lengths are in field widths, and times in steps, of which about 67 make a second."""
+    """The rules of the game.
+
+    Lengths are in field widths, and times in steps, of which about 67 make a second.
+    """
 
     sectors: int = setting(
         4, "Sectors of the dartboard; the first is centered ahead.", 2, MAX_CELLS
@@ -59,10 +62,12 @@ class Rules(Settings):
 
     @property
     def cells(self) -> int:
+        """How many cells the dartboard has."""
         return self.sectors * self.rings
 
     @property
     def inputs(self) -> list[str]:
+        """The names of a pilot's inputs."""
         return [
             f"sector {sector} ring {ring}"
             for sector in range(self.sectors)
@@ -80,6 +85,7 @@ class Rules(Settings):
 
     @property
     def radii(self) -> tuple[float, float, float]:
+        """Of a small, a medium and a large rock."""
         return self.small_radius, self.medium_radius, self.large_radius
 
 

@@ -17,7 +17,7 @@ from manyways.base.hints import setting_hint
 
 
 def setting(default: Any, help: str, low: float | None = None, high: float | None = None) -> Any:
-    """Declare a setting. `low` and `high` are allowed values."""
+    """Declare a setting, as an attribute of a `Settings`. `low` and `high` are allowed values."""
     return Field(default, description=help, ge=low, le=high)
 
 

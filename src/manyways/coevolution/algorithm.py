@@ -15,10 +15,11 @@ from manyways.coevolution.queues import ID, NOBODY, PARTNER, USED
 
 
 class Coevolution:
-    """An agent is viable if it solves a task, and a task if an agent solves it.
+    """Minimal criterion coevolution of two populations, `agents` and `tasks`.
 
-    `solves(agent, task)` is that criterion, or a `Batched` one. `batches` counts the steps so far,
-    and `evaluations` the (agent, task) pairs whose verdict was needed.
+    An agent is viable if it solves a task, and a task if an agent solves it. `solves(agent, task)`
+    is that criterion, or a `Batched` one. `batches` counts the steps so far, and `evaluations` the
+    (agent, task) pairs whose verdict was needed.
     """
 
     def __init__(
@@ -107,7 +108,10 @@ class Coevolution:
         return 1 + max(side._now.table.item(-1, ID) for side in (self.agents, self.tasks))
 
     def state(self) -> State:
-        """Genomes must be arrays or JSON values, or have `state()` and `from_state()`."""
+        """All that `restore` needs.
+
+        Genomes must be arrays or JSON values, or have `state()` and `from_state()`.
+        """
         return {
             "batches": self.batches,
             "evaluations": self.evaluations,

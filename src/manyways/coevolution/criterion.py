@@ -22,11 +22,14 @@ _UNLIMITED = 2**62
 class Batched:
     """Marks a function that judges many at once, with NumPy, JAX or a compiled simulator.
 
+    In a `Domain` without tasks, `function(networks, seeds)` returns scores, (networks,) or
+    (networks, seeds), or a `Result`.
+
     As a criterion, `function(agents, tasks, pairs)` gets two sequences and an (n, 2) array of
-    indices into them, and returns n truth values. It may be asked about more pairs than turn out to
-    be needed. A batch makes about `waves` calls; more waves waste fewer pairs, which pays where
-    pairs are costly. A `Domain` never asks a `deterministic` function the same twice, as its result
-    depends on no seed.
+    indices into them, and returns n truth values; a `Domain`'s also gets the `seed`. It may be
+    asked about more pairs than turn out to be needed. A batch makes about `waves` calls; more waves
+    waste fewer pairs, which pays where pairs are costly. A `Domain` never asks a `deterministic`
+    function the same twice, as its result depends on no seed.
 
     `collect(tasks)` lays a `Domain`'s new tasks out as a `Resident`, which the function then gets.
     It marks a compiled function: one that edits no argument, and that threads may share.

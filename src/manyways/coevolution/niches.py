@@ -10,7 +10,10 @@ from manyways.base.errors import InputError
 
 
 class Niches(Protocol):
-    """Each niche is a queue of its own, with an equal share of the capacity and the batch."""
+    """The protocol of what keeps a population diverse. Subclass `Queue` for your own.
+
+    Each niche is a queue of its own, with an equal share of the capacity and the batch.
+    """
 
     @property
     def uses(self) -> int | None:

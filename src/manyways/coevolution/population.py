@@ -43,10 +43,15 @@ MAX_CAPACITY = 100_000
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Member:
+    """An agent or task in `Population.members`: its `genome` and its `niche`.
+
+    `parent_id`, `partner_id` and `partner_niche` are -1 where there is none.
+    """
+
     genome: Any
     partner: Any  # the genome of the other side that admitted it, kept after that has left
     id: int  # counts the entries on both sides, so the lowest is the oldest
-    born: int  # the batch
+    born: int  # the batch in which it entered
     niche: int
     used: int  # how many children of the other side it has admitted
     parent_id: int
@@ -119,10 +124,12 @@ class Population:
 
     @property
     def ids(self) -> np.ndarray:
+        """(members,): their ids, oldest first."""
         return self._now.table[:, ID].copy()
 
     @property
     def members(self) -> list[Member]:
+        """A `Member` for each, oldest first."""
         table, genomes, partners, _ = self._now
         return [
             Member(genome, partner, *row)

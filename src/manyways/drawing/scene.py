@@ -12,10 +12,11 @@ from manyways.drawing.shapes import Picture, Shape
 
 @dataclass
 class Scene(Picture):
-    """`Scene(bounds, shapes, caption, frames, background)`.
+    """A picture or a film, which a report or a notebook can show.
 
-    `bounds` are left, top, right and bottom; y grows downward. `frames` play over `shapes`.
-    A report links it to its `files`, named from the run's folder, and flags it with its `mark`.
+    `bounds` are left, top, right and bottom; y grows downward. `shapes` is a list of `Shape`, and
+    `frames` a list of `Frame` that play over them. A report links it to its `files`, named from the
+    run's folder, and flags it with its `mark`.
     """
 
     _: KW_ONLY

@@ -17,11 +17,12 @@ _KINDS = get_args(Kind)
 
 @dataclass
 class Shape:
-    """Rows of numbers, in the scene's units, drawn in one color.
+    """Rows of numbers, in the scene's units, drawn in one `color`. Lines are `width` thick.
 
-    lines: x1, y1, x2, y2. path: x, y; the report can play it. area: the corners' x, y.
-    boxes: left, top, width, height. discs and rings: x, y, radius. text: one x, y, the middle of
-    `text`, whose height is `width`. image: one box, filled by the PNG that `text` holds in base64.
+    What a row holds depends on the `kind`. `lines`: x1, y1, x2, y2. `path`: x, y of a point of a
+    way, which the report can play. `area`: a corner's x, y. `boxes`: left, top, width, height.
+    `discs` and `rings`: x, y, radius. `text`: one x, y, the middle of `text`, whose height is
+    `width`. `image`: one box, filled by the PNG that `text` holds in base64.
     """
 
     kind: Kind
@@ -37,6 +38,8 @@ class Shape:
 
 @dataclass
 class Frame:
+    """One moment of a film: the `shapes` that are drawn over the scene's own, and a `caption`."""
+
     shapes: Sequence[Shape]
     caption: str = ""
 

@@ -44,7 +44,8 @@ class SearchExperiment(Experiment):
     )
 
     @abstractmethod
-    def new_search(self) -> Search: ...
+    def new_search(self) -> Search:
+        """The `Search` that the run steps."""
 
     @abstractmethod
     def evaluate(self, networks: Networks) -> Sequence[Any]:
@@ -135,7 +136,8 @@ class CoevolutionExperiment(Experiment):
         """The first agents and tasks. It is called at the first step, so it may take a while."""
 
     @abstractmethod
-    def coevolution(self, agents: Sequence[Network], tasks: Sequence[Any]) -> Coevolution: ...
+    def coevolution(self, agents: Sequence[Network], tasks: Sequence[Any]) -> Coevolution:
+        """The `Coevolution` that the run steps, from these seeds."""
 
     def batch_metrics(self) -> Mapping[str, float]:
         """Further metrics of the batch that has just run."""

@@ -28,20 +28,15 @@ _FOR_TASKS = "mutate_agent", "niches", "agent_niches", "guide"
 
 @dataclass
 class Result:
-    """How an episode went. From a `Batched` function, each part is an array with a row each.
+    """How an episode went. From a `Batched` function, each part is an array with a row each."""
 
-    `score`: higher is better. `behavior`: a few numbers that say what the network did, for novelty
-    and rosters. `viable`: false keeps the network from breeding. `solved`: with tasks, whether it
-    met the minimal criterion. `metrics`: numbers by name, whose means go to a search's metrics.csv.
-    `steps`: the episode's length; metrics.csv has their running total.
-    """
-
-    score: Any = None
-    behavior: Any = None
-    viable: Any = True
-    solved: Any = None
+    score: Any = None  # higher is better
+    behavior: Any = None  # a few numbers that say what the network did, for novelty and rosters
+    viable: Any = True  # false keeps the network from breeding
+    solved: Any = None  # whether it succeeded; with tasks, that is the minimal criterion
+    # Numbers by name, whose means go to a search's metrics.csv.
     metrics: Mapping[str, Any] = field(default_factory=dict)
-    steps: Any = None
+    steps: Any = None  # the episode's length; metrics.csv has their running total
 
 
 class Find(NamedTuple):
@@ -56,39 +51,48 @@ class Find(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Presentation:
-    """How a domain's finds are named, measured and shown. It never changes the course of a run."""
+    """How a domain's finds are named, measured and shown. It never changes the course of a run.
 
-    agent: str = "agent"  # these words name files, settings and metrics
+    The words `agent`, `task`, `episode`, `solved` and `champion` name files, settings and metrics,
+    as "pilot" does in Asteroids. The parts from `handed_out` to `style` are for a domain without
+    tasks, and those after them for one with tasks.
+    """
+
+    agent: str = "agent"
     task: str = "task"
     episode: str = "episode"
     solved: str = "solved"
     champion: str = "champion"
-    title: str = ""  # the report's words: what evolves, the task, and what its terms mean
-    about: str = ""
-    terms: Mapping[str, str] = field(default_factory=dict)
-    metadata: Mapping[str, Any] = field(default_factory=dict)  # for every controller's file
+    title: str = ""  # what evolves, for the report's heading
+    about: str = ""  # the task, in a sentence or two
+    terms: Mapping[str, str] = field(default_factory=dict)  # what the report's words mean
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # added to every controller's file
     # (experiment, folder, outcome) to a new Outcome, after writing any further files
     conclude: Callable[..., Any] | None = None
 
     # Without tasks:
-    handed_out: int = 6  # the champion, and others of its roster
-    behaviors: Sequence[str] = ()  # the names of a behavior's numbers, for the axes of plots
+    handed_out: int = 6  # how many of the roster a run writes, the champion included
+    behaviors: Sequence[str] = ()  # the names of a behavior's numbers, for plots and the roster
     baseline: float | None = None  # the score from which a roster's quality is measured
     # (networks, seeds) to measures by name, each (networks,); rosters then differ in these
     style: Callable[..., Mapping[str, np.ndarray]] | None = None
 
     # With tasks:
-    traits: Callable[[Any], Mapping[str, float]] | None = None  # a task's sizes, by name
+    traits: Callable[[Any], Mapping[str, float]] | None = None  # a task to its sizes, by name
     # (tasks, whether this batch is a measured one) to further metrics
     census: Callable[[Sequence[Any], bool], Mapping[str, float]] | None = None
-    diversity: Callable[[Sequence[Find]], float] | None = None  # how far apart solutions are
-    differences: Callable[[Sequence[Find]], Distances] | None = None  # for the roster
+    # Finds to how far apart their solutions are.
+    diversity: Callable[[Sequence[Find]], float] | None = None
+    # How far apart finds are, for the roster.
+    differences: Callable[[Sequence[Find]], Distances] | None = None
     # finds to measures by name, a dict each; the roster lists them, and rises in their order
     difficulty: Callable[[Sequence[Find]], Sequence[Mapping[str, float]]] | None = None
-    picture: Callable[[Find], Scene] | None = None  # a still, where a film would be too much
+    # A find to a still, where a film would be too much.
+    picture: Callable[[Find], Scene] | None = None
     # Quicker than `draw`. With it, only the hardest task is filmed, and the others get this.
     preview: Callable[[Find], Scene] | None = None
-    save: Callable[[Find, Path, str], None] | None = None  # (find, file, its solver's file)
+    # (find, file, its solver's file): writes a task.
+    save: Callable[[Find, Path, str], None] | None = None
     load: Callable[[str], Any] | None = None  # a task from such a file
 
 
@@ -99,28 +103,28 @@ class Domain:
     `function(network, seed)` plays one episode and returns a `Result` or just the score. `inputs`
     and `outputs` are the network's: a count, or a list of names.
 
-    With `tasks`, a list of first tasks, and `mutate(task, rng)`, tasks coevolve with the networks,
-    and `function(network, task, seed)` says whether the task was `solved`.
+    With `tasks` and `mutate`, tasks coevolve with the networks, and `function(network, task, seed)`
+    says whether the task was `solved`. The parts from `distance` to `selection` are for a domain
+    without tasks, and those after them for one with tasks.
 
-    `draw` takes the same arguments as `function` and returns a `Scene`. `settings` is a subclass of
-    `Settings` with the domain's own, and each function here that has a parameter `settings` is
-    given the run's. `defaults` changes the default of any setting. The manual has the rest.
+    Each function here that has a parameter `settings` is given the run's.
     """
 
     function: Callable[..., Any] | Batched | None = None
     inputs: int | Sequence[str] | None = None
     outputs: int | Sequence[str] | None = None
     _: KW_ONLY
-    draw: Callable[..., Scene] | None = None
-    settings: type[Settings] | None = None
-    defaults: Mapping[str, Any] | None = None
+    draw: Callable[..., Scene] | None = None  # takes the function's arguments, and returns a Scene
+    settings: type[Settings] | None = None  # a subclass of Settings, with the domain's own
+    defaults: Mapping[str, Any] | None = None  # other defaults for any settings
     # Gives a Domain with whatever this one leaves out. It may take settings, threads and device.
     setup: Callable[..., "Domain"] | None = None
     # Raises InputError where a new run is hopeless. With tasks, it gets the first ones by name.
     check: Callable[..., None] | None = None
     live: Sequence[str] | None = None  # the metrics that the progress bar shows
-    presentation: Presentation | None = None
-    seeds: tuple[int, int, int] | None = None  # like SEEDS
+    presentation: Presentation | None = None  # how its finds are named, measured and shown
+    # The first validation seed, and the range of training seeds.
+    seeds: tuple[int, int, int] | None = None
     measured: Mapping[str, Any] | None = None  # from setup: settings that only it can work out
 
     # Without tasks:
@@ -131,14 +135,15 @@ class Domain:
     selection: Selection | None = None  # your own; each run works on a copy
 
     # With tasks:
-    tasks: Sequence[Any] | None = None  # a Path stands for the task in that file
+    tasks: Sequence[Any] | None = None  # the first ones; a Path stands for the task in that file
     new_task: Callable[..., Any] | None = None  # (rng) to a random first task
-    mutate: Callable[..., Any] | None = None
-    mutate_agent: Callable[..., Network] | None = None
-    task_distance: Callable[..., float] | None = None  # for species
-    niches: Niches | None = None
-    agent_niches: Niches | None = None
-    guide: Callable[..., Result] | None = None  # (networks, task), for the bootstrap
+    mutate: Callable[..., Any] | None = None  # (task, rng) to a child
+    mutate_agent: Callable[..., Network] | None = None  # (network, rng) to a child
+    task_distance: Callable[..., float] | None = None  # between two tasks, for species
+    niches: Niches | None = None  # of the tasks, in place of the `niches` setting
+    agent_niches: Niches | None = None  # the same for the networks
+    # (networks, task) to a Result that guides the bootstrap.
+    guide: Callable[..., Result] | None = None
 
     def __post_init__(self) -> None:
         if self.settings is not None and not (

@@ -38,6 +38,7 @@ class RunSettings(Settings):
 
     @property
     def run_length(self) -> int:
+        """Its `generations` or `batches`."""
         return getattr(self, self.length_key())
 
     @classmethod
@@ -74,7 +75,10 @@ class Curves:
 
 @dataclass
 class Gallery:
-    """Scenes side by side. With several pages, a slider steps through them by label."""
+    """Scenes side by side in a report.
+
+    `pages` has a list of scenes for each label. With several, a slider steps through them.
+    """
 
     title: str
     pages: Mapping[str, Sequence[Scene]]
@@ -83,7 +87,10 @@ class Gallery:
 
 @dataclass
 class Table:
-    """A cell that names a file of the run is a link, and its row plays any scene of that file."""
+    """A table for a report, or a roster: a `header` of names, and `rows` of cells.
+
+    A cell that names a file of the run is a link, and its row plays any scene of that file.
+    """
 
     title: str
     header: Sequence[str]
@@ -125,7 +132,11 @@ class About:
 
 @dataclass
 class Outcome:
-    """`result` goes to summary.json, `message` to the user, and the rest to the report."""
+    """What an experiment found.
+
+    `result` goes to summary.json and `message` to the user. The report opens with `about`, and
+    shows the `exhibits`: `Curves`, a `Table` or a `Gallery` each.
+    """
 
     result: dict[str, Any]
     message: str = ""
@@ -139,7 +150,7 @@ class Experiment(ABC):
     The course of a run must follow from the settings and the state alone, never from its length.
     """
 
-    settings_type: ClassVar[type[RunSettings]]
+    settings_type: ClassVar[type[RunSettings]]  # its values arrive as `self.settings`
     live: ClassVar[Sequence[str]] = ()  # the metrics that the progress bar shows; else the first
     finished = False  # becomes true to end a run early
 
@@ -175,7 +186,8 @@ class Experiment(ABC):
         """All that `restore` needs, as arrays and JSON values, nested at will."""
 
     @abstractmethod
-    def restore(self, state: State) -> None: ...
+    def restore(self, state: State) -> None:
+        """Go on from what `state` gave."""
 
     @abstractmethod
     def hand_out(self, folder: Path) -> Outcome:

@@ -17,6 +17,8 @@ from manyways.search.search import Search, SearchSettings
 
 
 class SearchRunSettings(SearchSettings, RunSettings):
+    """The settings of a `SearchExperiment`: those of its search, and of the run."""
+
     generations: int = setting(100, "The length of the run.", 1, MAX_STEPS)
     start: tuple[str, ...] = file_setting((), "Controller files that the first networks come from.")
     keep_every: int = setting(
@@ -90,6 +92,8 @@ class DomainSearchSettings(JurySettings):
 
 
 class CoevolutionSettings(RunSettings):
+    """The settings of a `CoevolutionExperiment`."""
+
     batches: int = setting(2000, "The length of the run.", 1, MAX_STEPS)
 
 

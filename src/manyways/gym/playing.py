@@ -23,10 +23,10 @@ Job = tuple[Network, Mapping[str, Any], int]  # with keywords for the environmen
 class Trajectory(NamedTuple):
     """An episode, with a row for each step: its action, and what the environment answered."""
 
-    actions: list[Any]
+    actions: list[Any]  # as the environment got them
     observations: np.ndarray  # (steps, inputs), flat as the network gets them
     rewards: np.ndarray  # (steps,)
-    infos: list[dict[str, Any]]
+    infos: list[dict[str, Any]]  # the environment's `info` after each step
 
 
 class Player(NamedTuple):

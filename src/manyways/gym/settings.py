@@ -37,6 +37,8 @@ class EnvSettings(Settings):
 
 
 class GymSettings(EnvSettings, DomainSearchSettings):
+    """The settings of the `gym` preset. Subclass it to add your own."""
+
     population: int = 100
     episodes: int = 4
     validation_episodes: int = 50

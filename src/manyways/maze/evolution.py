@@ -33,7 +33,7 @@ def check_random_genes(rng: np.random.Generator, walls: int) -> None:
 def random_maze(
     rng: np.random.Generator, walls: int = 8, side: int = 10, steps: int = 600
 ) -> DividedMaze:
-    """One with this many wall genes, or as many as find a room, drawn from a NumPy generator."""
+    """The paper's maze, with this many random wall genes, or as many as find a room."""
     check_random_genes(rng, walls)
     return DividedMaze(random_genes(walls, rng), side, steps)
 
@@ -73,7 +73,7 @@ def drawn_ahead(rng: np.random.Generator, genes: int, use: Callable[[np.ndarray]
 
 
 class MazeMutation(GeneMoves):
-    """Call it with a maze from genes and a NumPy generator to get a child."""
+    """The paper's mutation of a maze from genes."""
 
     add_wall: float = setting(0.7, "Roulette weight of adding a wall.", 0, 1)
 
@@ -82,6 +82,7 @@ class MazeMutation(GeneMoves):
             raise InputError("add_wall, move_wall and move_passage are all 0")
 
     def __call__(self, maze: DividedMaze, rng: np.random.Generator) -> DividedMaze:
+        """A child of the maze."""
         if not isinstance(maze, DividedMaze):
             raise InputError(f"MazeMutation needs a maze from Maze.from_genes, not {maze!r:.60}")
         genes, starts = self._mutated(
@@ -160,7 +161,10 @@ def _mutate_all(
 
 
 def maze_distance(a: GridMaze, b: GridMaze) -> float:
-    """Euclidean over the Cantor pairings of the genes, a missing one being 0."""
+    """How far apart two mazes' genes are.
+
+    It is Euclidean over the Cantor pairings of the genes, a missing one being 0.
+    """
     if not (isinstance(a, GridMaze) and isinstance(b, GridMaze)):
         raise InputError(f"maze_distance needs two mazes with genes, not {a!r:.60} and {b!r:.60}")
     return _distance(a.genes, b.genes)

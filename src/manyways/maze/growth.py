@@ -88,7 +88,7 @@ def _usual_steps(route: np.ndarray) -> int:
 def random_expanding_maze(
     rng: np.random.Generator, walls: int = 2, side: int = 10, waypoints: int = 2
 ) -> ExpandingMaze:
-    """One with this many wall genes and waypoints, drawn from a NumPy generator."""
+    """An `ExpandingMaze` with this many random wall genes and waypoints."""
     check_random_genes(rng, walls)
     side, waypoints = checked_side(side), checked_int(waypoints, "waypoints", 1, MAX_SIDE)
     for _ in range(_TRIES**2):
@@ -103,7 +103,7 @@ def random_expanding_maze(
 
 
 class ExpandingMutation(GeneMoves):
-    """Call it with an ExpandingMaze and a NumPy generator to get a child."""
+    """The mutation of an `ExpandingMaze`, which can make it larger."""
 
     add_wall: float = setting(0.1, "Roulette weight of adding a wall gene.", 0, 1)
     delete_wall: float = setting(0.005, "Roulette weight of deleting a wall gene.", 0, 1)
@@ -112,6 +112,7 @@ class ExpandingMutation(GeneMoves):
     add_waypoint: float = setting(0.1, "Roulette weight of adding a waypoint.", 0, 1)
 
     def __call__(self, maze: ExpandingMaze, rng: np.random.Generator) -> ExpandingMaze:
+        """A child of the maze."""
         if not isinstance(maze, ExpandingMaze):
             raise InputError(f"ExpandingMutation needs an ExpandingMaze, not {maze!r:.60}")
         names = [*_GENE_MOVES, "add_wall", "delete_wall", "expand", "move_waypoint", "add_waypoint"]

@@ -172,7 +172,7 @@ class GridMaze(Maze):
     """A maze that genes draw on a square grid, from the top left cell to the bottom right one."""
 
     start, heading = (CELL / 2, CELL / 2), 0.0
-    genes: np.ndarray
+    genes: np.ndarray  # (genes, 3): wall position, passage position, horizontal
 
     def __init__(self, *_: Any, **__: Any) -> None:
         raise InputError("make a maze with Maze(segments, start, goal) or Maze.from_genes(genes)")

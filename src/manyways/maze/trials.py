@@ -30,7 +30,10 @@ class Trial:
 
 
 def navigate(network: Network, maze: Maze, robot: Given[Robot] = None) -> Trial:
-    """One trial. `robot` is a Robot or a dict; without it, a network drives the one in its file."""
+    """Drive one network through one maze.
+
+    `robot` is a Robot or a dict; without it, a network drives the one in its file.
+    """
     return navigate_each([network], [maze], robot=robot)[0]
 
 
@@ -59,7 +62,11 @@ def explore(
     robot: Given[Robot] = None,
     device: Device = "cpu",
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(networks,): the steps to the goal, 0 if unsolved; and (networks, 2): where each ended."""
+    """Drive every network through one maze, and return two arrays.
+
+    They are the steps to the goal, (networks,), with 0 if unsolved; and where each ended,
+    (networks, 2).
+    """
     networks, jobs = each_on_all(checked_networks(networks), 1)
     steps, ends, _ = run_trials(
         networks, checked_mazes([maze]), jobs, threads, robot, "ends", device
@@ -74,7 +81,10 @@ def solve_all(
     robot: Given[Robot] = None,
     device: Device = "cpu",
 ) -> np.ndarray:
-    """(networks, mazes): the steps that each network takes to each goal; 0 where it fails."""
+    """Drive every network through every maze.
+
+    It returns (networks, mazes): the steps that each takes to each goal, and 0 where it fails.
+    """
     networks, (distinct, numbers) = checked_networks(networks), _distinct(mazes)
     networks, jobs = each_on_all(networks, len(distinct))
     steps = run_trials(networks, distinct, jobs, threads, robot, "steps", device).steps
@@ -90,7 +100,7 @@ def solve_pairs(
     robot: Given[Robot] = None,
     device: Device = "cpu",
 ) -> np.ndarray:
-    """(pairs,): like `solve_all`, for rows of (network index, maze index)."""
+    """Like `solve_all`, for rows of (network index, maze index). It returns (pairs,)."""
     networks, (distinct, numbers) = checked_networks(networks), _distinct(mazes)
     table = checked_pairs(pairs, len(networks), len(numbers))
     codes, positions = np.unique(

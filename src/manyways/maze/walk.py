@@ -81,7 +81,7 @@ class Walk(Stepper):
 def senses(
     maze: Maze, x: float, y: float, heading: float, robot: Given[Robot] = None
 ) -> np.ndarray:
-    """(rangefinders + 4,): the inputs of a robot at a pose."""
+    """The inputs, (rangefinders + 4,), of a robot at a pose."""
     walk, pose = Walk(maze, robot), finite_array([x, y, heading], "the pose")
     if pose.ndim > 1:
         raise InputError("x, y and heading must each be one number")

@@ -13,7 +13,7 @@ _GLANCE = 4  # genes
 
 
 def weight_distance(a: Network, b: Network) -> float:
-    """Euclidean over all weights, a missing one being 0."""
+    """The Euclidean distance between two networks' weights, a missing one being 0."""
     return math.sqrt(_squares(a.genes, b.genes, math.inf))
 
 
@@ -30,7 +30,10 @@ weight_distance.nearest = nearest_by_weights  # type: ignore[attr-defined]
 def compatibility_distance(
     a: Network, b: Network, structure: float = 1.0, weights: float = 0.4
 ) -> float:
-    """NEAT's: `structure` for each unshared gene, plus `weights` times the others' mean gap."""
+    """NEAT's distance between two networks.
+
+    It is `structure` for each unshared gene, plus `weights` times the others' mean gap.
+    """
     return _compatibility(a.genes, b.genes, float(structure), float(weights))
 
 

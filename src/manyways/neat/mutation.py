@@ -21,7 +21,7 @@ _WEIGHT_CHANGES = np.array([0.5985, 0.2985, 0.0985, 0.015, 0.015, 0.015])
 
 
 class Mutation(Settings):
-    """Call it with a network and a NumPy generator to get a child."""
+    """MCC's mutation of a network: one change of its weights or its structure."""
 
     weights: float = setting(0.7, "Roulette weight of changing 1 to 3 weights.", 0, 1)
     add_connection: float = setting(0.1, "Roulette weight of adding a connection.", 0, 1)
@@ -35,6 +35,7 @@ class Mutation(Settings):
             raise InputError("weights and the three other roulette weights are all 0")
 
     def __call__(self, network: Network, rng: np.random.Generator) -> Network:
+        """A child of the network."""
         starts = read_only(np.array([0, len(network.genes)]))
         genes, _ = self._mutated(network.genes, starts, np.zeros(1, np.int64), network.layout, rng)
         return Network._of_sound(read_only(genes), network.layout, inherited(network))

@@ -54,23 +54,27 @@ class Network(Frozen):
 
     @property
     def inputs(self) -> int:
+        """How many it takes."""
         return self.layout.inputs
 
     @property
     def outputs(self) -> int:
+        """How many it gives."""
         return self.layout.outputs
 
     @property
     def recurrent(self) -> bool:
+        """Whether it may have cycles, and so a memory."""
         return self.layout.recurrent
 
     @property
     def connections(self) -> int:
-        """Biases count, as connections from a bias node."""
+        """How many it has. Biases count, as connections from a bias node."""
         return len(self.genes)
 
     @cached_property
     def hidden(self) -> int:
+        """How many hidden neurons it has."""
         return sum(node >= self.outputs for node in set(self.genes["target"].tolist()))
 
     @cached_property
@@ -81,7 +85,7 @@ class Network(Frozen):
 
     @cached_property
     def program(self) -> np.ndarray:
-        """The packed form that kernels run."""
+        """The packed form that `update` runs."""
         return np.frombuffer(self.key, np.int32)
 
     def new_values(self) -> np.ndarray:
@@ -168,11 +172,13 @@ class Network(Frozen):
         return self.draw()._repr_svg_()
 
     def state(self) -> State:
+        """All that `from_state` needs, as arrays and JSON values."""
         state = {"genes": self.genes, "layout": list(self.layout)}
         return state | {"metadata": rules} if (rules := inherited(self)) else state
 
     @classmethod
     def from_state(cls, state: State) -> "Network":
+        """From what `state` gave."""
         layout, starts = checked_layout(state["layout"]), np.array([0, len(state["genes"])])
         genes = checked_genomes(read_only(state["genes"].copy()), read_only(starts), layout)
         return cls._of_sound(genes, layout, state.get("metadata"))

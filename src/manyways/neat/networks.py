@@ -197,17 +197,19 @@ class Networks(Frozen, Sequence[Network]):
         self._values[which] = 0
 
     def sizes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each network's connections and hidden neurons."""
+        """Two arrays, (networks,): each one's connections, and its hidden neurons."""
         hidden = np.empty(len(self), np.int64)
         _count_hidden(self.genes, self.starts, self.layout.outputs, hidden)
         return self.starts[1:] - self.starts[:-1], hidden
 
     def state(self) -> State:
+        """All that `from_state` needs, as arrays and JSON values."""
         state = {"genes": self.genes, "starts": self.starts, "layout": list(self.layout)}
         return state | {"metadata": list(map(inherited, self))} if self._has_metadata() else state
 
     @classmethod
     def from_state(cls, state: State) -> "Networks":
+        """From what `state` gave."""
         # Sharing the memory of a state that was just read saves a copy of the largest array.
         genes, starts = read_only(state["genes"]), read_only(state["starts"])
         layout = checked_layout(state["layout"])

@@ -27,8 +27,9 @@ class MapSettings(Settings):
 
 
 class Map:
-    """A grid for behaviors of up to four numbers. For more, a cell is what is nearest a point.
+    """The best score seen in each cell of behaviors. `Search.map` gives it.
 
+    Behaviors of up to four numbers get a grid. For more, a cell is what is nearest a point.
     Behaviors outside the `bounds` fall into the cells at the edge. Without bounds, the first
     generation spans the middle half of each axis, and cells widen outward without end.
     """
@@ -51,6 +52,7 @@ class Map:
 
     @property
     def floor(self) -> float | None:
+        """The score that adds nothing to `qd_score`."""
         return self._floor
 
     @property

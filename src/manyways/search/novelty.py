@@ -26,9 +26,9 @@ class NoveltySettings(Settings):
 
 
 class Novelty:
-    """Call it with a generation's behaviors, (networks, size), to get their novelty, (networks,).
+    """How unlike the others, and an archive of earlier ones, each behavior is.
 
-    Each call also updates the archive. Further keywords are neighbors, archive and archive_rate.
+    Further keywords are `neighbors`, `archive` and `archive_rate`.
     """
 
     def __init__(self, distance: Distance = "euclidean", **settings: Any) -> None:
@@ -45,10 +45,12 @@ class Novelty:
 
     @property
     def distance(self) -> Any:
+        """ "euclidean", "hamming" or your function of two behaviors."""
         return self._distance
 
     @property
     def settings(self) -> NoveltySettings:
+        """Its further keywords."""
         return self._settings
 
     @property
@@ -61,6 +63,7 @@ class Novelty:
         return self._store[: min(self._added, self.settings.archive)]
 
     def __call__(self, behaviors: ArrayLike) -> np.ndarray:
+        """(networks, size) behaviors to their (networks,) novelty. It also updates the archive."""
         table = self.checked(behaviors)
         novelty = self._measure(table)
         self._add(table[self._admitted(novelty)])
@@ -113,6 +116,7 @@ class Novelty:
         return distances.ravel()
 
     def state(self) -> State:
+        """The archive and its threshold, for `restore`."""
         kept = {
             "archive": self._archive.copy(),
             "scores": self._scores[: len(self._archive)].copy(),
@@ -120,6 +124,7 @@ class Novelty:
         return kept | {"added": self._added, "threshold": self.threshold}
 
     def restore(self, state: State) -> None:
+        """Go on from what `state` gave."""
         self._store, self._added = np.array(state["archive"], float), int(state["added"])
         self.threshold = None if state["threshold"] is None else float(state["threshold"])
         require(

@@ -38,6 +38,8 @@ MAX_POPULATION_GENES = 50_000_000
 class SearchSettings(
     Breeding, EliteSettings, MapSettings, NoveltySettings, SpeciesSettings, SelectionSettings
 ):
+    """The keywords of `Search`, with their defaults and ranges."""
+
     def search(
         self,
         inputs: int,
@@ -164,6 +166,7 @@ class Search:
 
     @property
     def selection(self) -> Selection:
+        """The `Selection` that chooses its parents."""
         return self._selection
 
     @property
@@ -173,6 +176,7 @@ class Search:
 
     @property
     def best_score(self) -> float:
+        """The score that `best` got."""
         return self._scored(self._hall.champion).score
 
     @property
@@ -187,15 +191,17 @@ class Search:
 
     @property
     def evaluations(self) -> int:
+        """How many networks have been told."""
         return self._generation * self.settings.population
 
     @property
     def species(self) -> int:
-        """How many there are; 0 under a selection that has none."""
+        """How many species there are; 0 under a selection that has none."""
         return len(self._species.table) if self._species else 0
 
     @property
     def settings(self) -> SearchSettings:
+        """Its `SearchSettings`."""
         return self._settings
 
     @property
@@ -204,6 +210,7 @@ class Search:
 
     @property
     def novelty(self) -> Novelty:
+        """Its `Novelty`, with the archive."""
         return self._novelty
 
     @property
@@ -255,7 +262,7 @@ class Search:
     def load(
         cls, path: AnyPath, distance: Distance | None = None, selection: Selection | None = None
     ) -> "Search":
-        """Files hold no code, so give your own distance function or selection again."""
+        """Read a saved search. Files hold no code, so give your own distance or selection again."""
         saved = load_state(path)
         with expecting_state(path):
             if "experiment" in saved:
@@ -293,6 +300,7 @@ class Search:
         }
 
     def restore(self, state: State) -> None:
+        """Go on from what `state` gave."""
         state = upgraded(state)
         networks = Networks.from_state(state["networks"])
         require(networks.layout == self.layout, "layout")

@@ -28,7 +28,7 @@ class Generation(NamedTuple):
     members: np.ndarray
     scores: np.ndarray  # (networks,); minus infinity if none were told
     behaviors: np.ndarray | None  # (networks, size)
-    number: int  # from 0
+    number: int  # the generation's, from 0
 
     @property
     def ids(self) -> np.ndarray:
@@ -68,7 +68,7 @@ class Pedigree(NamedTuple):
 class Selection(ABC):
     """Decides who breeds. Draw all random numbers from `rng`, so that a search repeats."""
 
-    needs_scores, needs_behaviors = True, False
+    needs_scores, needs_behaviors = True, False  # whether `tell` insists on them
 
     @abstractmethod
     def add(self, generation: Generation, rng: np.random.Generator) -> None:
@@ -83,7 +83,8 @@ class Selection(ABC):
         """All that `restore` needs, as a dict of arrays and JSON values."""
 
     @abstractmethod
-    def restore(self, state: State) -> None: ...
+    def restore(self, state: State) -> None:
+        """Go on from what `state` gave."""
 
 
 def checked_parents(parents: Any, count: int, layout: Layout) -> Parents:

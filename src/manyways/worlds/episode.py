@@ -94,10 +94,12 @@ class Episode(Stepper):
 
     @property
     def steps(self) -> int:
+        """How many it has taken."""
         return self._engine.steps
 
     @property
     def over(self) -> bool:
+        """Whether it has ended, by `act` or by the cap on steps."""
         return bool(self._engine.over)
 
     @property

@@ -29,6 +29,7 @@ class Problem(Frozen):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        """From what `state` gave."""
         return cls(**state)
 
     def changed(self, **changes: Any) -> Self:
