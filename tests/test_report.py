@@ -1,7 +1,9 @@
 """The report, opened as a file in Chromium, and in the slow suite in Firefox too."""
 
+import base64
 import csv
 import json
+import re
 import shlex
 import shutil
 from dataclasses import replace
@@ -9,7 +11,9 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+import numpy as np
 import pytest
+import toys
 from browsers import Chromium, Firefox
 from conftest import SMALL, differences
 from own_domain import Walk
@@ -95,6 +99,37 @@ def test_a_page_explains_itself_draws_and_links(page, small_run, preset):
     assert (folder / "report.html").stat().st_size < 4_000_000
 
 
+def test_a_plain_domain_is_told_by_its_name_and_docstring(page, tmp_path):
+    page.open(toys.run(toys.archer, tmp_path, generations=5, population=30).report)
+    assert page("$('h1').textContent") == "archer: agents, evolved by score"
+    assert "The task. Point at a random mark." in page("$('header').innerText")
+    assert "beats the first generation's median" in page("$('.verdict b').textContent")
+    for title in ("The map of behaviors", "The behaviors that the search met"):
+        (scene,) = json.loads(page(f"$('script', part({title!r})).textContent"))[0][1]
+        assert {"behavior 0", "behavior 1"} < {shape[4] for shape in scene["shapes"]}
+    assert "controllers/agent-6.json" in follow_every_link(page, tmp_path)
+
+
+def test_tasks_without_pictures_have_a_marked_table_and_its_file(page, tmp_path):
+    page.open(toys.run(replace(toys.ranges, draw=None), tmp_path, batches=10).report)
+    assert page("$$('tbody tr').map(row => !!$('mark', row)).lastIndexOf(true)") == 0
+    assert "report/table-1.csv" in follow_every_link(page, tmp_path)
+    with open(tmp_path / "report/table-1.csv", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == page("$$('.rows th').map(cell => cell.textContent)")
+    links = page("$$('.rows td:first-child a').map(link => link.getAttribute('href'))")
+    assert [row[0] for row in rows] == links != []
+
+
+def test_a_long_curve_keeps_its_extremes(page, tmp_path):
+    page.open(mw.run(Walk, generations=5000, out=tmp_path, progress=False).report)
+    steps, shown = page("$('.curves').plot.data")
+    values = mw.open(tmp_path).metrics["walk"]
+    assert len(steps) < 2000
+    assert shown == pytest.approx(values[np.subtract(steps, 1)])
+    assert (min(shown), max(shown)) == pytest.approx((values.min(), values.max()))
+
+
 def test_the_command_repeats_the_run_and_a_link_opens_its_file(
     page, small_run, tmp_path, monkeypatch
 ):
@@ -142,6 +177,11 @@ def test_play_steps_through_the_batches_with_whole_paths(page, small_run):
     page.click(f"{section} .controls button")
     page.until(f"{label} != 'batch 30'")
     assert page(look) != last
+    page(f"$('{section} .controls button').click()")  # a pause cuts no path short
+    paused, batch = page(look), page(f"$('{section} input').value")
+    page(f"(slide($('{section}'), 99), slide($('{section}'), {batch}))")
+    assert page(look) == paused
+    page(f"$('{section} .controls button').click()")
     page.until(f"{label} == 'batch 30'")
     assert page(look) == last
     page("slide(part('gene by gene'), 0)")
@@ -168,6 +208,21 @@ def test_the_table_has_every_find_sorts_and_plays(page, small_run, preset):
     page.until("$('dialog').open && $('dialog input').valueAsNumber > 1")
     assert page("$('dialog a').href") == page(f"$('{section} tbody tr:last-child a').href")
     assert page("look(part('family tree')).length") > 3000
+
+
+@pytest.mark.parametrize("preset", [name for name in SMALL if "mcc" in name])
+def test_every_row_of_the_table_plays_its_own_find(page, small_run, preset):
+    page.open(small_run(preset) / "report.html")
+    rows = page("""$$('tbody tr', part('and their solvers')).map(row => {
+        $('button', row).click();
+        const box = $('dialog'), start = look(box);
+        slide(box, $('input', box).max);
+        const seen = [$('a', box).href == $('a', row).href, look(box) != start];
+        $('.controls button', box).click();
+        box.close();
+        return seen;
+    })""")
+    assert rows == [[True, True]] * len(mw.open(small_run(preset)).tasks())
 
 
 def test_a_picture_is_enlarged_by_keyboard(page, small_run):
@@ -214,13 +269,23 @@ def test_a_study_leads_with_its_conclusion(page, study):
     assert "p = 0.0014" in claim  # twice 8 choose 7, over 16 choose 7
     kinds = page("$$('section').map(section => section.className)")
     assert kinds[:3] == ["plot", "table", "curves"]
-    assert "Seed 1, with solved: yes" in page("$('.note', $$('.gallery')[1]).textContent")
+    assert "seed 1 (solved: yes" in page("$('.note', $$('.gallery')[1]).textContent")
     note = page("$('.curves .note').textContent")
     assert "band is one standard deviation" in note
     assert "dashed" in note
     assert page("$('.curves').plot.series.filter(line => line.dash).length") == 1
     assert "(7 ended)" in page("$('.curves .u-legend').textContent")
+    figure = base64.b64decode(page("$('.plot img').src").partition(",")[2]).decode()
+    assert max(map(float, re.findall(r"<!-- (\d\.\d+) -->", figure))) == 1  # the ticks of a share
     assert {"figures/solved.pdf", "statistics.csv"} < follow_every_link(page, study.folder)
+
+
+def test_a_studys_figure_is_enlarged_by_keyboard_on_a_phone(page, study):
+    page.open(study.report, 390)
+    assert page("document.documentElement.scrollWidth") <= 390
+    page("$('.plot button').focus()")
+    page.press("Enter")
+    assert page("$('dialog img').clientWidth > 1.5 * $('section img').clientWidth")
 
 
 def test_labels_stay_text(page, study, tmp_path):

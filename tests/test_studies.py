@@ -165,7 +165,7 @@ def test_every_pair_is_compared_on_request(study):
         ):
             assert [float(row[column]) for row in rows] == pytest.approx(p)
             assert [float(row[f"{column} (Holm)"]) for row in rows] == pytest.approx(holm(p))
-    assert "won: every pair" in done.report.read_text()
+    assert "Won: every pair" in done.report.read_text()
     with pytest.raises(mw.InputError, match="up to 50 conditions"):
         study(sweep={"wins": list(range(51))}, report={"pairs": True})
 

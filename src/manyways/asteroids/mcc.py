@@ -84,7 +84,8 @@ def _setup(settings: MccAsteroidsSettings, threads: int, device: Any) -> Domain:
         task_distance=lambda one, other: abs(one.hits - other.hits),
         presentation=Presentation(
             title="Asteroids levels and pilots",
-            about=f"{ABOUT} A level is a set of rocks, to be cleared with one life.",
+            about=f"{ABOUT} A level is a set of rocks, to be cleared with one life. In its picture,"
+            " a yellow line shows where a rock is heading.",
             terms={"hits": "The shots that clear a level.", "rocks": "A level's first rocks."},
             agent="pilot",
             task="level",

@@ -42,18 +42,25 @@ def family_tree(births: np.ndarray, labels: Mapping[int, str], now: int) -> Scen
     rows: dict[int, int] = {}
     families: list[list[tuple[float, ...]]] = []
     shapes, founders, margin = [], [], _LETTER * (2 + max(map(len, labels.values())))
-    for number, stem, step in branches(births, list(labels)):
-        x, y = _WIDTH * step / now, rows.setdefault(number, _ROW * len(rows))
+    forks = list(branches(births, list(labels)))
+    # All may part late in the run, so the time before that is left out.
+    first = min((step for _, stem, step in forks if stem is not None), default=0)
+    start = max(first - (now - first) // 10 - 1, 0)
+    for number, stem, step in forks:
+        x, y = (
+            _WIDTH * max(step - start, 0) / (now - start),
+            rows.setdefault(number, _ROW * len(rows)),
+        )
         if stem is None:
             families.append([])
-            founders.append((x, y, 5))
+            founders += [(x, y, 5)] if step >= start else []
         else:
             families[-1].append((x, rows[stem], x, y))
         families[-1].append((x, y, _WIDTH, y))
         shapes.append(Shape("text", (_WIDTH + margin / 2, y), INK, 17, labels[number]))
     bottom = _ROW * len(rows)
-    for step in sorted({now * part // 4 for part in range(5)}):
-        x = _WIDTH * step / now
+    for step in sorted({start + (now - start) * part // 4 for part in range(5)}):
+        x = _WIDTH * (step - start) / (now - start)
         shapes.append(Shape("lines", (x, -_ROW / 2, x, bottom), FAINT))
         shapes.append(Shape("text", (x, bottom + 16), INK, 19, readable(step)))
     shapes.append(Shape("text", (_WIDTH / 2, bottom + 44), INK, 19, "batch"))
@@ -62,4 +69,4 @@ def family_tree(births: np.ndarray, labels: Mapping[int, str], now: int) -> Scen
         for place, lines in enumerate(families)
     ]
     shapes.append(Shape("discs", founders, INK))
-    return Scene((-25, -_ROW, _WIDTH + margin, bottom + 65), shapes)
+    return Scene((-35, -_ROW, _WIDTH + margin, bottom + 65), shapes)

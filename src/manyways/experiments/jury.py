@@ -59,6 +59,7 @@ class Jury:
         """Of the networks last chosen, by their files."""
         files = [network.metadata for network in roster.values()]
         note = f"Means over {self.held_out_count} held-out {self.shown.episode}s."
+        note += " The champion was chosen on others, so it need not lead here."
         if self._good < len(files):
             note += (
                 f" Only the first {self._good} come {self.quality:.0%} of the way to the champion's"

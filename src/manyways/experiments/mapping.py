@@ -82,9 +82,14 @@ def plotted(
             Shape("text", spot, INK, 36, _tick(cells, share, axis))
             for axis, spot in zip(axes, spots, strict=False)
         ]
-    ways = zip(axes, ("across", "upward"), strict=False)
-    caption = ", ".join(f"{_name(names, axis)} {way}" for axis, way in ways)
-    return Scene((-170, -30, _SIZE + 80, height + 80), shapes, caption)
+    return _chart(shapes, [_name(names, axis) for axis in axes], height)
+
+
+def _chart(shapes: list[Shape], names: Sequence[str], height: int = _SIZE) -> Scene:
+    """With the names of its axes, across and upward."""
+    spots = (_SIZE / 2, height + 90), (0, -60)
+    labels = [Shape("text", spot, INK, 36, name) for spot, name in zip(spots, names, strict=False)]
+    return Scene((-170, -100, _SIZE + 80, height + 125), shapes + labels)
 
 
 def _tick(cells: Map, share: float, axis: int) -> str:
@@ -108,8 +113,6 @@ def scatter(places: np.ndarray, names: Sequence[str]) -> Gallery:
     shapes = [
         Shape("lines", [(0, 0, 0, _SIZE), (0, _SIZE, _SIZE, _SIZE)], FAINT, 3),
         Shape("discs", dots, BLUE + "40"),
-        Shape("text", (_SIZE / 2, _SIZE + 90), INK, 36, _name(names, 0)),
-        Shape("text", (0, -60), INK, 36, _name(names, 1)),
     ]
     for share in (0, 0.5, 1):
         spots = (share * _SIZE, _SIZE + 40), (-85, (1 - share) * _SIZE)
@@ -118,5 +121,5 @@ def scatter(places: np.ndarray, names: Sequence[str]) -> Gallery:
             for spot, least, most in zip(spots, low.tolist(), high.tolist(), strict=True)
         ]
     note = "A dot is one network, placed by the first two numbers of its behavior."
-    scene = Scene((-170, -100, _SIZE + 80, _SIZE + 125), shapes)
+    scene = _chart(shapes, [_name(names, 0), _name(names, 1)])
     return Gallery("The behaviors that the search met", {"": [scene]}, note)

@@ -96,6 +96,7 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
     note: str = ""
+    marks: Mapping[str, str] = field(default_factory=dict)  # flags beside the links to some files
 
 
 def readable(value: Any) -> str:

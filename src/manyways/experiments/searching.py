@@ -15,6 +15,7 @@ import numpy as np
 from manyways.base.arrays import generator
 from manyways.base.errors import InputError
 from manyways.base.state import State
+from manyways.drawing.sizes import ROOM, shortened
 from manyways.experiments.bases import SearchExperiment
 from manyways.experiments.domain import SEEDS
 from manyways.experiments.episodes import Results
@@ -211,11 +212,16 @@ class DomainSearch(Host, SearchExperiment):
     def _exhibits(self, roster: dict[str, Network], table: Table) -> Iterator[Exhibit]:
         if self.domain.draw:
             films = [
-                replace(self.drawn(network, 0), caption=Path(name).stem, files=[name])
+                replace(
+                    shortened(self.drawn(network, 0), ROOM // len(roster)),
+                    caption=Path(name).stem,
+                    files=[name],
+                )
                 for name, network in roster.items()
             ]
-            note = f"Each in the same held-out {self.shown.episode}."
-            yield Gallery("The roster at play", {"": films}, note)
+            who, where = ("roster", "Each in the same") if films[1:] else ("champion", "In a")
+            note = f"{where} held-out {self.shown.episode}."
+            yield Gallery(f"The {who} at play", {"": films}, note)
         if len(roster) > 1:
             yield table
         yield from self.map_exhibits()

@@ -10,10 +10,8 @@ from typing import Any
 import numpy as np
 
 from manyways.base.files import write_csv
-from manyways.drawing.packing import stored_bytes
-from manyways.drawing.reel import Reel, thinned
 from manyways.drawing.scene import Scene
-from manyways.drawing.shapes import Shape
+from manyways.drawing.sizes import ROOM, shortened, size_of
 from manyways.experiments.coevolving import Coevolving
 from manyways.experiments.domain import Find
 from manyways.experiments.family import family_tree
@@ -25,8 +23,8 @@ from manyways.neat.network import Network
 from manyways.search.variety import Distances, by_rows, evenly, most_different, weighted
 
 # Bounds on the report's size: scenes on a page, and about how many bytes they may take.
-_FINAL, _SNAPSHOT = (60, 2_400_000), (8, 50_000)
-_FILMS, _FEWEST_FRAMES, _SPREAD, _MOST_ROWS = 3, 12, 12, 1000
+_FINAL, _SNAPSHOT = (60, ROOM), (8, 50_000)
+_FILMS, _SPREAD, _MOST_ROWS = 3, 12, 1000
 _FASTER = "Long films are shown faster."
 _CANDIDATES = 600  # that a roster is chosen from
 
@@ -51,10 +49,10 @@ class DomainCoevolution(Coevolving):
         }
         if not self.run_history.notes["since"]:  # or else the count began midway
             result["evaluations"] = self.mcc.evaluations
-        spans = [f"{result[f'distinct_{word}']} distinct"] + [
-            f"{name} {readable(result[f'{name}_min'])} to {readable(result[f'{name}_max'])}"
-            for name in self._telling_traits
-        ]
+        spans = [f"{result[f'distinct_{word}']} distinct"]
+        for name in self._telling_traits:
+            ends = (readable(result[f"{name}_{end}"]) for end in ("min", "max"))
+            spans.append(f"{name} {' to '.join(dict.fromkeys(ends))}")
         agent = self.shown.agent
         message = (
             f"Found {result['agents']} {agent}s and {len(finds)} {verb} {word}"
@@ -147,7 +145,7 @@ class DomainCoevolution(Coevolving):
             finds = _once([hardest, *evenly(ranked, _SPREAD), *ranked, *finds])
             if self.domain.draw or self.shown.picture:
                 yield from self._finals(finds, ranked[0])
-            yield self._table(_once([*ranked, *finds]), share)
+            yield self._table(_once([hardest, *ranked, *finds]), share)
             yield self._tree(finds[: _FINAL[0]])
         if self.domain.draw or self.shown.picture:
             pages = {f"batch {at:,}": self._stills(rows) for at, rows in self.snapshots().items()}
@@ -180,21 +178,23 @@ class DomainCoevolution(Coevolving):
             few = [hardest, *evenly(finds[1:_SPREAD], _FILMS - 1)]
             scenes |= {find.task_id: shown(full, find) for find in few if find is not largest}
             films = [scenes[find.task_id] for find in few]
-        if films := [_shortened(film, room // 8) for film in films]:
-            room -= sum(map(_size, films))
+        if films := [shortened(film, room // 8) for film in films]:
+            room -= sum(map(size_of, films))
             title = f"Final {word}, {self.shown.solved} by their {self.shown.agent}s"
             note = f"The hardest{', and others' if films[1:] else ''}. {_FASTER}"
             yield Gallery(title, {"": films}, note)
-        count = min(len(finds), most, max(room // _size(_shortened(sample, 0)), 1))
+        count = min(len(finds), most, max(room // size_of(shortened(sample, 0)), 1))
         page = [
-            _shortened(scenes.get(find.task_id) or shown(quick, find), room // count)
+            shortened(scenes.get(find.task_id) or shown(quick, find), room // count)
             for find in finds[:count]
         ]
         note = "Each with its solver." if count == len(finds) else f"{count} of {len(finds):,}."
         note += f" {_FASTER}" if sample.frames else ""
+        note += " These are previews; manyways replay films any." if self.shown.preview else ""
         yield Gallery(f"The final {word}", {"": page}, note)
 
     def _table(self, finds: list[Find], share: dict[int, float]) -> Table:
+        """The hardest is the first."""
         names, born = self._telling_traits, {each.id: each.born for each in self.mcc.tasks.members}
         agents, verb = f"{self.shown.agent}s", self.shown.solved
         rows = [
@@ -208,12 +208,15 @@ class DomainCoevolution(Coevolving):
             for find in sorted(finds, key=lambda find: share[find.task_id])[:_MOST_ROWS]
         ]
         header = [self.shown.task, *names, f"share of {agents}", "born in batch", "solver"]
-        note = (
-            f"Hardest first, by the share of the final {agents} that have {verb} it. That can be 0,"
-            " as a solver may have left the population."
+        count = (
+            f"All {len(rows):,}" if len(rows) == len(finds) else f"{len(rows):,} of {len(finds):,}"
         )
-        note += f" These are {len(rows):,} of {len(finds):,}." if len(rows) < len(finds) else ""
-        return Table(f"The {self.task_name} and their solvers", header, rows, note)
+        note = (
+            f"{count}, hardest first, by the share of the final {agents} that have {verb} it. That"
+            " can be 0, as a solver may have left the population."
+        )
+        marks = {self._task_file(finds[0].task_id): "hardest"}
+        return Table(f"The {self.task_name} and their solvers", header, rows, note, marks)
 
     def _tree(self, finds: list[Find]) -> Gallery:
         labels = {find.task_id: self._caption(find, 1) for find in finds}
@@ -221,7 +224,8 @@ class DomainCoevolution(Coevolving):
         scene = family_tree(self.run_history.births(TASK), labels, self.mcc.batches)
         note = (
             f"A line is the ancestry of one final {self.shown.task}. Two lines part at the birth of"
-            " their last common ancestor, and a dot is the oldest ancestor on record."
+            " their last common ancestor. Time starts just before the first such parting, and a dot"
+            " is an ancestor with no parent on record."
         )
         return Gallery(f"The family tree of the {self.task_name}", {"": [scene]}, note)
 
@@ -251,32 +255,12 @@ class DomainCoevolution(Coevolving):
         if not (finds := self._ranked(self.recalled(evenly(rows.tolist(), 2 * most)))):
             return []
         first = still(finds[0])
-        return [first, *map(still, evenly(finds, min(most, room // _size(first)))[1:])]
+        return [first, *map(still, evenly(finds, min(most, room // size_of(first)))[1:])]
 
     def _caption(self, find: Find, most: int = 2) -> str:
         values = self.traits(find.task)
         traits = [f"{name} {readable(values.get(name))}" for name in self._telling_traits[:most]]
         return f"{self.shown.task} {find.task_id}: {', '.join(traits)}".removesuffix(": ")
-
-
-def _bytes(shapes: Sequence[Shape]) -> int:
-    """About how many they take in the page."""
-    return 30 + sum(30 + stored_bytes(shape.rows) + len(shape.text) for shape in shapes)
-
-
-def _size(scene: Scene) -> int:
-    if isinstance(reel := scene.frames, Reel):
-        return _bytes(scene.shapes) + sum(
-            stored_bytes(t.shape.rows) + 3 * len(reel) for t in reel.tracks
-        )
-    some = [_bytes(frame.shapes) for frame in evenly(scene.frames, _FEWEST_FRAMES)]
-    return _bytes(scene.shapes) + sum(some) * len(scene.frames) // max(len(some), 1)
-
-
-def _shortened(scene: Scene, room: int) -> Scene:
-    """Without as many frames as it takes to fit, but from the first to the last."""
-    count = max(len(scene.frames) * room // _size(scene), _FEWEST_FRAMES)
-    return replace(scene, frames=thinned(scene.frames, count))
 
 
 def _once(finds: Sequence[Find]) -> list[Find]:

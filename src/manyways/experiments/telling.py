@@ -1,5 +1,6 @@
 """What a domain's report opens with: the task, the rule, how it went, and what the words mean."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -42,8 +43,9 @@ def about_search(run: Any, result: Mapping[str, Any]) -> About:
     first, goal = run.search.hall.baseline, ""
     if target is not None and "held_out_score" in result:
         goal = f"The target is a score of {readable(target)}."
-    elif first is not None and "solved" not in result:
-        goal = f"There is no target score. The first generation's median was {readable(first)}."
+    elif first is not None and "solved" not in result and "held_out_score" in result:
+        did = "beats" if result["held_out_score"] > first else "does no better than"
+        goal = f"The champion {did} the first generation's median score, {readable(first)}."
     terms = _SIZES | {
         "generation": f"One round of scoring every {agent} and breeding the next ones.",
         "score": f"How well one {agent} did; higher is better.",
@@ -64,7 +66,7 @@ def about_search(run: Any, result: Mapping[str, Any]) -> About:
         "coverage": "The share of the cells in the map of behaviors that some network reached.",
         "qd score": "Quality and diversity in one: the sum of the best score in each cell.",
     }
-    title = f"{shown.title or f'{agent.capitalize()}s'}, evolved by {method}"
+    title = f"{_title(run, f'{agent}s')}, evolved by {method}"
     return About(title, _task(run), rule, goal, terms | dict(shown.terms))
 
 
@@ -98,7 +100,8 @@ def about_coevolution(run: Any, result: Mapping[str, Any]) -> About:
         "limit": f"One {task} admits at most {s.uses:,} {agent}s, which pushes them to try others.",
     }[s.niches]
     rule = (
-        "This is minimal criterion coevolution, in which nothing is scored. Each batch breeds"
+        f"This is minimal criterion coevolution, in which nothing is scored. Each {agent} is a"
+        " neural network. A batch breeds"
         f" {_count(s.agents.batch, agent)} and {_count(s.tasks.batch, task)}. A new {agent} is"
         f" viable, and stays, if it has {verb} one of the {task}s; a new {task}, if one of the"
         f" {agent}s has {verb} it. The oldest leave to make room. "
@@ -126,14 +129,22 @@ def about_coevolution(run: Any, result: Mapping[str, Any]) -> About:
         "champion": f"The final {agent} that has {verb} the most {task}s.",
         "champion share": f"The share of the final {task}s that the champion has {verb}.",
         "held out share": "The champion's share in episodes that nothing was chosen on.",
-        "evaluations": f"How many times one {agent} tried one {task}.",
+        "evaluations": f"The count of trials, each of one {agent} on one {task}.",
     }
-    title = shown.title or f"{task.capitalize()}s and {agent}s"
+    title = _title(run, f"{task}s and {agent}s")
     return About(f"{title}, coevolved", _task(run), rule, verdict, terms | dict(shown.terms))
 
 
+def _title(run: Any, what: str) -> str:
+    """The domain's own, or else after its name."""
+    return run.shown.title or f"{run.name.rpartition(':')[2]}: {what}"
+
+
 def _task(run: Any) -> str:
-    """The domain's own words, or else what its networks read and give."""
+    """The domain's own words or its function's docstring, and what its networks read and give."""
+    function = run.declared.function
+    docstring = inspect.isfunction(function) and inspect.getdoc(function)
+    words = run.shown.about or (docstring or "").partition("\n\n")[0]
     inputs, outputs = (
         f"{_count(len(names), word)} ({', '.join(map(str, names))})"
         if isinstance(names, list | tuple) and len(names) <= 8
@@ -145,7 +156,7 @@ def _task(run: Any) -> str:
             strict=True,
         )
     )
-    return f"{run.shown.about} A network reads {inputs} and gives {outputs}.".strip()
+    return f"{words} A network reads {inputs} and gives {outputs}.".strip()
 
 
 def _count(number: int, word: str) -> str:

@@ -92,4 +92,5 @@ def _plot(path: Trajectory, note: str = "") -> Scene:
             Shape("lines", (260, bottom, 980, bottom), FAINT, 2),
             Shape("path", points[:: -(-len(points) // _POINTS)], BLUE if row else ORANGE, 3),
         ]
-    return Scene((0, 0, 1000, 100 * len(lines) + 40), shapes)
+    shapes.append(Shape("text", (620, bottom + 25), INK, 24, f"steps 1 to {len(path.rewards):,}"))
+    return Scene((0, 0, 1000, bottom + 50), shapes)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from manyways.experiments.protocol import readable
-from manyways.report.page import plain
+from manyways.report.page import capitalized, plain
 from manyways.report.statistics import (
     difference,
     difference_interval,
@@ -31,7 +31,7 @@ def conclusion(
     yes_or_no, lower = is_yes_or_no(samples.values()), name in _LOWER_IS_BETTER
     means = {key: mean_and_deviation(values)[0] for key, values in samples.items()}
     best, *rest = sorted(means, key=means.__getitem__, reverse=not lower)
-    what = plain(name).capitalize()
+    what = capitalized(plain(name))
 
     def figure(key: str) -> str:
         if yes_or_no:
@@ -55,7 +55,7 @@ def conclusion(
         low, high = difference_interval(*(samples[key] for key in pair))
         grounds += f": {readable(gap)} apart"
         grounds += f" (95% interval {readable(low)} to {readable(high)})" if low == low else ""
-    grounds += f". {_sureness(p, len(samples) - 1)}"
+    grounds += f". {_sureness(p, sum(not math.isnan(each) for each in corrected.values()))}"
     if p < _SURE and other != rest[0]:
         test = share_difference if yes_or_no else difference
         if not test(samples[best], samples[rest[0]]).p < _SURE:

@@ -1,6 +1,6 @@
 // Scenes side by side with a slider, and one of them enlarged in the dialog.
 
-const FRAME_MS = 45, PAGE_MS = 600, FIRST_SHOWN = innerWidth < 600 ? 6 : 12, MANY_LABELS = 30;
+const FRAME_MS = 45, PAGE_MS = 600, FIRST_SHOWN = innerWidth < 600 ? 6 : 12;
 const dialog = document.querySelector("dialog");
 const sceneOfFile = new Map();
 
@@ -14,16 +14,19 @@ function element(tag, properties = {}, ...children) {
 const framed = location.protocol === "about:";
 const fileLink = name => element("a", framed ? {} : { href: name }, name.replace(/.*\/|\.json$/g, ""));
 
+const aspect = ({ bounds: [left, top, right, bottom] }) => (right - left) / (bottom - top);
+// Whether it has words too small to read unless it is drawn wide.
+const isWordy = ({ bounds, shapes }) => shapes.some(([kind, , , height]) => kind === "text" && 45 * height < bounds[2] - bounds[0]);
 // The width at which a scene fills a share of the window's height.
-const fitting = ({ bounds: [left, top, right, bottom] }, share) => `${100 * share * (right - left) / (bottom - top)}vh`;
+const fitting = (scene, share) => `${100 * share * aspect(scene)}vh`;
 
 // A figure, whose `draw(moment)` shows its scene.
 function figureOf(scene, enlarges) {
   const canvas = element("canvas"), words = element("span"), ended = element("span", { className: "ended", hidden: true }, "ended");
-  const picture = enlarges ? element("button", { ariaLabel: `Enlarge ${scene.caption || "the picture"}`, onclick: () => enlarge(scene) }, canvas) : canvas;
+  const picture = enlarges ? enlarging(canvas, scene.caption, () => enlarge(scene)) : canvas;
   const caption = element("figcaption", {}, scene.mark ? element("mark", {}, scene.mark) : "", words, ...scene.files.flatMap(name => [fileLink(name), " "]));
   const figure = element("figure", { className: scene.mark ? "marked" : "" }, picture, ended, caption);
-  figure.classList.toggle("wordy", scene.shapes.filter(([kind]) => kind === "text").length > MANY_LABELS);
+  figure.classList.toggle("wordy", isWordy(scene));
   figure.draw = moment => {
     words.textContent = [scene.caption, drawScene(canvas, scene, moment)].filter(Boolean).join(" · ");
     ended.hidden = scene.frames.length < 2 || moment < lastMoment(scene);
@@ -65,14 +68,26 @@ function timeControls(name, scenes, figures, label) {
   });
 }
 
-function enlarge(scene, playing = false) {
-  const figure = figureOf(scene, false), controls = timeControls("Time", [scene], [figure]);
-  dialog.replaceChildren(element("button", { className: "close", onclick: () => dialog.close() }, "Close"), controls, figure);
-  dialog.style.setProperty("--fit", fitting(scene, 0.76));
-  dialog.onclose = controls.pause;
+function showInDialog(fit, ...parts) {
+  dialog.replaceChildren(element("button", { className: "close", onclick: () => dialog.close() }, "Close"), ...parts);
+  dialog.style.setProperty("--fit", fit);
   dialog.onclick = event => event.target === dialog && dialog.close();
   dialog.showModal();
+}
+
+const enlarging = (picture, name, onclick) => element("button", { className: "enlarge", ariaLabel: `Enlarge ${name || "the picture"}`, onclick }, picture);
+
+function enlarge(scene, playing = false) {
+  const figure = figureOf(scene, false), controls = timeControls("Time", [scene], [figure]);
+  showInDialog(fitting(scene, 0.76), controls, figure);
+  dialog.onclose = controls.pause;
   if (playing && lastMoment(scene)) controls.play(); else controls.draw();
+}
+
+// A study's figure, which is an image.
+function startFigure(image) {
+  const open = () => showInDialog("130vh", element("figure", { className: "plot" }, image.cloneNode()));
+  image.replaceWith(enlarging(image.cloneNode(), image.alt, open));
 }
 
 // The slider steps through pages, or through time on a single page.
@@ -84,7 +99,9 @@ async function startGallery(section) {
   await loadImages(all);
   const most = Math.max(...pages.map(([, scenes]) => scenes.length));
   const box = element("div", { className: most === 1 ? "scenes one" : "scenes" });
-  box.style.setProperty("--size", most > 16 ? "175px" : most > 6 ? "260px" : most > 2 ? "300px" : "420px");
+  const wide = all.every(scene => aspect(scene) > 2 && isWordy(scene));
+  box.classList.toggle("wide", wide);
+  box.style.setProperty("--size", most <= 2 ? "420px" : most <= 6 || wide ? "300px" : most <= 16 ? "260px" : "175px");
   if (most === 1) box.style.setProperty("--fit", fitting(all[0], 0.7));
   let controls;
   if (pages.length > 1) {

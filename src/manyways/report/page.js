@@ -3,7 +3,8 @@
 // Numbers sort by their full values, and come before text.
 function compareCells(one, other) {
   const [a, b] = [one, other].map(cell => parseFloat(cell.dataset.value));
-  if (isNaN(a) && isNaN(b)) return one.textContent.localeCompare(other.textContent, "en", { numeric: true });
+  const words = cell => (cell.querySelector("a") ?? cell).textContent;
+  if (isNaN(a) && isNaN(b)) return words(one).localeCompare(words(other), "en", { numeric: true });
   return isNaN(a) - isNaN(b) || a - b;
 }
 
@@ -20,9 +21,7 @@ function startTable(table) {
   });
   for (const link of body.querySelectorAll("td:first-child a")) {
     const scene = sceneOfFile.get(link.getAttribute("href"));
-    if (!scene) continue;
-    link.before(element("button", { onclick: () => enlarge(scene, true) }, lastMoment(scene) ? "Play" : "Show"));
-    if (scene.mark) link.after(" ", element("mark", {}, scene.mark));
+    if (scene) link.before(element("button", { onclick: () => enlarge(scene, true) }, lastMoment(scene) ? "Play" : "Show"));
   }
 }
 
@@ -39,6 +38,7 @@ function startContents(menu) {
 
 const galleries = [...document.querySelectorAll(".gallery")].map(startGallery);
 document.querySelectorAll(".rows table").forEach(startTable);
+document.querySelectorAll(".plot img").forEach(startFigure);
 document.querySelectorAll(".curves").forEach(startPlot);
 if (framed) for (const link of document.querySelectorAll("header a, main a")) link.removeAttribute("href");
 startContents(document.querySelector("nav details"));

@@ -39,6 +39,11 @@ def plain(name: Any) -> str:
     return str(name).replace("_", " ")
 
 
+def capitalized(text: str) -> str:
+    """Unlike `str.capitalize`, it keeps a user's other capitals."""
+    return text[:1].upper() + text[1:]
+
+
 def stem(name: str) -> str:
     return _STATISTIC.sub("", plain(name))
 
@@ -69,7 +74,7 @@ class Page:
     findings: Sequence[tuple[str, str]]
     opening: Sequence[tuple[str, str]]
     terms: Terms
-    exhibits: Sequence[Mapping[str, Any]]
+    exhibits: Sequence[dict[str, Any]]
     how: str
     command: str
     files: Sequence[str]
@@ -112,9 +117,12 @@ class Page:
         )
 
     def _table(self, table: Mapping[str, Any]) -> Markup:
+        marks = table.get("marks", {})
+
         def cell(value: Any) -> str:
             if self.present([value]):
-                return f"<td>{_link(value, Path(value).stem)}</td>"
+                mark = f" <mark>{escape(marks[value])}</mark>" if value in marks else ""
+                return f"<td>{_link(value, Path(value).stem)}{mark}</td>"
             if isinstance(value, str) and len(value) > _LONG_CELL:
                 return f'<td class="prose">{escape(value)}</td>'
             exact = f' data-value="{value:.9g}"' if isinstance(value, int | float) else ""

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from manyways.base.files import check_version, read_text
+from manyways.base.files import check_version, read_text, write_csv
 from manyways.base.state import expecting_state
 from manyways.report.curves import chart
-from manyways.report.page import Page, Terms, plain, repeating, stem
+from manyways.report.page import Page, Terms, capitalized, plain, repeating, stem
 from manyways.runs.folder import CONFIG, EXHIBITS, FORMAT, METRICS, REPORT, SUMMARY
 from manyways.runs.publishing import Log, current, publishing
 
@@ -23,8 +23,8 @@ def write_run_report(folder: Path, log: Log) -> Path:
     metrics = current(folder, METRICS)
     with expecting_state(metrics), open(metrics, encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
-        table = np.array([[float(cell or "nan") for cell in row] for row in rows])
-        columns = dict(zip((name.removeprefix("'") for name in header), table.T, strict=True))
+        values = np.array([[float(cell or "nan") for cell in row] for row in rows])
+        columns = dict(zip((name.removeprefix("'") for name in header), values.T, strict=True))
     with expecting_state(folder / EXHIBITS):
         stored = json.loads((folder / EXHIBITS).read_bytes())
         about: dict[str, Any] = next((each for each in stored if each["kind"] == "About"), {})
@@ -41,6 +41,11 @@ def write_run_report(folder: Path, log: Log) -> Path:
         shown = (_shown(each, page, columns, metrics.name) for each in stored)
         page.exhibits = list(filter(None, shown))
     with publishing(folder, log, drop=()) as stage:
+        page.folders = [stage, folder]
+        tables = [each for each in page.exhibits if each["kind"] == "Table"]
+        for number, table in enumerate(tables, 1):
+            table["files"] = [name := f"report/table-{number}.csv"]
+            write_csv(stage / name, table["header"], table["rows"])
         page.write(stage / REPORT)
     return folder / REPORT
 
@@ -72,7 +77,7 @@ def _shown(
 ) -> dict[str, Any] | None:
     """As the page takes it, or None if it has nothing to show."""
     if exhibit["kind"] == "Table":
-        return exhibit | {"files": [EXHIBITS]}
+        return exhibit
     if exhibit["kind"] == "Gallery":
         scenes = [scene for _, scenes in exhibit["pages"] for scene in scenes]
         for scene in scenes:
@@ -104,7 +109,7 @@ def _note(names: list[str], step: str, terms: Terms) -> str:
     if len(names) == 1 and terms.of(names[0]):
         return terms.of(names[0])
     known = [
-        f"{plain(name).capitalize()}: {_lowered(terms.of(name))}"
+        f"{capitalized(plain(name))}: {_lowered(terms.of(name))}"
         for name in names
         if terms.of(name)
     ]

@@ -17,7 +17,7 @@ from manyways.experiments.protocol import readable
 from manyways.report.comparisons import bands, curve_chart, curve_figure, result_figure
 from manyways.report.conclusions import LEADING, conclusion
 from manyways.report.figures import COLORS, data_uri
-from manyways.report.page import Page, Terms, plain, repeating
+from manyways.report.page import Page, Terms, capitalized, plain, repeating
 from manyways.report.statistics import is_yes_or_no, mean_and_deviation
 from manyways.report.tables import (
     NOTE,
@@ -87,11 +87,8 @@ class _Report:
         )
         if rows:
             exhibits += sorted(self.results(), key=lambda each: each["kind"] != "Plot")
-            exhibits += [
-                *sorted(self.curves(), key=lambda each: each["kind"] != "Curves"),
-                *self.tables(),
-                *self.galleries(),
-            ]
+            exhibits += sorted(self.curves(), key=lambda each: each["kind"] != "Curves")
+            exhibits += [*self.tables(), *self.galleries(), *self.pairs()]
             exhibits += [self.conditions(), self.versions()]
         first = study.groups[0]
         config, planned = (
@@ -102,7 +99,7 @@ class _Report:
             folders=[self.stage, self.folder],
             title=f"Study: {study.title}"
             + f" ({study.caveat.partition(':')[0]})" * bool(study.caveat),
-            subtitle=f"{len(rows):,} of {planned:,} runs are done. {study.caveat}",
+            subtitle=f"{len(rows):,} of {planned:,} runs are done. {capitalized(study.caveat)}",
             findings=list(map(self.finding, self.leading())) or [("No results yet.", "")],
             opening=list(self.opening()) if rows else [],
             terms=self.terms,
@@ -174,7 +171,7 @@ class _Report:
                 yield {
                     "kind": "Gallery",
                     "title": self.plan["galleries"][group.name],
-                    "note": note,
+                    "note": f"{note} {group.records[seed].get('scenes_note', '')}",
                     "content": [["", scenes]],
                     "files": [*self.save(f"gallery-{group.slug}", stills), _record(group, seed)],
                 }
@@ -191,20 +188,14 @@ class _Report:
         middle = bool(middle) if isinstance(known[min(known)], bool) else middle
         seed = min(known, key=lambda seed: abs(known[seed] - middle))
         return seed, (
-            f"Seed {seed}, with {plain(name)}: {readable(known[seed])}. The median of all"
-            f" {len(group.records)} runs: {readable(middle)}."
+            f"The run of seed {seed} ({plain(name)}: {readable(known[seed])}; in the median run of"
+            f" {len(group.records)}: {readable(middle)})."
         )
 
     def results(self) -> Iterator[dict[str, Any]]:
         self.write_tests("statistics.csv", SUMMARY, self.summaries)
-        paired = {
-            name: pairs(self.compared, name) for name in self.summaries if self.plan.get("pairs")
-        }
-        if paired:
-            self.write_tests("pairs.csv", PAIR, paired)
         note = f"Each condition against {self.baseline.name}. {NOTE}"
-        usual = _titled([*self.leading(), *self.summaries])
-        for name, title in (self.plan["results"] or usual).items():
+        for name, title in self.shown_results().items():
             if name not in self.summaries:
                 lack = f"No run has a result {name!r}. They have these."
                 yield _table(title, ["result"], [[known] for known in self.summaries], lack)
@@ -223,10 +214,22 @@ class _Report:
                 "files": [*files, "runs.csv"],
             }
             tested = for_page(SUMMARY, self.summaries[name])
-            yield _table(f"{plain(name)}: the tests", *tested, note, ["statistics.csv"])
-            if paired.get(name):
-                tested = for_page(PAIR, paired[name])
-                yield _table(f"{plain(name)}: every pair", *tested, NOTE, ["pairs.csv"])
+            yield _table(
+                f"{capitalized(plain(name))}: the tests", *tested, note, ["statistics.csv"]
+            )
+
+    def pairs(self) -> Iterator[dict[str, Any]]:
+        if not self.plan.get("pairs") or not self.summaries:
+            return
+        paired = {name: pairs(self.compared, name) for name in self.summaries}
+        self.write_tests("pairs.csv", PAIR, paired)
+        for name in filter(paired.get, self.shown_results()):
+            tested = for_page(PAIR, paired[name])
+            yield _table(f"{capitalized(plain(name))}: every pair", *tested, NOTE, ["pairs.csv"])
+
+    def shown_results(self) -> dict[str, str]:
+        """Their names and titles."""
+        return self.plan["results"] or _titled([*self.leading(), *self.summaries])
 
     def write_tests(self, file: str, first: tuple[str, ...], tables: dict[str, Rows]) -> None:
         rows = ([name, *row] for name, rows in tables.items() for row in rows)
@@ -234,9 +237,9 @@ class _Report:
 
     def curves(self) -> Iterator[dict[str, Any]]:
         named = [group for group in self.compared if group.name in self.plan["plotted"]]
-        shown = (named or sorted(self.compared, key=lambda group: group is not self.baseline))[
-            : len(COLORS)
-        ]
+        chosen = named or sorted(self.compared, key=lambda group: group is not self.baseline)
+        # In the order of the bars, so that a condition keeps its color.
+        shown = [g for g in self.compared if any(g is each for each in chosen[: len(COLORS)])]
         partial = len(shown) < len(self.compared)
         partly = f" ({len(shown)} of {len(self.compared)} conditions)" if partial else ""
         first = next(iter(self.baseline.records.values()))["curves"]
@@ -355,7 +358,7 @@ def _record(group: Group, seed: int) -> str:
 
 
 def _titled(names: Any) -> dict[str, str]:
-    return {name: plain(name) for name in names}
+    return {name: capitalized(plain(name)) for name in names}
 
 
 def _file_name(name: str) -> str:

@@ -84,6 +84,7 @@ def perform(job: Job) -> tuple[dict[str, Any], dict[str, bytes]]:
         "steps": len(run.metrics),
         "curves": _thinned(run),
         "scenes": [scenes[index * len(scenes) // shown].as_json() for index in range(shown)],
+        "scenes_note": gallery.note if gallery else "",
         "seconds": clock.seconds,
     }
     return json.loads(to_json(record)), finds
