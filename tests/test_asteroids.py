@@ -372,7 +372,7 @@ def test_a_film_has_the_pilots_own_rules():
 
 @pytest.mark.parametrize("start", [3, Level([(2, 0.01, 0.99, 0.001, 0), (1, 0.8, 0.5, 0, 0)])])
 def test_a_film_is_the_game_played_a_step_at_a_time(start, monkeypatch):
-    monkeypatch.setattr("manyways.asteroids.recording._AT_ONCE", 1000)
+    monkeypatch.setattr("manyways.asteroids.recording._AT_ONCE", 50)
     for pilot in [constant((0, 0.3, 0.1, 1)), *grown(3, 12, 4)]:
         game, frames = Game(start), iter(asteroids.film(pilot, start, stride=7, frames=9999).frames)
         while True:
@@ -388,7 +388,8 @@ def test_a_film_is_the_game_played_a_step_at_a_time(start, monkeypatch):
                 ]
                 drawn = {shape.kind: np.array(shape.rows) for shape in frame.shapes}
                 assert np.allclose(sorted(drawn.get("rings", np.zeros(0)).tolist()), sorted(rings))
-                assert np.allclose(drawn.get("discs", np.zeros((0, 3)))[:, :2], 1000 * game.shots)
+                shots = drawn.get("discs", np.zeros((0, 3)))[:, :2] % 1000 / 1000
+                assert {*map(tuple, shots.round(5))} == {*map(tuple, game.shots.round(5))}
                 assert np.allclose(drawn["area"], still(game).shapes[-1].rows)
             if game.over:
                 break

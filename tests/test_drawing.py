@@ -7,7 +7,7 @@ import pytest
 from reference import grown
 
 import manyways as mw
-from manyways.drawing.reel import Reel, Track, thinned
+from manyways.drawing.reel import Drift, Reel, Track, thinned
 from manyways.drawing.render import scene_pixels
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, Shape
@@ -79,9 +79,11 @@ def test_a_report_keeps_each_number_to_a_part_of_a_pixel(width):
 
 @pytest.mark.parametrize("most", [0, 2, 3, 7, 19, 20])
 def test_a_thinned_film_is_even_and_keeps_both_ends(most):
-    places = np.random.default_rng(0).integers(20, size=50)
+    places = np.sort(np.random.default_rng(0).integers(20, size=50))
     rows = np.column_stack([places, np.arange(50), np.ones(50)])
-    reel = Reel([Track.of(Shape("discs", rows), places, 20)], list(map(str, range(20))))
+    track = Track(Shape("discs", rows), np.bincount(places, minlength=20))
+    drift = Drift(Shape("rings", np.array([[50.0, 95, 0.5, 0, 1, 0, 99]])), 100)
+    reel = Reel([drift], [track], list(map(str, range(20))), 2, 37)
     for frames in (thinned(reel, most), thinned(list(reel), most)):
         kept = [int(frame.caption) for frame in frames]
         assert (kept[0], kept[-1]) == (0, 19)
@@ -89,4 +91,5 @@ def test_a_thinned_film_is_even_and_keeps_both_ends(most):
         assert len(set(np.diff(kept[:-1]))) <= 1
         for place, frame in zip(kept, frames, strict=True):
             shown = [row for shape in frame.shapes for row in shape.rows.tolist()]
-            assert shown == rows[places == place].tolist()
+            ring = [50, (95 + min(2 * place, 37)) % 100, 0.5]
+            assert shown == [ring, *rows[places == place].tolist()]

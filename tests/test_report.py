@@ -19,7 +19,7 @@ from conftest import SMALL, differences
 from own_domain import Walk
 
 import manyways as mw
-from manyways import maze
+from manyways import asteroids, maze
 from manyways.app.cli import app
 
 LABEL = "</script><img src=x onerror=\"console.log('ran')\"> $\\bad{$ javascript:x.y ../x.txt"
@@ -167,6 +167,37 @@ def test_a_film_opens_at_its_start_and_says_when_it_has_ended(page, small_run):
     page.until("$('.gallery .controls button').textContent == 'Play'")
     assert page(state) == [last, [False] * 3]
     assert page("look($('.gallery'))") != start
+
+
+def test_a_packed_film_shows_what_its_frames_hold(page, tmp_path):
+    spinner = mw.Search(12, 4, population=1).ask()[0]
+    film = asteroids.film(spinner, 0, stride=9, frames=150)
+    frames = [  # ten times as large, so that rounding to whole units cannot be seen
+        mw.Frame([replace(s, rows=10 * s.rows, width=10 * s.width) for s in f.shapes], f.caption)
+        for f in film.frames
+    ]
+    plain = replace(film, bounds=(0, 0, 10_000, 10_000), frames=frames)
+
+    class Filmed(Walk):
+        def hand_out(self, folder):
+            return mw.Outcome({}, exhibits=[mw.Gallery("Both", {"": [film, plain]})])
+
+    page.open(mw.run(Filmed, out=tmp_path, progress=False).report)
+    assert len(film.frames) > 100
+    for moment in (0, 1, 40, 77, 100, 149):
+        lit, apart, captions = page(f"""(() => {{
+            slide($('.gallery'), {moment});
+            const [a, b] = $$('.gallery canvas').map(each => {
+                const pen = new OffscreenCanvas(each.width, each.height).getContext('2d');
+                pen.drawImage(each, 0, 0);
+                return pen.getImageData(0, 0, each.width, each.height).data;
+            });
+            const count = test => a.filter((red, at) => at % 4 == 0 && test(red, b[at])).length;
+            return [count(red => red > 100), count((x, y) => Math.abs(x - y) > 120),
+                $$('figcaption').map(each => each.textContent)];
+        }})()""")
+        assert (lit > 300, apart) == (True, 0)
+        assert captions[0] == captions[1]
 
 
 def test_play_steps_through_the_batches_with_whole_paths(page, small_run):

@@ -8,12 +8,12 @@ import numpy as np
 
 from manyways.asteroids.game import Game
 from manyways.asteroids.level import Level
-from manyways.asteroids.recording import Moments, Recorder
+from manyways.asteroids.recording import A_SHOT, Moments, Recorder
 from manyways.asteroids.rules import OUTPUTS, Rules
 from manyways.base.arrays import checked_int
-from manyways.drawing.reel import Reel, Track
+from manyways.drawing.reel import Drift, Reel, Track, wrapped
 from manyways.drawing.scene import Scene
-from manyways.drawing.shapes import Frame, Kind, Shape
+from manyways.drawing.shapes import Frame, Shape
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all
 from manyways.worlds.groups import Given, settings_of
@@ -28,7 +28,6 @@ _SHOT = "#fbbf24"
 _BOARD = "#22c55e"
 _HULL = np.array([3.2, -2 + 1.9j, -1, -2 - 1.9j]) * 0.0068  # drawn larger than it is, to be seen
 _SHOT_RADIUS = 0.006
-_SHIFTS = np.array([(x, y, 0) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
 REAL_TIME = 4  # steps a frame
 
 
@@ -51,7 +50,7 @@ def film(
     game = Recorder(start, played)
     moments = game.record(network, stride, frames)
     ending = "cleared" if game.cleared else "game over" if game.over else "the game goes on"
-    shown: Sequence[Frame] = _reel(moments, played, f", {ending}")
+    shown: Sequence[Frame] = _reel(moments, played, stride, game.steps, f", {ending}")
     if dartboard:
         boards = zip(shown, moments.ships.tolist(), moments.states[:, 3].tolist(), strict=True)
         shown = [
@@ -63,13 +62,16 @@ def film(
 
 def still(game: Game) -> Scene:
     x, y, _, _, heading = game.ship
-    now = Moments(
-        np.array([(x, y, heading)]),
-        np.array([(game.score, game.lives, game.safe, 0)]),
-        np.insert(game.rocks[:, [1, 2, 0]], 0, 0, axis=1),
-        np.insert(game.shots, 0, 0, axis=1),
-    )
-    return Scene((0, 0, _SIDE, _SIDE), _reel(now, game.rules)[0].shapes, background=_SPACE)
+    rocks, hull = game.rocks, _hulls(np.array([(x, y, heading)]))[0]
+    circles = np.column_stack([rocks[:, 1:3], np.take(game.rules.radii, rocks[:, 0].astype(int))])
+    shapes = [
+        Shape("rings", _SIDE * wrapped(circles, 1), _ROCK, 5),
+        Shape(
+            "discs", [(_SIDE * x, _SIDE * y, _SIDE * _SHOT_RADIUS) for x, y in game.shots], _SHOT
+        ),
+        Shape("area", hull, _SAFE if game.safe else _SHIP),
+    ]
+    return Scene((0, 0, _SIDE, _SIDE), shapes, background=_SPACE)
 
 
 def draw_level(level: Level, rules: Rules, caption: str = "") -> Scene:
@@ -79,26 +81,22 @@ def draw_level(level: Level, rules: Rules, caption: str = "") -> Scene:
     return Scene(scene.bounds, [ways, *scene.shapes], caption, background=_SPACE)
 
 
-def _reel(moments: Moments, rules: Rules, ending: str = "") -> Reel:
-    ships, states, rocks, shots = moments
-
-    def track(kind: Kind, rows: np.ndarray, frames: np.ndarray, color: str) -> Track:
-        return Track.of(Shape(kind, _SIDE * rows, color, 5), frames.astype(int), len(ships))
-
-    circles = np.column_stack([rocks[:, 1:3], np.take(rules.radii, rocks[:, 3].astype(int))])
-    circles, originals = _wrapped(circles)
-    facings = np.exp(1j * np.radians(ships[:, 2:]))
-    hulls = _points(ships[:, :1] + 1j * ships[:, 1:2] + facings * _HULL) / _SIDE
-    tracks = [
-        track("rings", circles, rocks[originals, 0], _ROCK),
-        track("discs", np.insert(shots[:, 1:], 2, _SHOT_RADIUS, axis=1), shots[:, 0], _SHOT),
+def _reel(moments: Moments, rules: Rules, stride: int, end: int, ending: str) -> Reel:
+    ships, states, legs = moments
+    sizes, rows = legs[:, 2].astype(int), legs * (*[_SIDE] * 5, 1, 1)
+    rows[:, 2] = _SIDE * np.take([*rules.radii, _SHOT_RADIUS], sizes)
+    drifts = [
+        Drift(Shape("rings", rows[sizes != A_SHOT], _ROCK, 5), _SIDE),
+        Drift(Shape("discs", rows[sizes == A_SHOT], _SHOT), _SIDE),
     ]
-    for safe, color in enumerate((_SHIP, _SAFE)):
-        frames = np.flatnonzero(states[:, 2] == safe)
-        tracks.append(track("area", hulls[frames].reshape(-1, 2), frames.repeat(len(_HULL)), color))
+    hulls, safe = _hulls(ships), states[:, 2] > 0
+    tracks = [
+        Track(Shape("area", hulls[shown].reshape(-1, 2), color), len(_HULL) * shown)
+        for shown, color in ((~safe, _SHIP), (safe, _SAFE))
+    ]
     captions = [_caption(*state) for state in states[:, :2].tolist()]
     captions[-1] += ending
-    return Reel(tracks, captions)
+    return Reel(drifts, tracks, captions, stride, end)
 
 
 @lru_cache(1)  # most frames have the last one's
@@ -106,14 +104,10 @@ def _caption(score: int, lives: int) -> str:
     return f"score {score:,}, lives {lives}"
 
 
-def _wrapped(circles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of x, y, radius, with copies of those that cross an edge; and where each row is from."""
-    x, y, radii = circles.T
-    crossing = np.flatnonzero(np.maximum(abs(x - 0.5), abs(y - 0.5)) + radii > 0.5)
-    copies = circles[crossing, None] + _SHIFTS
-    seen = (abs(copies[..., :2] - 0.5) - copies[..., 2:] < 0.5).all(axis=2)
-    originals = np.concatenate([np.arange(len(circles)), crossing[seen.nonzero()[0]]])
-    return np.concatenate([circles, copies[seen]]), originals
+def _hulls(ships: np.ndarray) -> np.ndarray:
+    """The corners for each row of x, y, heading."""
+    facings = np.exp(1j * np.radians(ships[:, 2:]))
+    return _points(ships[:, :1] + 1j * ships[:, 1:2] + facings * _HULL)
 
 
 def _points(places: np.ndarray) -> np.ndarray:
@@ -124,7 +118,7 @@ def _dartboard(rules: Rules, bits: int, x: float, y: float, heading: float) -> l
     facing = np.exp(1j * math.radians(heading))
     radii = np.linspace(0, rules.board_diameter / 2, rules.rings + 1)
     angle = math.tau / rules.sectors
-    centers = _wrapped(np.array([(x, y, radii[-1])]))[0] @ (1, 1j, 0)
+    centers = wrapped(np.array([(x, y, radii[-1])]), 1) @ (1, 1j, 0)
     shapes = []
     for cell in (cell for cell in range(rules.cells) if bits >> cell & 1):
         sector, ring = divmod(cell, rules.rings)

@@ -1,7 +1,6 @@
 """Levels coevolve with pilots. The minimal criterion is to clear a level with one life."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -17,17 +16,12 @@ from manyways.asteroids.rules import OUTPUTS, Rules
 from manyways.base.settings import setting
 from manyways.coevolution.criterion import Batched
 from manyways.coevolution.population import MAX_CAPACITY, QueueSettings
-from manyways.drawing.reel import thinned
-from manyways.drawing.scene import Scene
 from manyways.experiments.domain import Domain, Find, Presentation, Result
 from manyways.experiments.genomes import task_key
 from manyways.experiments.settings import AgentSettings, BootstrapSettings, CriterionSettings
-from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.variety import Distances, by_rows
 from manyways.worlds.resident import Resident
-
-_MOST_FRAMES = 600
 
 
 class PilotBootstrap(PilotSearchSettings, BootstrapSettings):
@@ -69,10 +63,6 @@ def _setup(settings: MccAsteroidsSettings, threads: int, device: Any) -> Domain:
         games = play(pilots, [level], threads, rules, "MTR")
         return Result(games.scores, games.behaviors, solved=games.cleared, steps=games.steps)
 
-    def draw(pilot: Network, level: Level, seed: int) -> Scene:
-        scene = film(pilot, level, rules, frames=WHOLE)
-        return replace(scene, frames=thinned(scene.frames, _MOST_FRAMES))
-
     return Domain(
         Batched(cleared, waves=4, deterministic=True, collect=_collect),
         rules.inputs,
@@ -80,7 +70,7 @@ def _setup(settings: MccAsteroidsSettings, threads: int, device: Any) -> Domain:
         new_task=partial(random_level, rules=rules),
         mutate=partial(settings.levels.mutate, rules=rules),
         guide=guide,
-        draw=draw,
+        draw=lambda pilot, level, seed: film(pilot, level, rules, frames=WHOLE),
         task_distance=lambda one, other: abs(one.hits - other.hits),
         presentation=Presentation(
             title="Asteroids levels and pilots",

@@ -7,6 +7,7 @@ import numpy as np
 from manyways.asteroids.game import Game, play_step
 from manyways.asteroids.rules import FIELD, OUTPUTS, Physics
 from manyways.asteroids.world import (
+    AGE,
     HEADING,
     LIFE,
     LIVES,
@@ -16,6 +17,8 @@ from manyways.asteroids.world import (
     SCORE,
     SHOT,
     SIZE,
+    VX,
+    VY,
     Openings,
     World,
     X,
@@ -25,43 +28,39 @@ from manyways.lanes.jit import inlined, lean_kernel
 from manyways.neat.network import Network
 from manyways.neat.program import activate, node_slot
 
-_AT_ONCE = 1 << 18  # rocks that one call of the kernel has room for
+A_SHOT = 3  # in place of a rock's size
+_AT_ONCE = 2048  # frames, and about as many legs, in one call of the kernel
 
 
 class Moments(NamedTuple):
-    """Positions are in field widths, from 0 to 1."""
+    """Positions are in field widths, from 0 to 1. A leg is a rock or shot on a straight course."""
 
     ships: np.ndarray  # a row a frame: x, y, heading
     states: np.ndarray  # a row a frame: score, lives, whether safe, the dartboard's bits
-    rocks: np.ndarray  # rows of frame, x, y, size
-    shots: np.ndarray  # rows of frame, x, y
+    legs: np.ndarray  # rows of x, y, size, vx, vy, and the first and last step that it is seen
 
 
 class Recorder(Game):
     def record(self, pilot: Network, stride: int, frames: int) -> Moments:
         """Now, and then every `stride` steps, to the end of the game or of the frames."""
         world, values, parts = self._world, pilot.new_values(), []
-        most_rocks, most_shots = len(world.rocks) // ROCK, len(world.shots) // SHOT
+        slots = len(world.rocks) // ROCK + len(world.shots) // SHOT
         done, action = 0, np.zeros(len(OUTPUTS))
         while done < frames and not (done and self.over):
-            room = min(frames - done, _AT_ONCE // (most_rocks + most_shots) + 1)
-            part = Moments(
-                np.empty((room, 3)),
-                np.empty((room, 4), np.int64),
-                np.empty((room * most_rocks, 4)),
-                np.empty((room * most_shots, 3)),
-            )
-            count, rocks, shots, board, over = _record(
+            room = min(frames - done, _AT_ONCE)
+            legs = np.empty((_AT_ONCE + slots, 7))
+            part = Moments(np.empty((room, 3)), np.empty((room, 4), np.int64), legs)
+            count, used, board, over = _record(
                 (world, self._physics, self._openings, self._outputs, action),
                 (pilot.program, values),
                 self._board,
                 stride,
                 done,
                 part,
+                np.full(slots, -1),
             )
             self._fix(_board=board, over=over)
-            used = count, count, rocks, shots
-            parts.append([table[:end] for table, end in zip(part, used, strict=True)])
+            parts.append((part.ships[:count], part.states[:count], legs[:used]))
             done += count
         return Moments(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -74,11 +73,15 @@ def _record(
     stride: int,
     first: int,
     part: Moments,
-) -> tuple[int, int, int, int, bool]:
-    """Returns how many frames, rocks and shots it noted, the dartboard, and whether it is over."""
+    latest: np.ndarray,
+) -> tuple[int, int, int, bool]:
+    """Returns how many frames and legs it noted, the dartboard, and whether the game is over.
+
+    `latest` has the leg that each slot for a shot or a rock was on in the last frame.
+    """
     (world, physics, openings, outputs, action), (program, values) = game, pilot
-    frames, rocks, shots, over = 0, 0, 0, False
-    while frames < len(part.ships) and not over:
+    frames, legs, over, shots = 0, 0, False, len(world.shots) // SHOT
+    while frames < len(part.ships) and legs + len(latest) <= len(part.legs) and not over:
         for _ in range(stride if first + frames else 0):
             for cell in range(program[1]):
                 values[cell] = board >> cell & 1
@@ -88,24 +91,37 @@ def _record(
             board, over = play_step(world, physics, openings, outputs, action)
             if over:
                 break
-        _place(part.ships[frames], world.counts, 0)
+        part.ships[frames, 0] = world.counts[X, 0] / FIELD + 0.5
+        part.ships[frames, 1] = world.counts[Y, 0] / FIELD + 0.5
         part.ships[frames, 2] = world.motion[HEADING, 0]
         state = part.states[frames]
         state[0], state[1] = np.uint32(world.counts[SCORE, 0]), world.counts[LIVES, 0]
         state[2], state[3] = world.counts[SAFE, 0] > 0, board
-        for at in range(0, world.counts[ROCKS, 0] * ROCK, ROCK):
-            part.rocks[rocks, 0], part.rocks[rocks, 3] = first + frames, world.rocks[at + SIZE, 0]
-            _place(part.rocks[rocks, 1:], world.rocks, at)
-            rocks += 1
-        for at in range(0, len(world.shots), SHOT):
-            if world.shots[at + LIFE, 0] > 0:
-                part.shots[shots, 0] = first + frames
-                _place(part.shots[shots, 1:], world.shots, at)
-                shots += 1
+        for slot in range(len(latest)):
+            if slot < shots and world.shots[slot * SHOT + LIFE, 0] > 0:
+                thing, size = world.shots[slot * SHOT :, 0], A_SHOT
+            elif shots <= slot < shots + world.counts[ROCKS, 0]:
+                thing = world.rocks[(slot - shots) * ROCK :, 0]
+                size = thing[SIZE]
+            else:
+                latest[slot] = -1
+                continue
+            step = world.counts[AGE, 0]
+            if latest[slot] < 0 or not _is_on(part.legs[latest[slot]], thing, size, step):
+                leg, latest[slot], legs = part.legs[legs], legs, legs + 1
+                leg[0], leg[1], leg[2] = thing[X] / FIELD + 0.5, thing[Y] / FIELD + 0.5, size
+                leg[3], leg[4], leg[5] = thing[VX] / FIELD, thing[VY] / FIELD, step
+            part.legs[latest[slot], 6] = step
         frames += 1
-    return frames, rocks, shots, board, over
+    return frames, legs, board, over
 
 
 @inlined
-def _place(row: np.ndarray, table: np.ndarray, at: int) -> None:
-    row[0], row[1] = table[at + X, 0] / FIELD + 0.5, table[at + Y, 0] / FIELD + 0.5
+def _is_on(leg: np.ndarray, thing: np.ndarray, size: int, step: int) -> bool:
+    """Positions and speeds are whole numbers of 1 / FIELD, so floats compare them exactly."""
+    same = leg[2] == size
+    for axis in (X, Y):
+        place = leg[axis] + leg[3 + axis] * (step - leg[5])
+        same &= place - np.floor(place) == thing[axis] / FIELD + 0.5
+        same &= leg[3 + axis] == thing[VX + axis] / FIELD
+    return same

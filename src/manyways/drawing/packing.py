@@ -16,15 +16,16 @@ def unit_of(width: float) -> float:
     return 2.0 ** math.floor(math.log2(width / _STEPS))
 
 
-def packed(whole: np.ndarray) -> str:
-    """As 16-bit integers in base64, which is smaller and far quicker to write than decimals."""
-    return base64.b64encode(whole.astype("<i2").tobytes()).decode()
+def packed(numbers: ArrayLike, kind: str = "<f4") -> str:
+    """In base64, which is smaller and far quicker to write than decimals."""
+    with np.errstate(over="ignore"):
+        return base64.b64encode(np.asarray(numbers, kind).tobytes()).decode()
 
 
 def stored(rows: ArrayLike, unit: float) -> str | list[Any]:
     numbers = np.asarray(rows, float).ravel()
     if len(numbers) > _FEW and abs(numbers).max() < unit * (2**15 - 1):
-        return packed(np.rint(numbers / unit))
+        return packed(np.rint(numbers / unit), "<i2")
     digits = math.ceil(-math.log10(4 * unit))
     # JSON has no word for a number that is not finite, and a canvas skips this one.
     return [

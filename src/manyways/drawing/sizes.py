@@ -16,15 +16,18 @@ def size_of(scene: Scene) -> int:
     """In bytes, roughly."""
     frames = scene.frames
     if isinstance(frames, Reel):
-        return _bytes([*scene.shapes, *(track.shape for track in frames.tracks)]) + 12 * len(frames)
+        drifts = [drift.shape for drift in frames.drifts]  # whose numbers take twice the room
+        shapes = [*scene.shapes, *drifts, *drifts, *(track.shape for track in frames.tracks)]
+        return _bytes(shapes) + 3 * len(frames.tracks) * len(frames)
     some = [_bytes(frame.shapes) for frame in thinned(frames, _FEWEST_FRAMES)]
     return _bytes(scene.shapes) + sum(some) * len(frames) // max(len(some), 1)
 
 
 def shortened(scene: Scene, room: int) -> Scene:
     """Without as many frames as it takes to fit, but from the first to the last."""
-    count = max(len(scene.frames) * room // size_of(scene), _FEWEST_FRAMES)
-    return replace(scene, frames=thinned(scene.frames, count))
+    least = size_of(replace(scene, frames=thinned(scene.frames, 2)))
+    count = len(scene.frames) * (room - least) // max(size_of(scene) - least, 1)
+    return replace(scene, frames=thinned(scene.frames, max(count, _FEWEST_FRAMES)))
 
 
 def _bytes(shapes: Sequence[Shape]) -> int:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from manyways.report.curves import packed
+from manyways.drawing.packing import packed
 from manyways.report.figures import COLORS, legend, new_axes
 from manyways.report.statistics import is_yes_or_no, mean_and_range
 from manyways.runs.records import Group

@@ -1,18 +1,13 @@
 """Curves as numbers, for the page to plot."""
 
-import base64
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from manyways.drawing.packing import packed
+
 _MOST_POINTS, _BINS = 2000, 500
-
-
-def packed(values: Any) -> str:
-    """As 32-bit floats in base64, which is far quicker to write than decimals."""
-    with np.errstate(over="ignore"):
-        return base64.b64encode(np.asarray(values, "<f4").tobytes()).decode()
 
 
 def chart(step_name: str, steps: np.ndarray, columns: Mapping[str, np.ndarray]) -> dict[str, Any]:

@@ -11,12 +11,13 @@ const images = new Map();
 const allShapes = scene => [...scene.shapes, ...scene.frames.flatMap(([shapes]) => shapes)];
 const bytesOf = text => Uint8Array.from(atob(text), letter => letter.charCodeAt(0)).buffer;
 
-// Many numbers come packed, and a long film may come as a reel, with a track for each shape.
+// Many numbers come packed, and a long film may come as a reel, with tracks and drifts in place of frames.
 function unpackScene(scene) {
   const numbersOf = packed => Float32Array.from(new Int16Array(bytesOf(packed))).map(whole => whole * scene.unit);
   for (const shape of allShapes(scene)) if (typeof shape[1] === "string") shape[1] = numbersOf(shape[1]);
   if (!scene.reel) return;
   const captions = new Map(scene.reel.captions);
+  for (const drift of scene.reel.drifts) drift[1] = new Float32Array(bytesOf(drift[1]));
   let caption;
   scene.frames = Array.from({ length: scene.reel.length }, (_, at) => [[], caption = captions.get(at) ?? caption]);
   for (const [kind, packed, color, width, sizes] of scene.reel.tracks) {
@@ -24,6 +25,20 @@ function unpackScene(scene) {
     let end = 0;
     new Uint16Array(bytesOf(sizes)).forEach((size, at) => scene.frames[at][0].push([kind, numbers.subarray(end, end += size), color, width]));
   }
+}
+
+// Circles that move in straight lines on a field that wraps around, as a shape at some time.
+function drifted([kind, rows, color, width, side], time) {
+  const numbers = [];
+  for (let i = 0; i < rows.length; i += 7) {
+    if (time < rows[i + 5] || time > rows[i + 6]) continue;
+    const radius = rows[i + 2], copies = axis => {
+      const place = (rows[i + axis] + rows[i + 3 + axis] * (time - rows[i + 5])) % side;
+      return [place - side, place, place + side, place + 2 * side].filter(each => -radius < each && each < side + radius);
+    };
+    for (const x of copies(0)) for (const y of copies(1)) numbers.push(x, y, radius);
+  }
+  return [kind, numbers, color, width];
 }
 
 // Before a gallery starts, so that no frame is drawn without its picture.
@@ -91,6 +106,7 @@ function drawScene(canvas, scene, moment) {
   const last = scene.frames.length - 1, [shapes, caption] = scene.frames[Math.min(moment, last)] ?? [[], ""];
   // A path keeps pace with a film, which may have fewer frames than it has points.
   for (const shape of scene.shapes) drawShape(pen, shape, last > 0 ? Math.round(pathEnd(shape) * moment / last) : last ? moment : Infinity, tint);
-  for (const shape of shapes) drawShape(pen, shape, Infinity, tint);
+  const { drifts = [], stride, end } = scene.reel ?? {};
+  for (const shape of [...drifts.map(drift => drifted(drift, Math.min(moment * stride, end))), ...shapes]) drawShape(pen, shape, Infinity, tint);
   return caption;
 }
