@@ -187,11 +187,11 @@ def test_a_packed_film_shows_what_its_frames_hold(page, tmp_path):
     for moment in (0, 1, 40, 77, 100, 149):
         lit, apart, captions = page(f"""(() => {{
             slide($('.gallery'), {moment});
-            const [a, b] = $$('.gallery canvas').map(each => {
+            const [a, b] = $$('.gallery canvas').map(each => {{
                 const pen = new OffscreenCanvas(each.width, each.height).getContext('2d');
                 pen.drawImage(each, 0, 0);
                 return pen.getImageData(0, 0, each.width, each.height).data;
-            });
+            }});
             const count = test => a.filter((red, at) => at % 4 == 0 && test(red, b[at])).length;
             return [count(red => red > 100), count((x, y) => Math.abs(x - y) > 120),
                 $$('figcaption').map(each => each.textContent)];
