@@ -97,12 +97,12 @@ def _record(
         state = part.states[frames]
         state[0], state[1] = np.uint32(world.counts[SCORE, 0]), world.counts[LIVES, 0]
         state[2], state[3] = world.counts[SAFE, 0] > 0, board
-        for slot in range(len(latest)):
-            if slot < shots and world.shots[slot * SHOT + LIFE, 0] > 0:
-                thing, size = world.shots[slot * SHOT :, 0], A_SHOT
-            elif shots <= slot < shots + world.counts[ROCKS, 0]:
+        for slot in range(shots + world.counts[ROCKS, 0]):
+            if slot >= shots:
                 thing = world.rocks[(slot - shots) * ROCK :, 0]
                 size = thing[SIZE]
+            elif world.shots[slot * SHOT + LIFE, 0] > 0:
+                thing, size = world.shots[slot * SHOT :, 0], A_SHOT
             else:
                 latest[slot] = -1
                 continue
