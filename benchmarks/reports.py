@@ -17,7 +17,7 @@ def run(_):
             measure(preset, Path(folder))
 
 
-def measure(preset, folder, repeats=5):
+def measure(preset, folder, repeats=3):
     """Each time in a new process, so that imports and the loading of kernels count."""
     line = [sys.executable, __file__, folder]
     seconds = min(float(subprocess.check_output(line).split()[-1]) for _ in range(repeats))

@@ -93,3 +93,9 @@ def test_a_thinned_film_is_even_and_keeps_both_ends(most):
             shown = [row for shape in frame.shapes for row in shape.rows.tolist()]
             ring = [50, (95 + min(2 * place, 37)) % 100, 0.5]
             assert shown == [ring, *rows[places == place].tolist()]
+
+
+@pytest.mark.parametrize("bounds", [(0, 0, 0, 1), (0, 1, 1, 1), (1, 0, 0, 1), (0, 0, np.nan, 1)])
+def test_a_scene_without_room_is_refused(bounds):
+    with pytest.raises(mw.InputError, match="bounds are left, top"):
+        Scene(bounds, []).as_json()

@@ -1,12 +1,14 @@
 """The numbers and words that go into a report."""
 
 import base64
+import json
 import shlex
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+import toys
 from scipy import stats
 
 import manyways as mw
@@ -122,3 +124,17 @@ def test_the_rosters_table_names_the_behaviors_numbers(tmp_path):
     domain = mw.Domain(throw, 1, 2, presentation=mw.Presentation(behaviors=["far"]))
     mw.run(domain, generations=1, population=5, threads=1, out=tmp_path / "run")
     assert mw.roster(tmp_path / "run", experiment=domain).header[3:5] == ["far", "behavior 1"]
+
+
+def test_with_a_preview_only_the_hardest_task_is_filmed(tmp_path):
+    filmed = []
+
+    def draw(network, task, seed):
+        filmed.append(task)
+        return toys.picture(network)
+
+    shown = mw.Presentation(preview=lambda find: toys.picture(find.solver))
+    toys.run(toys.ranges.changed(draw=draw, presentation=shown), tmp_path, batches=10)
+    hardest, finals, *_ = json.loads((tmp_path / "history/exhibits.json").read_text())
+    assert len(filmed) == len(hardest["pages"][0][1]) == 1
+    assert len(finals["pages"][0][1]) == len(mw.open(tmp_path).tasks()) > 1

@@ -1,9 +1,11 @@
 """A picture that can save itself, show itself in a notebook and go into a report."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from manyways.base.errors import InputError
 from manyways.base.files import AnyPath
 from manyways.drawing.packing import restored, stored, unit_of
 from manyways.drawing.reel import Reel
@@ -41,7 +43,13 @@ class Scene(Picture):
 
     def as_json(self) -> dict[str, Any]:
         """For the report."""
-        unit = unit_of(abs(self.bounds[2] - self.bounds[0]))
+        left, top, right, bottom = self.bounds
+        if not (0 < right - left < math.inf and 0 < abs(bottom - top) < math.inf):
+            raise InputError(
+                f"a Scene's bounds are left, top, right and bottom, with room between, not"
+                f" {self.bounds}"
+            )
+        unit = unit_of(right - left)
 
         def plain(shape: Shape) -> list[Any]:
             return [shape.kind, stored(shape.rows, unit), shape.color, shape.width, shape.text]

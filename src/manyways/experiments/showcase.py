@@ -248,7 +248,8 @@ class DomainCoevolution(Coevolving):
         """Of some of a snapshot's rows; fewer where the first, which is the largest, is large."""
 
         def still(find: Find) -> Scene:
-            scene = self.shown.picture(find) if self.shown.picture else self._film(find).still()
+            film = self.shown.preview or self._film
+            scene = self.shown.picture(find) if self.shown.picture else film(find).still()
             return replace(scene, caption=self._caption(find))
 
         most, room = _SNAPSHOT

@@ -15,8 +15,8 @@ const framed = location.protocol === "about:";
 const fileLink = name => element("a", framed ? {} : { href: name }, name.replace(/.*\/|\.json$/g, ""));
 
 const aspect = ({ bounds: [left, top, right, bottom] }) => (right - left) / (bottom - top);
-// Whether it has words too small to read unless it is drawn wide.
-const isWordy = ({ bounds, shapes }) => shapes.some(([kind, , , height]) => kind === "text" && 45 * height < bounds[2] - bounds[0]);
+// Whether it is a still with words too small to read unless it is drawn wide.
+const isWordy = ({ bounds, shapes, frames }) => !frames.length && shapes.some(([kind, , , height]) => kind === "text" && 45 * height < bounds[2] - bounds[0]);
 // The width at which a scene fills a share of the window's height.
 const fitting = (scene, share) => `${100 * share * aspect(scene)}vh`;
 
