@@ -51,6 +51,13 @@ SMALL = {
         "validation_games": 4,
         "held_out_games": 5,
     },
+    "pilots": {
+        "generations": 6,
+        "population": 20,
+        "training.steps": 300,
+        "validation_games": 4,
+        "held_out_games": 5,
+    },
     "maze-novelty": {"generations": 6, "population": 70},
     "mcc-gym": {
         "batches": 6,

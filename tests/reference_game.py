@@ -66,6 +66,22 @@ class PlainGame:
     def over(self):
         return not self.lives or not self.rocks or self.idle >= self.rules.timer
 
+    def foreseen_distance(self, rock):
+        way = (rock.velocity - self.ship.velocity) * self.rules.foresight
+        return abs(offset(rock.place + way, self.ship.place))
+
+    @property
+    def radar(self):
+        top, own = self.rules.max_speed, self.ship.velocity / self.facing
+        readings = [own.real / top, own.imag / top]
+        for rock in sorted(self.rocks, key=self.foreseen_distance)[: self.rules.radar]:
+            way = offset(rock.place, self.ship.place)
+            line = way / abs(way)
+            bearing, motion = line / self.facing, (rock.velocity - self.ship.velocity) / line / top
+            closeness = 0.1 / (0.1 + abs(way))
+            readings += [bearing.real, bearing.imag, closeness, motion.real, motion.imag]
+        return readings + [0] * (2 + 5 * self.rules.radar - len(readings))
+
     @property
     def inputs(self):
         rules, cells = self.rules, [0] * self.rules.cells

@@ -69,6 +69,8 @@ def in_asteroids(device):
     fast = asteroids.Level([(2, 0.8, 0.5, -0.09, 0.02), (1, 0.2, 0.1, 0.03, 0.1)])
     starts = [0, 1, 2, asteroids.Level([(1, 0.8, 0.5, 0, 0)]), fast]
     games = [asteroids.play(PILOTS, starts, behavior=b, device=device) for b in ("MTR", "MAD")]
+    radar = {"radar": 2, "foresight": 30}  # twelve inputs too
+    games.append(asteroids.play(PILOTS, starts, settings=radar, behavior="MTR", device=device))
     assert games[0].scores.all(axis=1).any()
     return [array for each in games for array in vars(each).values()]
 

@@ -190,7 +190,7 @@ def replay(
         int | None, typer.Option(metavar="N", help="Which game or episode; by default 0.")
     ] = None,
     dartboard: Annotated[
-        bool, typer.Option("--dartboard", help="Show what the pilot senses.")
+        bool, typer.Option("--senses", "--dartboard", help="Show what the pilot senses.")
     ] = False,
     experiment: Own = None,
 ) -> None:

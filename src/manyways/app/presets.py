@@ -32,6 +32,10 @@ PRESETS = {
         "Evolve Asteroids pilots on blended novelty and score.",
         "manyways.asteroids.blend:BLEND",
     ),
+    "pilots": Preset(
+        "Strong Asteroids pilots that fly in different ways, by radar and MAP-Elites.",
+        "manyways.asteroids.pilots:PILOTS",
+    ),
     "mcc-expanding": Preset(
         "Mazes that grow without bound, under a resource limit.",
         "manyways.maze.expanding:EXPANDING",

@@ -64,7 +64,7 @@ def replay(
             f"{file} names no domain that can be replayed; name yours with --experiment"
         )
     if (seed is not None or dartboard) and domain == "maze":
-        raise InputError(f"{file} is a maze agent; a seed and the dartboard belong to Asteroids")
+        raise InputError(f"{file} is a maze agent; a seed and drawn senses belong to Asteroids")
     if seed is not None and problem:
         raise InputError("give a level or a seed, not both")
     picture = (

@@ -6,6 +6,7 @@ from manyways.asteroids.games import Games, clears, play
 from manyways.asteroids.level import Level, load_level
 from manyways.asteroids.measures import action_distances
 from manyways.asteroids.rules import Rules
+from manyways.asteroids.tracks import track
 
 __all__ = [
     "Game",
@@ -17,4 +18,5 @@ __all__ = [
     "film",
     "load_level",
     "play",
+    "track",
 ]

@@ -26,7 +26,7 @@ from manyways.neat.networks import Networks
 from manyways.search.novelty import Novelty
 from manyways.search.search import SearchSettings
 
-_SEEDS = 2**31, 2**32, 2**63
+GAME_SEEDS = 2**31, 2**32, 2**63
 _BEHAVIOR_STREAM = 1
 _TOP_SCORERS, _GAMES_MET = 4, 10
 _BEHAVIOR_NAMES = {"GC": ["ground"], "MAD": ["distance"], "MTR": ["thrust", "turn"]}
@@ -37,10 +37,6 @@ _BOUNDS: dict[str, list[tuple[float, float]]] = {
     "MTR": [(0, 1), (-1, 1)],
     "NA": [(0, 16)],
 }
-ABOUT = (
-    "A pilot steers the blue ship, and shoots rocks, the rings, which split when hit and destroy"
-    " the ship on contact. It sees only which cells of a dartboard around the ship hold a rock."
-)
 _BEHAVIORS = {
     "AC": "its outputs in a fixed set of random input states",
     "GC": "the ground covered: how many cells of a 20 x 20 grid the ship enters",
@@ -48,7 +44,7 @@ _BEHAVIORS = {
     "MTR": "the ship's mean thrust and rotation",
     "NA": "its first actions in a short game",
 }
-_TERMS = {
+TERMS = {
     "ground": "How many cells of a 20 x 20 grid the ship enters.",
     "distance": "The ship's mean distance to the rocks, in field widths.",
     "thrust": "The engine's mean power, from 0 to 1.",
@@ -60,6 +56,21 @@ _TERMS = {
     "action distance": "The percentage of input states in which two top scorers act differently.",
     "action distance met": "Action distance over the states that they meet in play.",
 }
+
+
+def about_pilots(rules: Rules) -> str:
+    rocks = f"{rules.radar} rocks" if rules.radar > 1 else "rock"
+    nearest = (
+        f"that will be nearest in {rules.foresight} steps" if rules.foresight else "nearest it"
+    )
+    return (
+        "A pilot steers the blue ship, and shoots rocks, the rings, which split when hit and"
+        " destroy the ship on contact. "
+    ) + (
+        f"Its radar gives its own speed, and the place and motion of the {rocks} {nearest}."
+        if rules.radar
+        else "It sees only which cells of a dartboard around the ship hold a rock."
+    )
 
 
 class PilotSearchSettings(SearchSettings):
@@ -75,7 +86,23 @@ class PilotSearchSettings(SearchSettings):
     weight_start: float = 1.0
 
 
-class AsteroidsSettings(PilotSearchSettings, JurySettings):
+class GameSearchSettings(PilotSearchSettings, JurySettings):
+    games: int = setting(
+        10, "Games that a score is the mean of; new ones each generation.", 1, 10_000
+    )
+    validation_games: int = setting(30, "Games that choose the champion and the roster.", 1, 10_000)
+    held_out_games: int = setting(100, "Games that nothing is chosen on.", 1, 100_000)
+    game: Rules = setting(Rules(), "The game. Lengths are in field widths, times in steps.")
+
+    def check(self) -> None:
+        limit_pairs(self.population, self.games)
+
+    episodes = property(attrgetter("games"))
+    validation_episodes = property(attrgetter("validation_games"))
+    held_out_episodes = property(attrgetter("held_out_games"))
+
+
+class AsteroidsSettings(GameSearchSettings):
     generations: int = 1000
     novelty: float = 1 / 6
     archive: int = 1000
@@ -88,25 +115,15 @@ class AsteroidsSettings(PilotSearchSettings, JurySettings):
     finalists: int = 300
     behavior: Behavior = setting("MTR", "What novelty is measured on.")
     behavior_size: int = setting(100, "AC's input states, and NA's actions.", 1, 10_000)
-    games: int = setting(
-        10, "Games that a score is the mean of; new ones each generation.", 1, 10_000
-    )
-    validation_games: int = setting(30, "Games that choose the champion and the roster.", 1, 10_000)
-    held_out_games: int = setting(100, "Games that nothing is chosen on.", 1, 100_000)
-    game: Rules = setting(Rules(), "The game. Lengths are in field widths, times in steps.")
 
     def check(self) -> None:
         limit_pairs(self.population, max(self.games, self.behavior_size))
-
-    episodes = property(attrgetter("games"))
-    validation_episodes = property(attrgetter("validation_games"))
-    held_out_episodes = property(attrgetter("held_out_games"))
 
 
 def _setup(settings: AsteroidsSettings, threads: int, device: Any) -> Domain:
     rules, kind = settings.game, settings.behavior
     distance: Any = "hamming" if kind == "NA" else "euclidean"
-    fixed = int(generator(settings.seed, _BEHAVIOR_STREAM).integers(*_SEEDS[1:]))
+    fixed = int(generator(settings.seed, _BEHAVIOR_STREAM).integers(*GAME_SEEDS[1:]))
     apart = Novelty(distance).distances
 
     def fly(networks: Networks, seeds: Sequence[int]) -> Result:
@@ -119,7 +136,7 @@ def _setup(settings: AsteroidsSettings, threads: int, device: Any) -> Domain:
         return Result(games.scores, behaviors, metrics=metrics, steps=games.steps)
 
     def style(networks: Networks, seeds: Sequence[int]) -> dict[str, np.ndarray]:
-        return dict(zip(STYLE, styles(networks, seeds, threads, rules)[1].T, strict=True))
+        return dict(zip(STYLE, styles(networks, seeds, threads, rules)[1].T, strict=False))
 
     return Domain(
         Batched(fly),
@@ -129,18 +146,18 @@ def _setup(settings: AsteroidsSettings, threads: int, device: Any) -> Domain:
         distance=distance,
         bounds=_BOUNDS[kind],
         score_floor=0,
-        seeds=_SEEDS,
+        seeds=GAME_SEEDS,
         presentation=Presentation(
             title="Asteroids pilots",
-            about=f"{ABOUT} A pilot's behavior here is {kind}, {_BEHAVIORS[kind]}.",
-            terms=_TERMS | {kind: f"A behavior: {_BEHAVIORS[kind]}."},
+            about=f"{about_pilots(rules)} A pilot's behavior here is {kind}, {_BEHAVIORS[kind]}.",
+            terms=TERMS | {kind: f"A behavior: {_BEHAVIORS[kind]}."},
             agent="pilot",
             episode="game",
             metadata={"domain": "asteroids", "settings": rules.model_dump()},
             behaviors=_BEHAVIOR_NAMES.get(kind, ()),
             baseline=0,
             style=style,
-            conclude=_conclude,
+            conclude=None if rules.radar else _conclude,  # it counts a dartboard's states
         ),
     )
 
@@ -153,7 +170,9 @@ def _conclude(run: DomainSearch, folder: Path, outcome: Outcome) -> Outcome:
     ]
     for number, network in enumerate(best, 1):
         network.save(folder / f"controllers/top-{number}.json")
-    met = states_met(best, range(_SEEDS[0], _SEEDS[0] + _GAMES_MET), run.threads, run.settings.game)
+    met = states_met(
+        best, range(GAME_SEEDS[0], GAME_SEEDS[0] + _GAMES_MET), run.threads, run.settings.game
+    )
     overall, in_play = action_distances(best), action_distances(best, *met)
     result = outcome.result | {
         "action_distance": mean_between(overall),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +11,7 @@ from manyways.asteroids.game import Game
 from manyways.asteroids.level import Level
 from manyways.asteroids.recording import A_SHOT, Moments, Recorder
 from manyways.asteroids.rules import OUTPUTS, Rules
+from manyways.asteroids.sights import sights
 from manyways.base.arrays import checked_int
 from manyways.drawing.reel import Drift, Reel, Track, wrapped
 from manyways.drawing.scene import Scene
@@ -18,13 +20,13 @@ from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all
 from manyways.worlds.groups import Given, settings_of
 
-_SIDE = 1000
+SIDE = 1000
 WHOLE = _MOST_STEPS = 2**31  # as `frames`, it films a game to its end
-_SPACE = "#0b1120"
+SPACE = "#0b1120"
 _ROCK = "#cbd5e1"
-_SHIP = "#38bdf8"
+SHIP = "#38bdf8"
 _SAFE = "#64748b"
-_SHOT = "#fbbf24"
+SHOT = "#fbbf24"
 _BOARD = "#22c55e"
 _HULL = np.array([3.2, -2 + 1.9j, -1, -2 - 1.9j]) * 0.0068  # drawn larger than it is, to be seen
 _SHOT_RADIUS = 0.006
@@ -41,23 +43,32 @@ def film(
 ) -> Scene:
     """The first frames of a network's game, one every `stride` steps.
 
-    Without `rules`, a network plays by those in its file.
+    Without `rules`, a network plays by those in its file. `dartboard` draws what it senses, by
+    dartboard or radar.
     """
-    (played,), _ = settings_of(checked_networks([network]), rules, "asteroids", Rules)
-    pack_all([network], played.cells, len(OUTPUTS))  # refuses another shape
+    game = recorder_for(network, start, rules)
     checked_int(stride, "stride", 1, _MOST_STEPS)
     checked_int(frames, "frames", 1, _MOST_STEPS)
-    game = Recorder(start, played)
-    moments = game.record(network, stride, frames)
+    played, moments = game.rules, game.record(network, stride, frames)
     ending = "cleared" if game.cleared else "game over" if game.over else "the game goes on"
-    shown: Sequence[Frame] = _reel(moments, played, stride, game.steps, f", {ending}")
-    if dartboard:
-        boards = zip(shown, moments.ships.tolist(), moments.states[:, 3].tolist(), strict=True)
+    reel = _reel(moments, played, stride, game.steps, f", {ending}")
+    shown: Sequence[Frame] = reel
+    if dartboard and played.radar:
+        shown = replace(reel, tracks=[*sights(moments, played, SIDE), *reel.tracks])
+    elif dartboard:
+        boards = zip(reel, moments.ships.tolist(), moments.inputs, strict=True)
         shown = [
-            Frame([*_dartboard(played, bits, *ship), *frame.shapes], frame.caption)
-            for frame, ship, bits in boards
+            Frame([*_dartboard(played, inputs, *ship), *frame.shapes], frame.caption)
+            for frame, ship, inputs in boards
         ]
-    return Scene((0, 0, _SIDE, _SIDE), [], frames=shown, background=_SPACE)
+    return Scene((0, 0, SIDE, SIDE), [], frames=shown, background=SPACE)
+
+
+def recorder_for(network: Network, start: int | Level, rules: Given[Rules]) -> Recorder:
+    """A new game by these rules, or else the network's own."""
+    (played,), _ = settings_of(checked_networks([network]), rules, "asteroids", Rules)
+    pack_all([network], len(played.inputs), len(OUTPUTS))  # refuses another shape
+    return Recorder(start, played)
 
 
 def still(game: Game) -> Scene:
@@ -65,34 +76,32 @@ def still(game: Game) -> Scene:
     rocks, hull = game.rocks, _hulls(np.array([(x, y, heading)]))[0]
     circles = np.column_stack([rocks[:, 1:3], np.take(game.rules.radii, rocks[:, 0].astype(int))])
     shapes = [
-        Shape("rings", _SIDE * wrapped(circles, 1), _ROCK, 5),
-        Shape(
-            "discs", [(_SIDE * x, _SIDE * y, _SIDE * _SHOT_RADIUS) for x, y in game.shots], _SHOT
-        ),
-        Shape("area", hull, _SAFE if game.safe else _SHIP),
+        Shape("rings", SIDE * wrapped(circles, 1), _ROCK, 5),
+        Shape("discs", [(SIDE * x, SIDE * y, SIDE * _SHOT_RADIUS) for x, y in game.shots], SHOT),
+        Shape("area", hull, _SAFE if game.safe else SHIP),
     ]
-    return Scene((0, 0, _SIDE, _SIDE), shapes, background=_SPACE)
+    return Scene((0, 0, SIDE, SIDE), shapes, background=SPACE)
 
 
 def draw_level(level: Level, rules: Rules, caption: str = "") -> Scene:
     """A level at its start, with a line for each rock's first 40 steps."""
     scene, places = still(Game(level, rules)), level.rocks[:, 1:3]
-    ways = Shape("lines", _SIDE * np.hstack([places, places + 40 * level.rocks[:, 3:]]), _SHOT, 4)
-    return Scene(scene.bounds, [ways, *scene.shapes], caption, background=_SPACE)
+    ways = Shape("lines", SIDE * np.hstack([places, places + 40 * level.rocks[:, 3:]]), SHOT, 4)
+    return Scene(scene.bounds, [ways, *scene.shapes], caption, background=SPACE)
 
 
 def _reel(moments: Moments, rules: Rules, stride: int, end: int, ending: str) -> Reel:
-    ships, states, legs = moments
-    sizes, rows = legs[:, 2].astype(int), legs * (*[_SIDE] * 5, 1, 1)
-    rows[:, 2] = _SIDE * np.take([*rules.radii, _SHOT_RADIUS], sizes)
+    ships, states, *_, legs = moments
+    sizes, rows = legs[:, 2].astype(int), legs * (*[SIDE] * 5, 1, 1)
+    rows[:, 2] = SIDE * np.take([*rules.radii, _SHOT_RADIUS], sizes)
     drifts = [
-        Drift(Shape("rings", rows[sizes != A_SHOT], _ROCK, 5), _SIDE),
-        Drift(Shape("discs", rows[sizes == A_SHOT], _SHOT), _SIDE),
+        Drift(Shape("rings", rows[sizes != A_SHOT], _ROCK, 5), SIDE),
+        Drift(Shape("discs", rows[sizes == A_SHOT], SHOT), SIDE),
     ]
     hulls, safe = _hulls(ships), states[:, 2] > 0
     tracks = [
         Track(Shape("area", hulls[shown].reshape(-1, 2), color), len(_HULL) * shown)
-        for shown, color in ((~safe, _SHIP), (safe, _SAFE))
+        for shown, color in ((~safe, SHIP), (safe, _SAFE))
     ]
     captions = [_caption(*state) for state in states[:, :2].tolist()]
     captions[-1] += ending
@@ -111,16 +120,16 @@ def _hulls(ships: np.ndarray) -> np.ndarray:
 
 
 def _points(places: np.ndarray) -> np.ndarray:
-    return _SIDE * np.stack([places.real, places.imag], axis=-1)
+    return SIDE * np.stack([places.real, places.imag], axis=-1)
 
 
-def _dartboard(rules: Rules, bits: int, x: float, y: float, heading: float) -> list[Shape]:
+def _dartboard(rules: Rules, inputs: np.ndarray, x: float, y: float, heading: float) -> list[Shape]:
     facing = np.exp(1j * math.radians(heading))
     radii = np.linspace(0, rules.board_diameter / 2, rules.rings + 1)
     angle = math.tau / rules.sectors
     centers = wrapped(np.array([(x, y, radii[-1])]), 1) @ (1, 1j, 0)
     shapes = []
-    for cell in (cell for cell in range(rules.cells) if bits >> cell & 1):
+    for cell in np.flatnonzero(inputs).tolist():
         sector, ring = divmod(cell, rules.rings)
         arc = facing * np.exp(1j * angle * (sector + np.linspace(-0.5, 0.5, 13)))
         outline = np.concatenate([arc * radii[ring], arc[::-1] * radii[ring + 1]])
@@ -135,5 +144,5 @@ def _dartboard(rules: Rules, bits: int, x: float, y: float, heading: float) -> l
             _BOARD + "70",
             2,
         ),
-        Shape("rings", _SIDE * np.array(circles), _BOARD + "70", 2),
+        Shape("rings", SIDE * np.array(circles), _BOARD + "70", 2),
     ]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from manyways.asteroids.fly import controls
+from manyways.asteroids.fly import controls, sense
 from manyways.asteroids.level import Level, checked_starts, openings_of
 from manyways.asteroids.rules import FIELD, OUTPUTS, Physics, Rules, physics_of
-from manyways.asteroids.step import advance, dartboard, is_over, rock_rows
+from manyways.asteroids.step import advance, is_over, rock_rows
 from manyways.asteroids.world import (
     AGE,
     HEADING,
@@ -31,7 +31,7 @@ from manyways.asteroids.world import (
 )
 from manyways.base.errors import InputError
 from manyways.lanes.jit import lean_kernel
-from manyways.lanes.rows import bitmask, item, rows
+from manyways.lanes.rows import bitmask, rows
 from manyways.worlds.groups import Given, as_settings
 from manyways.worlds.stepper import BEGIN, Stepper, checked_action
 
@@ -47,16 +47,15 @@ class Game(Stepper):
     _world: World
     _physics: Physics
     _openings: Openings
+    _inputs: np.ndarray
     _outputs: np.ndarray
-    _bits: np.ndarray
-    _board: int
 
     def __init__(self, start: int | Level = 0, rules: Given[Rules] = None) -> None:
         rules = as_settings(rules, Rules)
         openings = openings_of(checked_starts([start]), rules)
         self._fix(rules=rules, _physics=physics_of(rules), _openings=openings)
         self._fix(_world=World.of(openings.most_rocks, rules.shots))
-        self._fix(_outputs=rows(2 * len(OUTPUTS)), _bits=np.arange(rules.cells))
+        self._fix(_inputs=rows(len(rules.inputs)), _outputs=rows(2 * len(OUTPUTS)))
         self._advance(BEGIN)
 
     def step(self, outputs: Sequence[float] | np.ndarray) -> None:
@@ -66,13 +65,13 @@ class Game(Stepper):
         self._advance(checked_action(outputs, len(OUTPUTS)))
 
     def _advance(self, action: np.ndarray) -> None:
-        board, over = play_step(self._world, self._physics, self._openings, self._outputs, action)
-        self._fix(_board=board, over=over)
+        game = self._world, self._physics, self._openings, self._inputs, self._outputs
+        self._fix(over=play_step(*game, action))
 
     @property
     def inputs(self) -> np.ndarray:
-        """(cells,): the dartboard, with 1 for each cell that holds a rock's center."""
-        return self._board >> self._bits & 1
+        """The radar's readings, or else the dartboard: 1 for each cell with a rock's center."""
+        return self._inputs[:, 0].astype(np.float32 if self.rules.radar else np.int64)
 
     @property
     def score(self) -> int:
@@ -135,9 +134,14 @@ class Game(Stepper):
 
 @lean_kernel
 def play_step(
-    world: World, physics: Physics, openings: Openings, outputs: np.ndarray, action: np.ndarray
-) -> tuple[int, bool]:
-    """Begin or advance the game in lane 0. Returns its dartboard, and whether it is over."""
+    world: World,
+    physics: Physics,
+    openings: Openings,
+    inputs: np.ndarray,
+    outputs: np.ndarray,
+    action: np.ndarray,
+) -> bool:
+    """Begin or advance the game in lane 0, and write its inputs. Returns whether it is over."""
     if not len(action):
         begin(world, physics, np.int64(0), openings, np.int64(0))
     else:
@@ -145,7 +149,5 @@ def play_step(
             outputs[2 * index, 0] = action[index]
         turn, thrust, fire, _ = controls(outputs, np.int64(0))
         advance(world, physics, rock_rows(world), turn, thrust, fire)
-    return (
-        item(dartboard(world, physics, rock_rows(world)), 0),
-        bitmask(is_over(world, physics)) & 1 != 0,
-    )
+    sense(world, physics, rock_rows(world), inputs)
+    return bitmask(is_over(world, physics)) & 1 != 0

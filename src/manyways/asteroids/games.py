@@ -7,8 +7,19 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.asteroids.fly import DISTANCE, GAMES, GROUND, STYLE, THRUST, TURN, Results, Watch
+from manyways.asteroids.fly import (
+    DISTANCE,
+    GAMES,
+    GROUND,
+    SPEED,
+    STYLE,
+    THRUST,
+    TURN,
+    Results,
+    Watch,
+)
 from manyways.asteroids.level import MAX_SEED, Level, checked_starts, openings_of
+from manyways.asteroids.radar import random_readings
 from manyways.asteroids.rules import OUTPUTS, Rules, physics_of
 from manyways.base.arrays import (
     MAX_PAIRS,
@@ -82,7 +93,7 @@ def play(
     results = run_games(networks, seeds, None, threads, settings, watch, 0, device, styled)
     games = Games(*(column.reshape(len(networks), len(seeds)) for column in results[:3]))
     if behavior == "AC":
-        games.behaviors = _probed(networks, seed, size)
+        games.behaviors = _probed(networks, settings, seed, size)
     elif behavior == "NA":
         games.behaviors = trace(networks, [seed], size, threads, settings).actions
     elif behavior:
@@ -90,24 +101,34 @@ def play(
     return games
 
 
-def _probed(networks: Sequence[Network], seed: int, size: int) -> np.ndarray:
+def _probed(
+    networks: Sequence[Network], settings: Given[Rules], seed: int, size: int
+) -> np.ndarray:
     """(networks, 4 * size): each one's outputs for random input states."""
     outputs = np.empty((len(networks), size, len(OUTPUTS)), np.float32)
-    for alike, members in by_layout(networks):
-        states = generator(seed, _PROBE_STREAM).integers(2, size=(size, alike.layout.inputs))
-        outputs[members] = alike.probe(states)
+    rules, played = settings_of(networks, settings, "asteroids", Rules)
+    for group, own in enumerate(rules):
+        rng = generator(seed, _PROBE_STREAM)
+        states = (
+            random_readings(rng, size, own.radar)
+            if own.radar
+            else rng.integers(2, size=(size, own.cells))
+        )
+        chosen = np.flatnonzero(played == group)
+        pilots = networks if len(rules) == 1 else [networks[at] for at in chosen.tolist()]
+        for alike, members in by_layout(pilots):
+            outputs[chosen[members]] = alike.probe(states)
     return outputs.reshape(len(networks), size * len(OUTPUTS))
 
 
 def styles(
     networks: Sequence[Network], seeds: Sequence[int], threads: int | None, rules: Rules
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each network's score in each game, and its mean of each measure in STYLE."""
+    """Each network's score in each game, and its mean of each measure in STYLE but speed."""
     watch = Watch(True, True, _UNLIMITED)
     results = run_games(networks, seeds, None, threads, rules, watch, styled=True)
-    return results.scores.reshape(len(networks), -1), results.style.reshape(
-        len(networks), -1, len(STYLE)
-    ).mean(axis=1)
+    style = results.style.reshape(len(networks), -1, len(STYLE)).mean(axis=1)
+    return results.scores.reshape(len(networks), -1), style[:, :SPEED]
 
 
 def trace(
@@ -169,15 +190,15 @@ def run_games(
         group: int,
     ) -> None:
         own = rules[group]
-        packed, constants = pack_all(networks, own.cells, len(OUTPUTS)), (physics_of(own), watch)
-        batch = Batch(packed, openings_of(games, own), constants, jobs, results)
+        packed = pack_all(networks, len(own.inputs), len(OUTPUTS))
+        batch = Batch(packed, openings_of(games, own), (physics_of(own), watch), jobs, results)
         simulate(GAMES, batch, threads, device)
 
     if len(rules) == 1:
         run(networks, games, jobs, results, 0)
     else:
         for network, group in zip(networks, played.tolist(), strict=True):
-            pack_all([network], rules[group].cells, len(OUTPUTS))  # also those with no job
+            pack_all([network], len(rules[group].inputs), len(OUTPUTS))  # also those with no job
         pairs = jobs.pairs()
         run_in_groups(run, networks, games, pairs, results, played[pairs[:, 0]])
     return results

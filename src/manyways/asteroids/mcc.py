@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from manyways.asteroids.blend import ABOUT, PilotSearchSettings
+from manyways.asteroids.blend import PilotSearchSettings, about_pilots
 from manyways.asteroids.drawing import WHOLE, draw_level, film
 from manyways.asteroids.evolution import LevelMutation, random_level
 from manyways.asteroids.games import UNWATCHED, play, run_games
@@ -74,8 +74,8 @@ def _setup(settings: MccAsteroidsSettings, threads: int, device: Any) -> Domain:
         task_distance=lambda one, other: abs(one.hits - other.hits),
         presentation=Presentation(
             title="Asteroids levels and pilots",
-            about=f"{ABOUT} A level is a set of rocks, to be cleared with one life. In its picture,"
-            " a yellow line shows where a rock is heading.",
+            about=f"{about_pilots(rules)} A level is a set of rocks, to be cleared with one life."
+            " In its picture, a yellow line shows where a rock is heading.",
             terms={"hits": "The shots that clear a level.", "rocks": "A level's first rocks."},
             agent="pilot",
             task="level",

@@ -11,7 +11,7 @@ from manyways.base.arrays import finite_array, generator
 from manyways.base.errors import InputError
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks
-from manyways.worlds.groups import by_layout
+from manyways.worlds.groups import by_layout, settings_of
 
 _MOST_STATES = 2**20
 _CHUNK = 2**14
@@ -27,6 +27,11 @@ def action_distances(
     all states, or for a dartboard of over 20 cells, a fixed sample of 2**20.
     """
     pilots = checked_networks(networks)
+    if any(rules.radar for rules in settings_of(pilots, None, "asteroids", Rules)[0]):
+        raise InputError(
+            "action distances count the states of a dartboard, and a radar has none; compare such"
+            ' pilots by play(..., behavior="AC")'
+        )
     groups = by_layout(pilots)
     shapes = sorted({alike.layout[:2] for alike, _ in groups})
     if len(shapes) != 1 or shapes[0][0] > MAX_CELLS or shapes[0][1] != len(OUTPUTS):

@@ -11,6 +11,7 @@ from manyways.asteroids.world import (
     HEADING,
     LIFE,
     LIVES,
+    RELOAD,
     ROCK,
     ROCKS,
     SAFE,
@@ -29,6 +30,7 @@ from manyways.neat.network import Network
 from manyways.neat.program import activate, node_slot
 
 A_SHOT = 3  # in place of a rock's size
+_THRUST = OUTPUTS.index("thrust")
 _AT_ONCE = 2048  # frames, and about as many legs, in one call of the kernel
 
 
@@ -36,7 +38,9 @@ class Moments(NamedTuple):
     """Positions are in field widths, from 0 to 1. A leg is a rock or shot on a straight course."""
 
     ships: np.ndarray  # a row a frame: x, y, heading
-    states: np.ndarray  # a row a frame: score, lives, whether safe, the dartboard's bits
+    states: np.ndarray  # a row a frame: score, lives, whether safe
+    inputs: np.ndarray  # a row a frame
+    deeds: np.ndarray  # a row a frame, of the step before it: thrust, whether a shot was fired
     legs: np.ndarray  # rows of x, y, size, vx, vy, and the first and last step that it is seen
 
 
@@ -49,46 +53,45 @@ class Recorder(Game):
         while done < frames and not (done and self.over):
             room = min(frames - done, _AT_ONCE)
             legs = np.empty((_AT_ONCE + slots, 7))
-            part = Moments(np.empty((room, 3)), np.empty((room, 4), np.int64), legs)
-            count, used, board, over = _record(
-                (world, self._physics, self._openings, self._outputs, action),
+            ships, inputs, deeds = (np.empty((room, size)) for size in (3, len(self._inputs), 2))
+            part = Moments(ships, np.empty((room, 3), np.int64), inputs, deeds, legs)
+            count, used, over = _record(
+                (world, self._physics, self._openings, self._inputs, self._outputs, action),
                 (pilot.program, values),
-                self._board,
                 stride,
                 done,
                 part,
                 np.full(slots, -1),
             )
-            self._fix(_board=board, over=over)
-            parts.append((part.ships[:count], part.states[:count], legs[:used]))
+            self._fix(over=over)
+            parts.append((*(table[:count] for table in part[:-1]), legs[:used]))
             done += count
         return Moments(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @lean_kernel
 def _record(
-    game: tuple[World, Physics, Openings, np.ndarray, np.ndarray],
+    game: tuple[World, Physics, Openings, np.ndarray, np.ndarray, np.ndarray],
     pilot: tuple[np.ndarray, np.ndarray],
-    board: int,
     stride: int,
     first: int,
     part: Moments,
     latest: np.ndarray,
-) -> tuple[int, int, int, bool]:
-    """Returns how many frames and legs it noted, the dartboard, and whether the game is over.
+) -> tuple[int, int, bool]:
+    """Returns how many frames and legs it noted, and whether the game is over.
 
     `latest` has the leg that each slot for a shot or a rock was on in the last frame.
     """
-    (world, physics, openings, outputs, action), (program, values) = game, pilot
+    (world, physics, openings, inputs, outputs, action), (program, values) = game, pilot
     frames, legs, over, shots = 0, 0, False, len(world.shots) // SHOT
     while frames < len(part.ships) and legs + len(latest) <= len(part.legs) and not over:
         for _ in range(stride if first + frames else 0):
-            for cell in range(program[1]):
-                values[cell] = board >> cell & 1
+            for index in range(len(inputs)):
+                values[index] = inputs[index, 0]
             activate(program, program, values)
             for index in range(len(action)):
                 action[index] = values[node_slot(program[1], index)]
-            board, over = play_step(world, physics, openings, outputs, action)
+            over = play_step(world, physics, openings, inputs, outputs, action)
             if over:
                 break
         part.ships[frames, 0] = world.counts[X, 0] / FIELD + 0.5
@@ -96,7 +99,11 @@ def _record(
         part.ships[frames, 2] = world.motion[HEADING, 0]
         state = part.states[frames]
         state[0], state[1] = np.uint32(world.counts[SCORE, 0]), world.counts[LIVES, 0]
-        state[2], state[3] = world.counts[SAFE, 0] > 0, board
+        state[2] = world.counts[SAFE, 0] > 0
+        for index in range(len(inputs)):
+            part.inputs[frames, index] = inputs[index, 0]
+        part.deeds[frames, 0] = min(max(action[_THRUST], 0.0), 1.0)
+        part.deeds[frames, 1] = world.counts[RELOAD, 0] == physics.reload
         for slot in range(shots + world.counts[ROCKS, 0]):
             if slot >= shots:
                 thing = world.rocks[(slot - shots) * ROCK :, 0]
@@ -113,7 +120,7 @@ def _record(
                 leg[3], leg[4], leg[5] = thing[VX] / FIELD, thing[VY] / FIELD, step
             part.legs[latest[slot], 6] = step
         frames += 1
-    return frames, legs, board, over
+    return frames, legs, over
 
 
 @inlined

@@ -11,6 +11,8 @@ FIELD = 2**32  # positions are int32, so the field wraps as they overflow
 COARSE = 2**16  # distances are measured on their top halves
 MAX_CELLS = 32
 OUTPUTS = ("left", "right", "thrust", "fire")
+SHIP_SENSES = ("forward", "sideways")  # the radar's inputs: these, then the next for each rock
+ROCK_SENSES = ("ahead", "right", "closeness", "radial", "tangential")
 SIZES = ("small", "medium", "large")
 
 
@@ -25,6 +27,10 @@ class Rules(Settings):
     )
     rings: int = setting(3, "Rings of the dartboard, of equal width.", 1, MAX_CELLS // 2)
     board_diameter: float = setting(0.8, "The dartboard's diameter, in field widths.", 0.01, 1)
+    radar: int = setting(0, "Nearest rocks that a radar shows, in place of the dartboard.", 0, 8)
+    foresight: int = setting(
+        0, "The radar shows the rocks that will be nearest in so many steps.", 0, 1000
+    )
     ship_radius: float = setting(0.0068, "The ship's radius.", 0, 0.1)
     turn_rate: float = setting(4.22, "Degrees of a full turn in a step.", 0, 180)
     thrust: float = setting(6.1e-5, "Speed gained from a step of full thrust.", 0, 0.1)
@@ -68,6 +74,10 @@ class Rules(Settings):
     @property
     def inputs(self) -> list[str]:
         """The names of a pilot's inputs."""
+        if self.radar:
+            return [f"ship {sense}" for sense in SHIP_SENSES] + [
+                f"rock {rock + 1} {sense}" for rock in range(self.radar) for sense in ROCK_SENSES
+            ]
         return [
             f"sector {sector} ring {ring}"
             for sector in range(self.sectors)
@@ -109,6 +119,8 @@ class Physics(NamedTuple):
     slow_rock: float
     turn_rate: float
     sectors: int
+    radar: int
+    foresight: int
     shots: int
     shot_life: int
     reload: int

@@ -29,6 +29,19 @@ _MEANINGS = {
         " board_diameter field widths, else 0. Sector 0 is centered ahead, and sectors count to the"
         " right. Rings are equally wide, and count outward."
     ),
+    ("asteroids", "ship"): (
+        "ship forward, sideways: the ship's velocity along its heading and to the right of it,"
+        " divided by max_speed. With y downward, to the right of the direction (x, y) is (-y, x)."
+    ),
+    ("asteroids", "rock"): (
+        "rock N ...: the Nth nearest rock, by its center and across the field's edges, if it and"
+        " the ship kept their velocities for foresight steps; all 0 if there is none. The readings"
+        " are of the present."
+        " ahead, right: the cosine and sine of its bearing, to the right of the"
+        " heading. closeness: 0.1 / (0.1 + its distance in field widths). radial, tangential: its"
+        " velocity less the ship's, along the line from the ship to it and to the right of that"
+        " line, divided by max_speed."
+    ),
     (
         "asteroids",
         "left",

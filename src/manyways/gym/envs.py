@@ -106,7 +106,7 @@ class AsteroidsEnv(_Drawn):
     ) -> None:
         super().__init__(render_mode, len(PILOT_OUTPUTS))
         self.rules = Rules(**rules)
-        self.observation_space = MultiBinary(self.rules.cells)
+        self.observation_space = _pilot_senses(self.rules)
         self.level = level if level is None or isinstance(level, Level) else load_level(level)
 
     def reset(
@@ -117,16 +117,16 @@ class AsteroidsEnv(_Drawn):
         if start is None:
             start = int(self.np_random.integers(MAX_SEED)) if seed is None else seed
         game = Game(start, self.rules)
-        if game.inputs.shape != self.observation_space.shape:
-            raise InputError("these rules have another size of dartboard; make a new environment")
+        if _pilot_senses(game.rules) != self.observation_space:
+            raise InputError("these rules have another dartboard or radar; make a new environment")
         self.game = game
-        return self.game.inputs.astype(np.int8), {"lives": self.game.lives}
+        return game.inputs.astype(self.observation_space.dtype), {"lives": self.game.lives}
 
     def step(self, action: Any) -> Step:
         game, before = self.game, self.game.score
         game.step(action)
         return (
-            game.inputs.astype(np.int8),
+            game.inputs.astype(self.observation_space.dtype),
             float(game.score - before),
             game.over,
             False,
@@ -135,6 +135,15 @@ class AsteroidsEnv(_Drawn):
 
     def _scene(self) -> Scene:
         return still(self.game)
+
+
+def _pilot_senses(rules: Rules) -> gymnasium.Space:
+    return _unbounded(len(rules.inputs)) if rules.radar else MultiBinary(rules.cells)
+
+
+def _unbounded(size: int) -> Box:
+    largest = np.finfo(np.float32).max
+    return Box(-largest, largest, (size,))
 
 
 class WorldEnv(_Drawn):
@@ -147,8 +156,7 @@ class WorldEnv(_Drawn):
             raise InputError(f"world must be a manyways.World, not {world!r:.60}")
         self.world, self.task = world.compiled(settings or None), task
         super().__init__(render_mode, world.output_count)
-        largest, inputs = np.finfo(np.float32).max, self.world.start(0, task).inputs
-        self.observation_space = Box(-largest, largest, inputs.shape)
+        self.observation_space = _unbounded(len(self.world.start(0, task).inputs))
 
     def reset(
         self, *, seed: int | None = None, options: Any = None
