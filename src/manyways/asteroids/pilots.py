@@ -41,7 +41,7 @@ class Training(Settings):
 
 
 class PilotsSettings(GameSearchSettings):
-    generations: int = 2000
+    generations: int = 4000
     population: int = 256
     cells: int = 64
     crossover: float = 1.0
