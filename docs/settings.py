@@ -68,7 +68,7 @@ def page():
         known |= {*rows(settings, prefix), *rows(settings, "bootstrap.")}
     for name, preset in PRESETS.items():
         own = [row for row in rows(preset_plan(name).settings) if row not in known]
-        if name in ("mcc-control", "mcc-expanding"):
+        if name in ("mcc-control", "mcc-expanding", "mcc-winding"):
             own = [row for row in own if row not in set(rows(preset_plan("mcc").settings))]
             text += table(name, f"{preset.about} Where it differs from `mcc`:", own)
         else:

@@ -34,6 +34,7 @@ SMALL = {
     "mcc": _MAZES | {"batches": 30, "seed_walls": 3},
     "mcc-control": _MAZES | {"batches": 30, "seed_walls": 3},
     "mcc-expanding": _MAZES | {"batches": 30, "side": 6, "seed_waypoints": 1},
+    "mcc-winding": _MAZES | {"batches": 30, "width": 5, "height": 4, "rungs": 3},
     "mcc-asteroids": (
         _SEEDS
         | {

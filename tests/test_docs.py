@@ -22,7 +22,14 @@ REFERENCE = runpy.run_path(str(ROOT / "docs/reference.py"))
 ELSEWHERE = re.compile(
     r"make |pip install |source |dask |.*--scheduler|.*--device cuda|from dask_jobqueue"
 )
-BRIEF = {"mcc": 10, "mcc-control": 10, "mcc-expanding": 10, "mcc-asteroids": 10, "asteroids": 2}
+BRIEF = {
+    "mcc": 10,
+    "mcc-control": 10,
+    "mcc-expanding": 10,
+    "mcc-winding": 10,
+    "mcc-asteroids": 10,
+    "asteroids": 2,
+}
 
 
 def shortened(text):

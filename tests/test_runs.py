@@ -91,7 +91,7 @@ def test_variants_of_equal_seed_share_their_bootstrap(small_run):
 def test_every_problem_names_its_solver_in_a_new_process(small_run, tmp_path):
     folders = [
         shutil.copytree(small_run(preset), tmp_path / preset)
-        for preset in ("mcc", "mcc-control", "mcc-expanding", "mcc-asteroids")
+        for preset in ("mcc", "mcc-control", "mcc-expanding", "mcc-winding", "mcc-asteroids")
     ]
     for folder in folders:
         assert len({row[0] for row in mw.roster(folder, 3, progress=False).rows}) == 3

@@ -40,6 +40,10 @@ PRESETS = {
         "Mazes that grow without bound, under a resource limit.",
         "manyways.maze.expanding:EXPANDING",
     ),
+    "mcc-winding": Preset(
+        "Mazes whose routes get longer, with solvers that are robust.",
+        "manyways.maze.winding:WINDING",
+    ),
     "mcc-asteroids": Preset(
         "Coevolve Asteroids levels and pilots that clear them.",
         "manyways.asteroids.mcc:LEVELS",

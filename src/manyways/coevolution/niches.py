@@ -1,4 +1,4 @@
-"""Ways to keep a coevolving population diverse: three implementations of one small protocol."""
+"""Ways to keep a coevolving population diverse: implementations of one small protocol."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -37,12 +37,23 @@ class Queue:
     def assign(self, genome: Any, seeds: Sequence[Any]) -> int:
         return 0
 
+    def _limit_to(self, uses: int | None) -> None:
+        if uses is not None:
+            self.uses = checked_int(uses, "uses", 1, 10**9)
 
-@dataclass
+
+@dataclass(init=False)
 class Species(Queue):
-    """Each seed is the fixed centroid of a species, and a genome joins the nearest."""
+    """Each seed is the fixed centroid of a species, and a genome joins the nearest.
+
+    With `uses`, its members also have a resource limit.
+    """
 
     distance: Callable[[Any, Any], float]
+
+    def __init__(self, distance: Callable[[Any, Any], float], uses: int | None = None) -> None:
+        self.distance = distance
+        self._limit_to(uses)
 
     def count(self, seeds: Sequence[Any]) -> int:
         return len(seeds)
@@ -65,3 +76,23 @@ class ResourceLimit(Queue):
 
     def __init__(self, uses: int = 5) -> None:
         self.uses = checked_int(uses, "uses", 1, 10**9)
+
+
+class Ladder(Queue):
+    """A queue for each of the `rungs` highest ranks so far; members of lower ranks leave.
+
+    `rank(genome)` is a whole number from 0, such as a size. So a population only climbs.
+    With `uses`, its members also have a resource limit.
+    """
+
+    def __init__(
+        self, rank: Callable[[Any], int], rungs: int = 10, uses: int | None = None
+    ) -> None:
+        self.rank, self.rungs = rank, checked_int(rungs, "rungs", 1, 10**9)
+        self._limit_to(uses)
+
+    def count(self, seeds: Sequence[Any]) -> int:
+        return self.rungs
+
+    def assign(self, genome: Any, seeds: Sequence[Any]) -> int:
+        return self.rank(genome)

@@ -24,7 +24,7 @@ from manyways.coevolution.genomes import (
     stored_all,
     take,
 )
-from manyways.coevolution.niches import Niches, Queue, ResourceLimit, Species
+from manyways.coevolution.niches import Ladder, Niches, Queue, ResourceLimit, Species
 from manyways.coevolution.queues import (
     BORN,
     COLUMNS,
@@ -176,9 +176,15 @@ class Population:
         """
         old, viable = self._now, (partners != NOBODY).nonzero()[0]
         children = take(everyone, viable + len(old.table))
-        newcomers = parents, partners, judges.table, self._niches_of(children), first_id, born
+        niches, lowest = self._niches_of(children), 0
+        if isinstance(self.niches, Ladder):
+            lowest = np.union1d(old.table[:, NICHE], niches)[-self._niche_count :][0]
+            high = niches >= lowest
+            partners[viable[~high]] = NOBODY
+            viable, niches, children = viable[high], niches[high], take(children, high.nonzero()[0])
+        newcomers = parents, partners, judges.table, niches, first_id, born
         room = self.capacity // self._niche_count
-        rows, table, kept, queue, left = admitted(old.table, old.queue, *newcomers, room)
+        rows, table, kept, queue, left = admitted(old.table, old.queue, *newcomers, room, lowest)
         found = np.empty(len(parents), object)
         found[viable] = objects(copies(judges.genomes, partners[viable]))
         self._now = Members(
@@ -211,12 +217,13 @@ class Population:
         table, queue = (np.ascontiguousarray(state[name], np.int64) for name in ("table", "queue"))
         require(table.shape == (len(genomes), COLUMNS), "table of members")
         require(sorted(queue) == list(range(len(partners))) == list(range(len(table))), "queue")
-        require(((table[:, NICHE] >= 0) & (table[:, NICHE] < self._niche_count)).all(), "niche")
+        require(((table[:, NICHE] >= 0) & (table[:, NICHE] < self._niche_limit)).all(), "niche")
         require((np.diff(table[queue, NICHE]) >= 0).all(), "queue")
         self._now = Members(table, genomes, objects(partners), queue)
 
     def _take_seeds(self) -> None:
         self._niche_count = self.niches.count(self.seeds)
+        self._niche_limit = 2**31 if isinstance(self.niches, Ladder) else self._niche_count
         self._centroids = self._collect(self.seeds)
 
     def _set(self, column: int | list[int], values: Any) -> None:
@@ -238,8 +245,8 @@ class Population:
 
     def _niche(self, genome: Any) -> int:
         niche = self.niches.assign(genome, self.seeds)
-        if not isinstance(niche, int | np.integer) or not 0 <= niche < self._niche_count:
+        if not isinstance(niche, int | np.integer) or not 0 <= niche < self._niche_limit:
             raise InputError(
-                f"assign() must return a niche from 0 to {self._niche_count - 1}, not {niche!r}"
+                f"assign() must return a niche from 0 to {self._niche_limit - 1}, not {niche!r}"
             )
         return niche

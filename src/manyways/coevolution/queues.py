@@ -14,7 +14,7 @@ def turned(
     table: np.ndarray, queue: np.ndarray, niches: int, batch: int, number: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The parents of a batch, from the front of each niche, and the queue with them at its end."""
-    parents, new = np.empty(batch, np.int64), np.empty_like(queue)
+    parents, new = np.empty_like(queue), np.empty_like(queue)
     share, spare, count, first = batch // niches, batch % niches, 0, 0
     for end in range(1, len(queue) + 1):
         niche = table[queue[first], NICHE]
@@ -41,8 +41,10 @@ def admitted(
     first_id: int,
     born: int,
     room: int,
+    lowest: int,
 ) -> tuple[np.ndarray, ...]:
-    """Add a row for each child with a partner; `niches` has theirs. The youngest of a niche stay.
+    """Add a row for each child with a partner; `niches` has theirs. The youngest of a niche stay,
+    from the `lowest` niche up.
 
     Returns the rows of all, those that stay, their indices among the members and then all the
     children, their queue, and the ids of those that leave.
@@ -70,7 +72,8 @@ def admitted(
 
     staying, left, count = np.empty_like(rows), np.empty(len(rows), np.int64), 0
     for member in range(len(rows)):
-        if places[member] == NOBODY:
+        if places[member] == NOBODY or of_members[member] < lowest:
+            places[member] = NOBODY
             left[member - count] = rows[member, ID]
         else:
             for column in range(COLUMNS):

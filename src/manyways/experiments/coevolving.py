@@ -176,14 +176,15 @@ class Coevolving(Host, CoevolutionExperiment):
 
     def coevolution(self, agents: Sequence[Network], tasks: Sequence[Any]) -> Coevolution:
         s, domain = self.settings, self.domain
-        agent_niches, task_niches = (
-            Queue(),
-            ResourceLimit(s.uses) if s.niches == "limit" else Queue(),
-        )
+        agent_niches, task_niches = Queue(), Queue()
+        if s.niches == "limit":
+            task_niches = ResourceLimit(s.uses)
+        elif s.niches != "queue":
+            uses = s.uses if s.niches == "both" else None
+            task_niches = Species(domain.task_distance or number_distance, uses)
         if s.niches == "species":
             by_weights = s.agents.distance == "weights"
             agent_niches = Species(weight_distance if by_weights else compatibility_distance)
-            task_niches = Species(domain.task_distance or number_distance)
 
         def mutate(task: Any, rng: np.random.Generator) -> Any:
             if (child := domain.mutate(private(task), rng)) is None:

@@ -15,6 +15,8 @@ from manyways.neat.network import Network, load
 from manyways.search.novelty import Distance
 from manyways.search.search import Search, SearchSettings
 
+NicheName = Literal["species", "queue", "limit", "both"]
+
 
 class SearchRunSettings(SearchSettings, RunSettings):
     """The settings of a `SearchExperiment`: those of its search, and of the run."""
@@ -113,8 +115,10 @@ class BootstrapSettings(SearchSettings):
 class CriterionSettings(CoevolutionSettings):
     """A domain's coevolution reads these, a `tasks` queue and a count `bootstrap.tasks`."""
 
-    niches: Literal["species", "queue", "limit"] = setting(
-        "limit", "What keeps diversity: species, nothing (the control), or a resource limit."
+    niches: NicheName = setting(
+        "limit",
+        "What keeps diversity: species, nothing (the control), a resource limit, or both a limit"
+        " and species of tasks.",
     )
     uses: int = setting(5, "Under a limit, how many agents a task may admit in its life.", 1, 10**9)
     start: tuple[str, ...] = file_setting(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from manyways.coevolution.niches import Ladder, Queue, ResourceLimit, Species
 from manyways.experiments.protocol import About, Outcome, readable
 
 _SIZES = {
@@ -94,18 +95,13 @@ def about_coevolution(run: Any, result: Mapping[str, Any]) -> About:
     """`run` is a DomainCoevolution."""
     s, shown = run.settings, run.shown
     agent, task, verb = shown.agent, shown.task, shown.solved
-    variety = {
-        "species": "Each population is divided into species of similar members, with equal room.",
-        "queue": "There are no species: nothing protects variety.",
-        "limit": f"One {task} admits at most {s.uses:,} {agent}s, which pushes them to try others.",
-    }[s.niches]
     rule = (
         f"This is minimal criterion coevolution, in which nothing is scored. Each {agent} is a"
         " neural network. A batch breeds"
         f" {_count(s.agents.batch, agent)} and {_count(s.tasks.batch, task)}. A new {agent} is"
         f" viable, and stays, if it has {verb} one of the {task}s; a new {task}, if one of the"
-        f" {agent}s has {verb} it. The oldest leave to make room. "
-    ) + ("The domain has its own niches." if run.domain.niches else variety)
+        f" {agent}s has {verb} it. The oldest leave to make room. {_variety(run)}"
+    )
     now, first = result.get(f"share_{verb}", 0), result.get(f"seed_share_{verb}", 0)
     verdict = (
         f"The {agent}s improved: they have {verb} more final {task}s than the first {agent}s have."
@@ -138,6 +134,23 @@ def about_coevolution(run: Any, result: Mapping[str, Any]) -> About:
 def _title(run: Any, what: str) -> str:
     """The domain's own, or else after its name."""
     return run.shown.title or f"{run.name.rpartition(':')[2]}: {what}"
+
+
+def _variety(run: Any) -> str:
+    """What keeps a coevolution's populations varied."""
+    agent, task, niches = run.shown.agent, run.shown.task, run.mcc.tasks.niches
+    sentences = []
+    if type(niches) is Species:
+        divided = "Each population is" if run.settings.niches == "species" else f"The {task}s are"
+        sentences.append(f"{divided} divided into species of similar members, with equal room.")
+    elif type(niches) is Ladder:
+        sentences.append(f"Only {task}s of the {niches.rungs:,} highest ranks so far are kept.")
+    elif type(niches) not in (Queue, ResourceLimit):
+        sentences.append("The domain has its own niches.")
+    if niches.uses:
+        admitted = _count(niches.uses, agent)
+        sentences.append(f"One {task} admits at most {admitted}, which pushes them to try others.")
+    return " ".join(sentences) or "There are no species: nothing protects variety."
 
 
 def _task(run: Any) -> str:

@@ -8,6 +8,7 @@ from manyways.maze.maze import Maze
 from manyways.maze.measures import diversity
 from manyways.maze.robot import Robot
 from manyways.maze.shifting import shifted
+from manyways.maze.tree import WindingMaze, WindingMutation, random_winding_maze
 from manyways.maze.trials import Trial, explore, navigate, solve_all, solve_pairs
 from manyways.maze.walk import Walk, senses
 
@@ -19,6 +20,8 @@ __all__ = [
     "Robot",
     "Trial",
     "Walk",
+    "WindingMaze",
+    "WindingMutation",
     "diversity",
     "draw",
     "explore",
@@ -27,6 +30,7 @@ __all__ = [
     "navigate",
     "random_expanding_maze",
     "random_maze",
+    "random_winding_maze",
     "save",
     "senses",
     "shifted",

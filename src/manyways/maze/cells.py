@@ -44,15 +44,23 @@ def lattice_of(maze: Maze) -> np.ndarray:
     return lattice
 
 
+def walls_of(lattice: np.ndarray) -> np.ndarray:
+    """As `grid.wall_table` takes them. A rectangle lies in the top left corner of a square."""
+    height, width = lattice.shape[0] // 2, lattice.shape[1] // 2
+    walls = np.zeros((2, max(width, height) + 1, max(width, height)), bool)
+    walls[0, : width + 1, :height] = lattice[1::2, ::2].T
+    walls[1, : height + 1, :width] = lattice[::2, 1::2]
+    return walls
+
+
 def segments_of(lattice: np.ndarray) -> np.ndarray:
-    side = max(lattice.shape)
-    square = np.pad(lattice, [(0, side - length) for length in lattice.shape])
-    return wall_segments(np.stack([square[1::2, ::2].T, square[::2, 1::2]]))
+    return wall_segments(walls_of(lattice))
 
 
 def with_posts(lattice: np.ndarray) -> np.ndarray:
     """A copy with open cells, a closed rim, and a post wherever a wall ends and nowhere else."""
-    tidy = np.pad(lattice[1:-1, 1:-1], 1, constant_values=True)
+    tidy = np.ones_like(lattice)
+    tidy[1:-1, 1:-1] = lattice[1:-1, 1:-1]
     tidy[1::2, 1::2] = False
     tidy[2:-1:2, 2:-1:2] = (
         tidy[1:-2:2, 2:-1:2] | tidy[3::2, 2:-1:2] | tidy[2:-1:2, 1:-2:2] | tidy[2:-1:2, 3::2]

@@ -33,12 +33,15 @@ Constants = tuple[Body, bool]  # the robot, and whether the walls are on a grid
 
 
 class Courses(NamedTuple):
-    """Mazes of one kind of wall, as the kernel reads them."""
+    """Mazes of one kind of wall, as the kernel reads them.
+
+    A maze's table begins at its row of `starts`, so neighbors with equal starts share one.
+    """
 
     tables: np.ndarray
     starts: np.ndarray
     poses: np.ndarray  # a row a maze: the first rows of the robot's state
-    sides: np.ndarray
+    sides: np.ndarray  # of a grid; or else the count of walls
     budgets: np.ndarray
 
 
@@ -48,6 +51,14 @@ class Results(NamedTuple):
     steps: np.ndarray
     ends: np.ndarray
     paths: np.ndarray
+
+    @classmethod
+    def of(cls, jobs: int, ends: bool = False, longest_path: int = 0) -> "Results":
+        return cls(
+            np.zeros(jobs, np.int32),
+            np.zeros((jobs if ends else 0, 2), np.float32),
+            np.zeros((jobs if longest_path else 0, longest_path, 2), np.float32),
+        )
 
 
 class Robots(NamedTuple):
@@ -75,7 +86,7 @@ def place(robots: Robots, courses: Courses, on_grid: bool, lane: int, maze: int)
     counters[SIDE, lane], counters[TABLE, lane] = courses.sides[maze], start
     counters[PLACE, lane] = _NOWHERE
     if not on_grid:
-        count = courses.starts[maze + 1] - start
+        count = courses.sides[maze]
         for wall in range(len(robots.walls) // WORDS):
             for word in range(WORDS):  # a shorter list is padded with its last wall
                 robots.walls[wall * WORDS + word, lane] = courses.tables[

@@ -26,6 +26,10 @@ def random_genes(count: int, rng: np.random.Generator, horizontal: float = 0.5) 
 
 def check_random_genes(rng: np.random.Generator, walls: int) -> None:
     checked_int(walls, "walls", 0, MAX_SEGMENTS)
+    check_generator(rng)
+
+
+def check_generator(rng: np.random.Generator) -> None:
     if not isinstance(rng, np.random.Generator | np.random.RandomState):
         raise InputError(f"expected a generator, such as np.random.default_rng(0), not {rng!r:.60}")
 
@@ -165,7 +169,7 @@ def maze_distance(a: GridMaze, b: GridMaze) -> float:
 
     It is Euclidean over the Cantor pairings of the genes, a missing one being 0.
     """
-    if not (isinstance(a, GridMaze) and isinstance(b, GridMaze)):
+    if not all(isinstance(each, GridMaze) and hasattr(each, "genes") for each in (a, b)):
         raise InputError(f"maze_distance needs two mazes with genes, not {a!r:.60} and {b!r:.60}")
     return _distance(a.genes, b.genes)
 

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from manyways.base.settings import setting
-from manyways.experiments.domain import Domain, Result
+from manyways.experiments.domain import Domain
+from manyways.experiments.family import branches
+from manyways.experiments.history import TASK
 from manyways.experiments.protocol import Curves, Outcome
 from manyways.experiments.settings import AgentSettings
-from manyways.maze.cells import Routes, cell_of, lattice_of
-from manyways.maze.grid import CELL
 from manyways.maze.growth import (
     ExpandingMaze,
     ExpandingMutation,
@@ -22,8 +20,8 @@ from manyways.maze.growth import (
     route_diversity,
     waypoint_distance,
 )
-from manyways.maze.mcc import MazeBootstrap, MazeCoevolutionSettings, MazeQueue, coevolving
-from manyways.neat.networks import Networks
+from manyways.maze.guiding import GuidedBootstrap, along_the_route
+from manyways.maze.mcc import GeneCoevolutionSettings, MazeQueue, coevolving, with_genes
 from manyways.search.variety import evenly
 
 
@@ -31,22 +29,12 @@ class ExpandingMazeSettings(ExpandingMutation, MazeQueue):
     pass
 
 
-class ExpandingBootstrap(MazeBootstrap):
-    # Novelty alone solves few of these mazes.
-    novelty: float = 0.5
-    budget: int = 30_000
-    agents: int = 10  # one a maze; only species have a use for more
-    weight_start: float = 1.5
-    weight_sigma: float = 0.25
-    weight_share: float = 0.3
-
-
-class ExpandingSettings(MazeCoevolutionSettings):
+class ExpandingSettings(GeneCoevolutionSettings):
     seed_walls: int = 2
     seed_waypoints: int = setting(2, "Waypoints in a random seed maze.", 1, 100)
     agents: AgentSettings = AgentSettings(weights=0.6, delete_connection=0.005)
     mazes: ExpandingMazeSettings = ExpandingMazeSettings()
-    bootstrap: ExpandingBootstrap = ExpandingBootstrap()
+    bootstrap: GuidedBootstrap = GuidedBootstrap()
 
 
 def _setup(settings: ExpandingSettings, threads: int, device: Any) -> Domain:
@@ -55,10 +43,13 @@ def _setup(settings: ExpandingSettings, threads: int, device: Any) -> Domain:
             {"route_diversity": route_diversity(evenly(mazes, settings.sample))} if thorough else {}
         )
 
-    parts = coevolving(settings, ExpandingMaze, threads, device, waves=4)
-    parts["guide"] = partial(_along_the_route, parts["guide"])
+    parts = coevolving(settings, threads, device, 4, partial(with_genes, ExpandingMaze))
+    parts["guide"] = partial(along_the_route, parts["guide"])
     parts["presentation"] = replace(
-        parts["presentation"], traits=_traits, census=census, conclude=_conclude
+        parts["presentation"],
+        traits=_traits,
+        census=census,
+        conclude=partial(_conclude, parts["presentation"].conclude),
     )
     sizes: Any = {
         "walls": settings.seed_walls,
@@ -70,34 +61,17 @@ def _setup(settings: ExpandingSettings, threads: int, device: Any) -> Domain:
     )
 
 
-def _along_the_route(attempt: Any, networks: Networks, maze: ExpandingMaze) -> Result:
-    """Scored by the way that is left through the maze, which unlike the beeline never deceives."""
-    result, (lengths, onward) = attempt(networks, maze), _ways(maze)
-    x, y = (result.behavior // CELL).astype(int).T
-    left = lengths[y, x] * CELL + np.sqrt(np.square(onward[y, x] - result.behavior).sum(axis=1))
-    return replace(result, score=-left)
-
-
-@lru_cache(64)
-def _ways(maze: ExpandingMaze) -> tuple[np.ndarray, np.ndarray]:
-    """As [y][x]: each cell's distance from the goal, and the middle of the next one on its way."""
-    lattice = lattice_of(maze)
-    lengths = Routes.from_cell(lattice, cell_of(maze.goal)).lengths
-    y, x = np.indices(lengths.shape)
-    onward, padded = np.dstack([x, y]), np.pad(lengths, 1)
-    for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
-        nearer = padded[y + dy + 1, x + dx + 1] < lengths
-        onward[nearer & ~lattice[2 * y + 1 + dy, 2 * x + 1 + dx]] += dx, dy
-    return lengths, (onward + 0.5) * CELL
-
-
 def _traits(maze: ExpandingMaze) -> dict[str, float]:
     return {"side": maze.side, "route": len(maze.route), "waypoints": len(maze.waypoints)}
 
 
-def _conclude(run: Any, folder: Path, outcome: Outcome) -> Outcome:
+def _conclude(common: Any, run: Any, folder: Path, outcome: Outcome) -> Outcome:
+    lines = branches(run.run_history.births(TASK), run.mcc.tasks.ids.tolist())
+    result = {**outcome.result, "families": sum(stem is None for _, stem, _ in lines)}
     curves = Curves("Route diversity, in cells", ["route_diversity"])
-    return replace(outcome, exhibits=chain(outcome.exhibits, [curves]))
+    return common(
+        run, folder, replace(outcome, result=result, exhibits=chain(outcome.exhibits, [curves]))
+    )
 
 
 EXPANDING = Domain(

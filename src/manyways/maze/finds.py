@@ -1,32 +1,37 @@
 """Solved mazes on their way out of a run: as files and pictures, and how they differ."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from manyways.base.arrays import generator
 from manyways.drawing.scene import Scene
 from manyways.experiments.domain import Find
+from manyways.experiments.protocol import Outcome
 from manyways.maze.cells import route_figures
 from manyways.maze.drawing import draw
 from manyways.maze.file import save
 from manyways.maze.measures import diversity, path_distances
 from manyways.maze.robot import Robot
-from manyways.maze.shifting import shifted
-from manyways.maze.trials import Trial, navigate, navigate_each, solve_all
+from manyways.maze.shifting import Robustness
+from manyways.maze.trials import Trial, navigate, navigate_each
 from manyways.search.variety import Distances, weighted
 
 _SHIFTED_STARTS = 100
-_AT_ONCE = 25  # a call holds a table for each, of up to 5 MB
+SHIFTED = (
+    f"The share of {_SHIFTED_STARTS} new starts, each a little off the maze's own, from which its"
+    " solver still finishes. Near 0, it knows one lucky path."
+)
+_HELD_OUT = 1000  # a seed for them that no criterion and no measure of a run uses
 
 
 @dataclass
 class Solutions:
     robot: Robot
     threads: int
+    robust: Robustness
 
     def metadata(self, steps: int | None) -> dict[str, Any]:
         """What a controller's file says of this domain."""
@@ -55,18 +60,25 @@ class Solutions:
 
     def difficulty(self, finds: Sequence[Find]) -> list[dict[str, float]]:
         return [
-            {**route_figures(find.task), "shifted starts solved": self._robustness(find)}
-            for find in finds
+            {**route_figures(find.task), "shifted starts solved": share}
+            for find, share in zip(finds, self.robustness(finds), strict=True)
         ]
 
-    def _robustness(self, find: Find) -> float:
-        """Every maze gets the same shifts, so a figure does not depend on the roster's size."""
-        mazes = shifted(find.task, _SHIFTED_STARTS, generator(0), robot=self.robot)
-        steps = [
-            solve_all([find.solver], mazes[at : at + _AT_ONCE], self.threads, self.robot)
-            for at in range(0, len(mazes), _AT_ONCE)
-        ]
-        return float((np.hstack(steps) > 0).mean())
+    def robustness(self, finds: Sequence[Find]) -> list[float]:
+        """The share of shifted starts that each solver finishes from; the same shifts for all."""
+        solvers, mazes = [find.solver for find in finds], [find.task for find in finds]
+        pairs = np.arange(len(finds)).repeat(2).reshape(-1, 2)
+        many = self.robust.changed({"starts": _SHIFTED_STARTS})
+        steps = many.trials(solvers, mazes, pairs, _HELD_OUT, self.robot, self.threads)
+        return (steps > 0).mean(axis=1).tolist()
+
+    def conclude(self, run: Any, folder: Path, outcome: Outcome) -> Outcome:
+        """Adds how robust a coevolution's final solvers are."""
+        share = float(np.mean(self.robustness(run.finds()) or 0))
+        message = f"{outcome.message} A maze's solver finishes from {share:.0%} of shifted starts."
+        return replace(
+            outcome, result={**outcome.result, "shifted_starts_solved": share}, message=message
+        )
 
     def _trials(self, finds: Sequence[Find]) -> list[Trial]:
         solvers, mazes = [find.solver for find in finds], [find.task for find in finds]

@@ -169,9 +169,9 @@ class Maze(Problem):
 
 
 class GridMaze(Maze):
-    """A maze that genes draw on a square grid, from the top left cell to the bottom right one."""
+    """A maze that evolves on a grid, from the top left cell to the bottom right one."""
 
-    start, heading = (CELL / 2, CELL / 2), 0.0
+    start, heading, _gaps = (CELL / 2, CELL / 2), 0.0, (CELL / 2, CELL / 2)
     genes: np.ndarray  # (genes, 3): wall position, passage position, horizontal
 
     def __init__(self, *_: Any, **__: Any) -> None:

@@ -1,6 +1,7 @@
 """Many mazes side by side, as the kernels read them."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ class Mazes(Resident):
         mazes = checked_mazes(mazes)
         genes = [getattr(maze, "genes", _NO_GENES) for maze in mazes]
         genomes = np.concatenate(genes), starts_of(genes)
-        return cls._of(mazes, courses_of(mazes), genomes, np.array(list(map(_kind, mazes))))
+        courses = _laid_out(mazes, [maze.table for maze in mazes])
+        return cls._of(mazes, courses, genomes, np.array(list(map(_kind, mazes))))
 
     @classmethod
     def _of(cls, mazes: list[Maze], courses: Courses, genes: Parts, kinds: np.ndarray) -> "Mazes":
@@ -84,14 +86,18 @@ def courses_of(mazes: Sequence[Maze]) -> Courses:
     if isinstance(mazes, Mazes):
         own = mazes.columns
         return Courses(*own["tables"], own["poses"], own["sides"], own["budgets"])  # type: ignore[call-arg]
-    tables = [maze.table for maze in mazes]
+    tables = [maze.table for maze in mazes]  # shifted copies have the very same
+    return _laid_out(mazes, [b"" if a is b else a for a, b in pairwise([*tables, None])])
+
+
+def _laid_out(mazes: Sequence[Maze], tables: list[Any]) -> Courses:
     words = np.frombuffer(bytearray().join(tables), np.int32).reshape(-1, WORDS)
     poses = np.frombuffer(bytearray().join(maze.pose for maze in mazes), np.float32)
     return Courses(
         words,
         starts_of(tables) // words.strides[0],
         poses.reshape(len(mazes), -1),
-        np.array([maze.side for maze in mazes]),
+        np.array([maze.side or len(maze.table) // words.strides[0] for maze in mazes]),
         np.array([maze.steps for maze in mazes]),
     )
 

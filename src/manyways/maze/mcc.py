@@ -1,11 +1,11 @@
 """Minimal criterion coevolution of mazes and agents, as a domain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -15,15 +15,16 @@ from manyways.coevolution.criterion import Batched
 from manyways.coevolution.population import MAX_CAPACITY, QueueSettings
 from manyways.experiments.domain import Domain, Presentation, Result
 from manyways.experiments.protocol import Exhibit, Gallery, Outcome
-from manyways.experiments.settings import BootstrapSettings, CriterionSettings
+from manyways.experiments.settings import BootstrapSettings, CriterionSettings, NicheName
 from manyways.maze.drawing import draw_construction
 from manyways.maze.evolution import MazeMutation, maze_distance, random_maze
 from manyways.maze.file import load
-from manyways.maze.finds import Solutions
+from manyways.maze.finds import SHIFTED, Solutions
 from manyways.maze.maze import MAX_SIDE, DividedMaze, Maze
 from manyways.maze.mazes import Mazes
 from manyways.maze.novelty import ABOUT, MazeSearchSettings, attempt
 from manyways.maze.robot import OUTPUTS, Robot
+from manyways.maze.shifting import Robustness
 from manyways.maze.trials import run_trials
 from manyways.worlds.jobs import Jobs
 
@@ -33,7 +34,11 @@ _TERMS = {
     "diversity": "The mean distance between two solutions' paths, step by step.",
     "side": "A maze's width and height, in cells.",
     "route": "The cells on a maze's way from start to goal.",
+    "shifted starts solved": SHIFTED,
+    "turns": "The bends in that way.",
+    "dead ends": "Cells with three walls, other than the start and the goal.",
     "waypoints": "The genes that bend that way.",
+    "families": "How many seed mazes still have descendants.",
     "route diversity": "The mean distance between two mazes' routes, in cells.",
 }
 
@@ -58,53 +63,67 @@ class MazeSettings(MazeMutation, MazeQueue):
 
 
 class MazeCoevolutionSettings(CriterionSettings):
-    side: int = setting(10, "The side of a seed maze, in cells.", 4, MAX_SIDE)
-    seed_walls: int = setting(8, "Wall genes in a random seed maze.", 1, 10_000)
     seed_mazes: tuple[str, ...] = file_setting(
-        (), "Maze files with genes, in place of random seed mazes."
+        (), "Files of mazes of this preset's kind, in place of random seed mazes."
     )
     mazes: MazeQueue = setting(MazeQueue(), "The mazes' queue and mutation.")
     robot: Robot = setting(Robot(), "The robot.")
+    robust: Robustness = setting(Robustness(), "The robust criterion.")
     bootstrap: MazeBootstrap = MazeBootstrap()
     tasks = property(attrgetter("mazes"))
 
 
-class MccSettings(MazeCoevolutionSettings):
-    niches: Literal["species", "queue", "limit"] = "species"
+class GeneCoevolutionSettings(MazeCoevolutionSettings):
+    side: int = setting(10, "The side of a seed maze, in cells.", 4, MAX_SIDE)
+    seed_walls: int = setting(8, "Wall genes in a random seed maze.", 1, 10_000)
+
+
+class MccSettings(GeneCoevolutionSettings):
+    niches: NicheName = "species"
     mazes: MazeSettings = MazeSettings()
     steps: int = setting(600, "Steps in a trial.", 1, 1_000_000)
 
 
 def coevolving(
-    settings: MazeCoevolutionSettings, kind: type[Maze], threads: int, device: Any, waves: int
+    settings: MazeCoevolutionSettings,
+    threads: int,
+    device: Any,
+    waves: int,
+    as_seed: Callable[[Maze], Maze],
+    easiest: Callable[[], dict[str, Maze]] = dict,
 ) -> dict[str, Any]:
-    """The parts of a domain that every genome of mazes has in common."""
-    robot, steps = settings.robot, getattr(settings, "steps", None)
+    """The parts of a domain that every genome of mazes has in common.
+
+    `as_seed` checks a maze from a file. Random seeds are hopeless if the `easiest` is.
+    """
+    robot, robust, steps = settings.robot, settings.robust, getattr(settings, "steps", None)
     solutions, where = (
-        Solutions(robot, threads),
+        Solutions(robot, threads, robust),
         {"threads": threads, "robot": robot, "device": device},
     )
 
     def seed_maze(path: str) -> Maze:
-        if not isinstance(maze := load(path, steps, robot), kind):
-            raise InputError(
-                f"{path}: a seed maze needs genes, as in the mazes/ of a run of this preset"
-            )
-        return maze
+        maze = load(path, steps, robot)
+        with about(path):
+            return as_seed(maze)
 
     def solves(agents: Any, mazes: Sequence[Maze], pairs: np.ndarray, seed: int) -> Result:
-        taken = run_trials(agents, Mazes.of(mazes), Jobs(pairs), **where).steps
-        return Result(solved=taken > 0, steps=np.abs(taken))
+        mazes = Mazes.of(mazes)
+        taken = run_trials(agents, mazes, Jobs(pairs), **where).steps
+        solved, steps = taken > 0, np.abs(taken).astype(np.int64)
+        if robust.starts:
+            more = robust.trials(agents, mazes, pairs[solved], seed, give_up=True, **where)
+            steps[solved] += np.abs(more).sum(axis=1)
+            solved[solved] = (more > 0).all(axis=1)
+        return Result(solved=solved, steps=steps)
 
     def check(tasks: dict[str, Maze]) -> None:
-        if not tasks and steps:
-            tasks = {f"at side = {settings.side}": Maze.from_genes([], settings.side, steps)}
-        for name, maze in tasks.items():
+        for name, maze in (tasks or easiest()).items():
             with about(name):
                 maze.check_solvable(robot)
 
     return {
-        "function": Batched(solves, waves, deterministic=True, collect=Mazes.of),
+        "function": Batched(solves, waves, deterministic=not robust.starts, collect=Mazes.of),
         "inputs": robot.inputs,
         "outputs": OUTPUTS,
         "tasks": list(map(Path, settings.seed_mazes)) or None,
@@ -113,7 +132,7 @@ def coevolving(
         "check": check,
         "presentation": Presentation(
             task="maze",
-            about=ABOUT,
+            about=ABOUT + robust.rule,
             terms=_TERMS,
             metadata=solutions.metadata(steps),
             diversity=solutions.diversity,
@@ -122,23 +141,33 @@ def coevolving(
             picture=solutions.picture,
             save=solutions.save,
             load=seed_maze,
+            conclude=solutions.conclude,
         ),
     }
 
 
+def with_genes(kind: type[Maze], maze: Maze) -> Maze:
+    if not isinstance(maze, kind):
+        raise InputError("a seed maze needs genes, as in the mazes/ of a run of this preset")
+    return maze
+
+
 def _setup(settings: MccSettings, threads: int, device: Any) -> Domain:
-    parts = coevolving(settings, DividedMaze, threads, device, waves=2)
+    def easiest() -> dict[str, Maze]:
+        return {f"at side = {settings.side}": Maze.from_genes([], settings.side, settings.steps)}
+
+    parts = coevolving(settings, threads, device, 2, partial(with_genes, DividedMaze), easiest)
     parts["presentation"] = replace(
         parts["presentation"],
         traits=lambda maze: {"walls": len(maze.genes)},
         census=lambda mazes, _: {"full_mazes": sum(maze.full for maze in mazes)},
-        conclude=_conclude,
+        conclude=partial(_conclude, parts["presentation"].conclude),
     )
     sizes: Any = {"walls": settings.seed_walls, "side": settings.side, "steps": settings.steps}
     return Domain(**parts, new_task=partial(random_maze, **sizes), task_distance=maze_distance)
 
 
-def _conclude(run: Any, folder: Path, outcome: Outcome) -> Outcome:
+def _conclude(common: Any, run: Any, folder: Path, outcome: Outcome) -> Outcome:
     def exhibits() -> Iterator[Exhibit]:
         yield from outcome.exhibits
         scenes = draw_construction(max(run.mcc.tasks, key=lambda maze: len(maze.genes)))
@@ -150,7 +179,7 @@ def _conclude(run: Any, folder: Path, outcome: Outcome) -> Outcome:
         f"{outcome.message} {outcome.result['full_mazes']} mazes are at maximum complexity, and two"
         f" solutions lie {outcome.result['diversity']:.1f} units apart on average."
     )
-    return Outcome(outcome.result, message, exhibits())
+    return common(run, folder, Outcome(outcome.result, message, exhibits()))
 
 
 MCC = Domain(

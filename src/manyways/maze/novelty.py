@@ -12,16 +12,17 @@ from manyways.base.settings import file_setting, setting
 from manyways.coevolution.criterion import Batched
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, Shape
-from manyways.experiments.domain import Domain, Presentation, Result
+from manyways.experiments.domain import Domain, Find, Presentation, Result
 from manyways.experiments.mapping import shaded
 from manyways.experiments.protocol import Curves, Gallery, Outcome
 from manyways.experiments.searching import DomainSearch, network_gallery
 from manyways.experiments.settings import JurySettings
 from manyways.maze.drawing import draw, draw_trial
 from manyways.maze.file import OUR_MAZE, load, save
-from manyways.maze.finds import Solutions
+from manyways.maze.finds import SHIFTED, Solutions
 from manyways.maze.maze import MAX_STEPS, Maze
 from manyways.maze.robot import OUTPUTS, Robot
+from manyways.maze.shifting import Robustness
 from manyways.maze.trials import explore, navigate
 from manyways.neat.networks import Networks
 from manyways.search.maps import Map
@@ -35,6 +36,7 @@ ABOUT = (
 _TERMS = {
     "behavior": "Where the robot is when its trial ends.",
     "distance left": "How far from the goal the best trial ended.",
+    "shifted starts solved": SHIFTED,
     "evaluations": "How many networks were tried, up to the first solution.",
 }
 
@@ -67,7 +69,8 @@ class MazeNoveltySettings(MazeSearchSettings, JurySettings):
     )
     stop_when_solved: bool = setting(True, "Whether the first solution ends the run.")
     robot: Robot = setting(Robot(), "The robot.")
-    episodes: ClassVar = 1  # a trial goes the same way every time
+    robust: Robustness = setting(Robustness(), "The robust criterion.")
+    episodes: ClassVar = 1  # a trial from the maze's own start goes the same way every time
     validation_episodes: ClassVar = 1
     held_out_episodes: ClassVar = 1
 
@@ -76,7 +79,7 @@ def attempt(networks: Networks, maze: Maze, **where: Any) -> Result:
     """The score is minus the distance left, or 0 if solved, and the behavior is the end point."""
     steps, ends = explore(networks, maze, **where)
     left = np.sqrt(np.square(ends - maze.goal).sum(axis=1))
-    taken = np.where(steps > 0, steps, maze.steps)
+    taken = np.where(steps > 0, steps, np.int64(maze.steps))
     return Result(np.where(steps > 0, 0, -left), ends, solved=steps > 0, steps=taken)
 
 
@@ -88,14 +91,23 @@ def extent(maze: Maze) -> Any:
 
 
 def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
-    robot = settings.robot
+    robot, robust = settings.robot, settings.robust
     maze = load(settings.maze or OUR_MAZE, settings.steps or None, robot)
-
-    bounds = extent(maze)
+    bounds, solutions = extent(maze), Solutions(robot, threads, robust)
 
     def trial(networks: Networks, seeds: Any) -> Result:
         result = attempt(networks, maze, threads=threads, robot=robot, device=device)
-        return Result(result.score, result.behavior, steps=result.steps)
+        scores, arrived, viable = result.score, result.solved, np.ones(len(networks), bool)
+        more = robust.trials(
+            networks, [maze], np.argwhere(arrived[:, None]), seeds[0], robot, threads, device
+        )
+        if more.size:
+            # These still outscore all who never arrive. Novelty cannot tell them apart, as they all
+            # end at the goal, so only their better half breeds.
+            scores[arrived] -= robot.goal_radius * (more <= 0).mean(axis=1)
+            viable = scores >= np.median(scores[arrived])
+            result.steps[arrived] += np.abs(more).sum(axis=1)
+        return Result(scores, result.behavior, viable, steps=result.steps)
 
     def ends(networks: Networks, seeds: Any) -> dict[str, np.ndarray]:
         result = attempt(networks, maze, threads=threads, robot=robot)
@@ -116,14 +128,14 @@ def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
         check=check if settings.stop_when_solved else None,
         presentation=Presentation(
             title="Robots in a maze",
-            about=ABOUT,
+            about=ABOUT + robust.rule,
             terms=_TERMS,
             champion="best",
             episode="trial",
             handed_out=1,
-            metadata=Solutions(robot, threads).metadata(maze.steps),
+            metadata=solutions.metadata(maze.steps),
             style=ends,
-            conclude=partial(_conclude, maze),
+            conclude=partial(_conclude, maze, solutions),
         ),
     )
 
@@ -133,11 +145,16 @@ def _mapped(maze: Maze, cells: Map, axes: Any, scores: np.ndarray, span: np.ndar
     return draw(maze, under=shaded(scores, span, [*low, *(high - low)]))
 
 
-def _conclude(maze: Maze, run: DomainSearch, folder: Path, _: Outcome) -> Outcome:
+def _conclude(
+    maze: Maze, solutions: Solutions, run: DomainSearch, folder: Path, _: Outcome
+) -> Outcome:
     trial, robot = navigate(run.champion, maze), run.settings.robot
     evaluations, left = run.reached_at or run.search.evaluations, abs(run.search.best_score)
+    (share,) = solutions.robustness([Find(0, maze, 0, run.champion)])
+    solved = run.champion.metadata["validation_score"] == 0
     if trial.solved:
-        verdict, way = "Solved the maze", trial.path.astype(float).round(2)
+        verdict = "Solved the maze" if solved else "Solved the maze, but not from every start"
+        way, left = trial.path.astype(float).round(2), 0.0
         save(maze, folder / "mazes/maze.json", solved_by="controllers/best.json", path=way)
     else:
         verdict = f"Did not solve the maze; the best ended {left:.0f} units from the goal"
@@ -149,10 +166,11 @@ def _conclude(maze: Maze, run: DomainSearch, folder: Path, _: Outcome) -> Outcom
     scenes[1].files = ["controllers/best.json", "mazes/maze.json" if trial.solved else "maze.json"]
     note = "A pale dot is where one network ended. The second picture has the best one's path."
     return Outcome(
-        {"solved": trial.solved, "evaluations": evaluations, "distance_left": left}
+        {"solved": solved, "evaluations": evaluations, "distance_left": left}
+        | {"shifted_starts_solved": share}
         | run.map_figures(),
         f"{verdict} after {evaluations:,} evaluations. The best controller is"
-        " controllers/best.json.",
+        f" controllers/best.json, which finishes from {share:.0%} of shifted starts.",
         [
             Gallery("Where the trials ended, and the best one", {"": scenes}, note),
             *run.map_exhibits(partial(_mapped, maze)),

@@ -134,12 +134,7 @@ def run_trials(
     """Run checked jobs, even those that repeat. A failure's `steps` are minus those simulated."""
     robots, driven = settings_of(networks, robot, "maze", Robot)
     longest = max((maze.steps for maze in mazes), default=0) if detail == "paths" else 0
-    count = jobs.total
-    results = Results(
-        np.zeros(count, np.int32),
-        np.zeros((0 if detail == "steps" else count, 2), np.float32),
-        np.zeros((count if detail == "paths" else 0, longest, 2), np.float32),
-    )
+    results = Results.of(jobs.total, detail != "steps", longest)
 
     def run(
         networks: Sequence[Network],
