@@ -18,6 +18,8 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 from manyways.base.errors import is_library
 
 _BY_VALUE = threading.Lock()
+# Loky would take the memory of compiling for a leak, warn of it, and restart the warm worker.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 
 class Pool(Executor):
@@ -25,7 +27,9 @@ class Pool(Executor):
 
     def __init__(self, count: int, prepare: Callable[[], None] | None = None) -> None:
         lifeline, self._held = Pipe(duplex=False)  # it closes when this process ends
-        self._pool = ProcessPoolExecutor(count, initializer=_serve, initargs=(lifeline, prepare))
+        self._pool = ProcessPoolExecutor(
+            count, initializer=_serve, initargs=(lifeline, prepare), env=_NO_RESTARTS
+        )
         with ThreadPoolExecutor(1, initializer=_hold_interrupts) as starter:
             starter.submit(self._pool.submit, int).result()
 
