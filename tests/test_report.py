@@ -86,6 +86,7 @@ def test_a_page_explains_itself_draws_and_links(page, small_run, preset):
     terms = {*page("$$('.terms dt').map(term => term.textContent)")}
     assert terms >= ({"batch", "viable", "seed"} if "mcc" in preset else {"generation", "score"})
     assert ("MTR" in terms) == (preset == "asteroids")
+    assert "Show" not in page("$$('td button').map(button => button.textContent)")
     files = follow_every_link(page, folder)
     finds = [path for kind in ("mazes", "levels", "tasks") for path in folder.glob(f"{kind}/*")]
     for path in finds:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import count
 
 import numpy as np
 
@@ -59,7 +60,9 @@ def family_tree(births: np.ndarray, labels: Mapping[int, str], now: int) -> Scen
         families[-1].append((x, y, _WIDTH, y))
         shapes.append(Shape("text", (_WIDTH + margin / 2, y), INK, 17, labels[number]))
     bottom = _ROW * len(rows)
-    for step in sorted({start + (now - start) * part // 4 for part in range(5)}):
+    gaps = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    gap = next(gap for gap in gaps if 6 * gap >= now - start)
+    for step in range(-(-start // gap) * gap, now + 1, gap):
         x = _WIDTH * (step - start) / (now - start)
         shapes.append(Shape("lines", (x, -_ROW / 2, x, bottom), FAINT))
         shapes.append(Shape("text", (x, bottom + 16), INK, 19, readable(step)))

@@ -46,7 +46,7 @@ def about_search(run: Any, result: Mapping[str, Any]) -> About:
         goal = f"The target is a score of {readable(target)}."
     elif first is not None and "solved" not in result and "held_out_score" in result:
         did = "beats" if result["held_out_score"] > first else "does no better than"
-        goal = f"The champion {did} the first generation's median score, {readable(first)}."
+        goal = f"The champion {did} the first generation's median in training, {readable(first)}."
     terms = _SIZES | {
         "generation": f"One round of scoring every {agent} and breeding the next ones.",
         "score": f"How well one {agent} did; higher is better.",

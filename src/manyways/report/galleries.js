@@ -95,7 +95,11 @@ async function startGallery(section) {
   const data = section.querySelector("script"), pages = JSON.parse(data.textContent);
   const all = pages.flatMap(([, scenes]) => scenes), name = section.querySelector("h2").textContent;
   all.forEach(unpackScene);
-  for (const scene of all) if (scene.files.length && !sceneOfFile.has(scene.files[0])) sceneOfFile.set(scene.files[0], scene);
+  for (const scene of all.filter(each => each.files.length)) {
+    // A table's row shows the first scene of its file that plays, or else the first.
+    const known = sceneOfFile.get(scene.files[0]);
+    if (!known || !lastMoment(known) && lastMoment(scene)) sceneOfFile.set(scene.files[0], scene);
+  }
   await loadImages(all);
   const most = Math.max(...pages.map(([, scenes]) => scenes.length));
   const box = element("div", { className: most === 1 ? "scenes one" : "scenes" });
