@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from manyways.asteroids.blend import GAME_SEEDS, TERMS, GameSearchSettings, about_pilots
-from manyways.asteroids.drawing import film
+from manyways.asteroids.drawing import REAL_TIME, film
 from manyways.asteroids.fly import GROUND, SPEED, STYLE, THRUST, Watch
 from manyways.asteroids.games import UNWATCHED, run_games
 from manyways.asteroids.rules import OUTPUTS, Rules
@@ -23,7 +23,7 @@ from manyways.experiments.searching import DomainSearch
 from manyways.neat.network import load
 from manyways.neat.networks import Networks
 
-_FILM_FRAMES = 750  # as long as a track
+_FILM_FRAMES = TRACK_STEPS // REAL_TIME
 _AT_REST = 0.01  # keeps the weave of a ship that hardly moves near 0
 _TERMS = {
     "roster lowest": "The lowest held-out score in the roster.",
@@ -35,15 +35,17 @@ _TERMS = {
 
 
 class Training(Settings):
-    first_rocks: int = Rules.inherit("first_rocks", 7)
+    first_rocks: int = Rules.inherit("first_rocks", 11)
     lives: int = Rules.inherit("lives", 1)
-    steps: int = setting(3000, "Steps after which a training game is cut off.", 1, 10**9)
+    steps: int = setting(4000, "Steps after which a training game is cut off.", 1, 10**9)
 
 
 class PilotsSettings(GameSearchSettings):
-    generations: int = 4000
-    population: int = 256
+    generations: int = 3000
+    population: int = 128
     cells: int = 64
+    recurrent: bool = False
+    hidden: int = 3
     crossover: float = 1.0
     add_connection: float = 0.03
     add_neuron: float = 0.003
@@ -51,10 +53,11 @@ class PilotsSettings(GameSearchSettings):
     weight_share: float = 0.1
     weight_sigma: float = 0.5
     weight_replace: float = 0.02
+    weight_limit: float = 10.0
     keep_every: int = 500
     finalists: int = 100
     roster_quality: float = 0.2
-    games: int = 4
+    games: int = 8
     validation_games: int = 40
     game: Rules = Rules(radar=1, foresight=40)
     training: Training = setting(Training(), "How training games differ from whole ones.")
@@ -94,7 +97,8 @@ def _setup(settings: PilotsSettings, threads: int, device: Any) -> Domain:
             about=(
                 f"{about_pilots(whole)} Training games are crowded, and end within"
                 f" {training.steps:,} steps, so the curves and the map have far lower scores than"
-                " the roster, which plays whole games."
+                " the roster, which plays whole games. In films, green shows what a pilot senses,"
+                " and pink how a rock in view moves relative to the ship."
             ),
             terms={name: TERMS[name] for name in ("thrust", "ground", "game steps")} | _TERMS,
             agent="pilot",
