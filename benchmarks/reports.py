@@ -2,10 +2,11 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from timing import command, show, span, timed
+from timing import command, show, span
 
 
 def run(_):
@@ -39,9 +40,12 @@ def added_seconds(folder):
         write_text(folder / EXHIBITS, to_json(list(exhibits)))
         write_run_report(folder, print)
 
-    with _opened(folder, None, None, Watcher()) as finished, TemporaryDirectory() as finds:
+    # One thread, or worker processes that a run has long since started would start up meanwhile.
+    with _opened(folder, None, 1, Watcher()) as finished, TemporaryDirectory() as finds:
         outcome = finished.hand_out(Path(finds))
-        return timed(page)
+        began = time.process_time()  # the work is on one thread, and other programs do not count
+        page()
+        return time.process_time() - began
 
 
 if __name__ == "__main__":
