@@ -42,7 +42,7 @@ def rows(settings, prefix=""):
         )
         yield (
             prefix + key,
-            f"`{default}` | {allowed(field).replace('|', 'or')} | {field.description}",
+            f"`{default}` | {allowed(field).replace(' |', ',')} | {field.description}",
         )
 
 
