@@ -92,6 +92,14 @@ def test_a_conclusion_claims_no_more_than_its_test(name, p, claim, grounds):
     assert grounds in said[1]
 
 
+@pytest.mark.parametrize("near", [[10, 11, 12.5], [9.5, 11, 12]])
+def test_a_conclusion_names_a_condition_that_is_clearly_worse(near):
+    samples = {"a": [10, 11, 12], "b": near, "c": [1, 2, 3]}
+    claim, grounds = conclusion("score", samples, "a", {"b": 0.9, "c": 0.001})
+    assert claim == "Score: none is clearly ahead of a, and 1 clearly behind."
+    assert grounds.endswith("Clearly behind a: c, with a mean of 2.")
+
+
 def test_a_users_name_stays_one_word_in_the_command():
     name = "my game; $(x):it's"
     assert shlex.split(repeating("config.toml", name))[3:5] == ["--experiment", name]

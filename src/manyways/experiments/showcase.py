@@ -77,7 +77,7 @@ class DomainCoevolution(Coevolving):
         ranked = sorted(zip(chosen, measures, strict=True), key=lambda pair: [*pair[1].values()])
         names = list(dict.fromkeys([*self._telling_traits, *measures[0]]))
         table = [
-            [self._task_file(find.task_id), self._agent_file(find.solver_id)]
+            [self.task_file(find.task_id), self._agent_file(find.solver_id)]
             + [{**self.traits(find.task), **measured}.get(name) for name in names]
             for find, measured in ranked
         ]
@@ -98,7 +98,7 @@ class DomainCoevolution(Coevolving):
             self._controller(number, solver).save(folder / self._agent_file(number))
         for find in finds:
             path, solver_file = (
-                folder / self._task_file(find.task_id),
+                folder / self.task_file(find.task_id),
                 self._agent_file(find.solver_id),
             )
             (self.shown.save or save_task)(find, path, solver_file)
@@ -131,7 +131,7 @@ class DomainCoevolution(Coevolving):
     def _agent_file(self, number: int) -> str:
         return f"controllers/{self.shown.agent}-{number:06}.json"
 
-    def _task_file(self, number: int) -> str:
+    def task_file(self, number: int) -> str:
         return f"{self.task_name}/{self.shown.task}-{number:06}.json"
 
     def _exhibits(self, finds: list[Find], shares: np.ndarray) -> Iterator[Exhibit]:
@@ -168,7 +168,7 @@ class DomainCoevolution(Coevolving):
         quick = self.shown.preview or full
 
         def shown(draw: Any, find: Find) -> Scene:
-            files = self._task_file(find.task_id), self._agent_file(find.solver_id)
+            files = self.task_file(find.task_id), self._agent_file(find.solver_id)
             mark = "hardest" if find is hardest else ""
             return replace(draw(find), caption=self._caption(find), files=files, mark=mark)
 
@@ -199,7 +199,7 @@ class DomainCoevolution(Coevolving):
         agents, verb = f"{self.shown.agent}s", self.shown.solved
         rows = [
             [
-                self._task_file(find.task_id),
+                self.task_file(find.task_id),
                 *map(self.traits(find.task).get, names),
                 share[find.task_id],
                 born[find.task_id],
@@ -215,7 +215,7 @@ class DomainCoevolution(Coevolving):
             f"{count}, hardest first, by the share of the final {agents} that have {verb} it. That"
             " can be 0, as a solver may have left the population."
         )
-        marks = {self._task_file(finds[0].task_id): "hardest"}
+        marks = {self.task_file(finds[0].task_id): "hardest"}
         return Table(f"The {self.task_name} and their solvers", header, rows, note, marks)
 
     def _tree(self, finds: list[Find]) -> Gallery:

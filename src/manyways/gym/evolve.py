@@ -32,6 +32,8 @@ def _setup(
     # An environment that takes the user's code to make also takes it to replay.
     own = type(settings).model_fields.keys() - GymSettings.model_fields.keys() if make_env else ()
     metadata = {"env": arena.name, "settings": arena.recorded(*own)}
+    read = ", ".join(settings.behavior_info) or "observation"
+    source = "your function" if behavior else f"its {settings.behavior} {read}"
     return Domain(
         Batched(play),
         *arena.shape,
@@ -40,7 +42,8 @@ def _setup(
         measured=arena.scale(settings),
         presentation=Presentation(
             title=f"Controllers for {arena.name}",
-            about=f"The environment is {arena.name}. A score is an episode's total reward.",
+            about=f"The environment is {arena.name}. A score is an episode's total reward, and"
+            f" behavior 0, 1 and so on are the numbers of {source}.",
             agent="controller",
             handed_out=1,
             metadata=metadata if make_env else metadata | {"domain": "gym"},

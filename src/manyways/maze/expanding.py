@@ -24,6 +24,13 @@ from manyways.maze.guiding import GuidedBootstrap, along_the_route
 from manyways.maze.mcc import GeneCoevolutionSettings, MazeQueue, coevolving, with_genes
 from manyways.search.variety import evenly
 
+_TERMS = {
+    "side": "A maze's width and height, in cells.",
+    "waypoints": "The genes that bend a maze's route.",
+    "families": "How many seed mazes still have descendants.",
+    "route diversity": "The mean distance between two mazes' routes, in cells.",
+}
+
 
 class ExpandingMazeSettings(ExpandingMutation, MazeQueue):
     pass
@@ -45,11 +52,13 @@ def _setup(settings: ExpandingSettings, threads: int, device: Any) -> Domain:
 
     parts = coevolving(settings, threads, device, 4, partial(with_genes, ExpandingMaze))
     parts["guide"] = partial(along_the_route, parts["guide"])
+    shown = parts["presentation"]
     parts["presentation"] = replace(
-        parts["presentation"],
+        shown,
+        terms={**shown.terms, **_TERMS},
         traits=_traits,
         census=census,
-        conclude=partial(_conclude, parts["presentation"].conclude),
+        conclude=partial(_conclude, shown.conclude),
     )
     sizes: Any = {
         "walls": settings.seed_walls,

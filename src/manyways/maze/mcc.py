@@ -28,18 +28,16 @@ from manyways.maze.shifting import Robustness
 from manyways.maze.trials import run_trials
 from manyways.worlds.jobs import Jobs
 
-_TERMS = {
+_GENE_TERMS = {
     "walls": "A maze's genes, each of which adds a wall with one passage.",
     "full mazes": "Mazes at maximum complexity: no room is left to divide.",
+}
+_TERMS = {
     "diversity": "The mean distance between two solutions' paths, step by step.",
-    "side": "A maze's width and height, in cells.",
     "route": "The cells on a maze's way from start to goal.",
-    "shifted starts solved": SHIFTED,
-    "turns": "The bends in that way.",
+    "turns": "The bends in a maze's route.",
     "dead ends": "Cells with three walls, other than the start and the goal.",
-    "waypoints": "The genes that bend that way.",
-    "families": "How many seed mazes still have descendants.",
-    "route diversity": "The mean distance between two mazes' routes, in cells.",
+    "shifted starts solved": SHIFTED,
 }
 
 
@@ -159,6 +157,7 @@ def _setup(settings: MccSettings, threads: int, device: Any) -> Domain:
     parts = coevolving(settings, threads, device, 2, partial(with_genes, DividedMaze), easiest)
     parts["presentation"] = replace(
         parts["presentation"],
+        terms=_TERMS | _GENE_TERMS,
         traits=lambda maze: {"walls": len(maze.genes)},
         census=lambda mazes, _: {"full_mazes": sum(maze.full for maze in mazes)},
         conclude=partial(_conclude, parts["presentation"].conclude),

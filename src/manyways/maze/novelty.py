@@ -153,11 +153,11 @@ def _conclude(
     (share,) = solutions.robustness([Find(0, maze, 0, run.champion)])
     solved = run.champion.metadata["validation_score"] == 0
     if trial.solved:
-        verdict = "Solved the maze" if solved else "Solved the maze, but not from every start"
+        verdict = "Reached the goal" if solved else "Reached the goal, but not from every start,"
         way, left = trial.path.astype(float).round(2), 0.0
         save(maze, folder / "mazes/maze.json", solved_by="controllers/best.json", path=way)
     else:
-        verdict = f"Did not solve the maze; the best ended {left:.0f} units from the goal"
+        verdict = f"The best ended {left:.0f} units from the goal"
         save(maze, folder / "maze.json")
     ends, stride = run.behaviors()
     dots = Shape("discs", np.column_stack([ends, np.ones(len(ends))]), BLUE + "50")

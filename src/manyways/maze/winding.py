@@ -104,8 +104,8 @@ def _conclude(solutions: Solutions, run: Any, folder: Path, outcome: Outcome) ->
         best = max(robust, key=lambda find: len(find.task.route))
         cells, direct = len(best.task.route), best.task.route[-1].sum() + 1
         message = (
-            f"The longest route whose solver finishes from {_ROBUST:.0%} is in"
-            f" {run._task_file(best.task_id)}: {cells} cells, {cells / direct:.1f} times the"
+            f"The longest route whose solver finishes from {_ROBUST:.0%} of them is in"
+            f" {run.task_file(best.task_id)}: {cells} cells, {cells / direct:.1f} times the"
             " direct one."
         )
     return replace(

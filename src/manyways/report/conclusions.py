@@ -20,7 +20,7 @@ Samples = Mapping[str, Sequence[float]]  # each condition's results
 LEADING = ("solved", "held_out_score", "evaluations", "best_score", "run_diversity", "coverage")
 _HIGHER_IS_BETTER = re.compile(r"solved|cleared|score|coverage|diversity|share")
 _LOWER_IS_BETTER = ("evaluations", "distance_left")
-_SURE = 0.05
+_SURE, _MOST_BEHIND = 0.05, 3
 
 
 def conclusion(
@@ -60,6 +60,13 @@ def conclusion(
         test = share_difference if yes_or_no else difference
         if not test(samples[best], samples[rest[0]]).p < _SURE:
             grounds += f" It is not clearly ahead of {rest[0]}, with {figure(rest[0])}."
+    behind = [key for key in rest[rest.index(other) + 1 :] if corrected.get(key, 1) < _SURE]
+    if behind and baseline in (best, other):
+        if not p < _SURE:
+            claim = f"none is clearly ahead of {baseline}, and {len(behind):,} clearly behind"
+        listed = "; ".join(f"{key}, with {figure(key)}" for key in behind[-_MOST_BEHIND:])
+        more = f"; and {len(behind) - _MOST_BEHIND:,} more" if behind[:-_MOST_BEHIND] else ""
+        grounds += f" Clearly behind {baseline}: {listed}{more}."
     return f"{what}: {claim}.", grounds
 
 

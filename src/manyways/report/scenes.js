@@ -104,8 +104,12 @@ function drawScene(canvas, scene, moment) {
   pen.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
   Object.assign(pen, { lineCap: "round", lineJoin: "round", textAlign: "center", textBaseline: "middle" });
   const last = scene.frames.length - 1, [shapes, caption] = scene.frames[Math.min(moment, last)] ?? [[], ""];
-  // A path keeps pace with a film, which may have fewer frames than it has points.
-  for (const shape of scene.shapes) drawShape(pen, shape, last > 0 ? Math.round(pathEnd(shape) * moment / last) : last ? moment : Infinity, tint);
+  for (const shape of scene.shapes) {
+    // A path keeps pace with a film, which may have fewer frames than it has points. Its rest is faint.
+    if (moment < last && pathEnd(shape)) drawShape(Object.assign(pen, { globalAlpha: 0.3 }), shape, Infinity, tint);
+    pen.globalAlpha = 1;
+    drawShape(pen, shape, last > 0 ? Math.round(pathEnd(shape) * moment / last) : last ? moment : Infinity, tint);
+  }
   const { drifts = [], stride, end } = scene.reel ?? {};
   for (const shape of [...drifts.map(drift => drifted(drift, Math.min(moment * stride, end))), ...shapes]) drawShape(pen, shape, Infinity, tint);
   return caption;

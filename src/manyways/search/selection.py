@@ -14,7 +14,9 @@ from manyways.neat.networks import Networks
 
 
 class SelectionSettings(Settings):
-    novelty: float = setting(0.0, "Novelty's share of the blend: 0 is score alone, 1 novelty alone.", 0, 1)
+    novelty: float = setting(
+        0.0, "Novelty's share of the blend: 0 is score alone, 1 novelty alone.", 0, 1
+    )
     selection: Literal["blend", "random", "elites", "local"] = setting(
         "blend", "Who breeds: by the blend, at random, by MAP-Elites or by local competition."
     )

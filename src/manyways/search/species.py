@@ -25,7 +25,7 @@ SPECIES = np.dtype(
 class SpeciesSettings(Settings):
     population: int = setting(150, "Networks in a generation.", 1, 1_000_000)
     species: int = setting(10, "The number of species that the threshold aims for.", 1, 10_000)
-    threshold: float = setting(3.0, "The first compatibility threshold.", 1e-6, 1e6)
+    threshold: float = setting(3.0, "The first compatibility threshold.", 1e-6, 10**6)
     structure_coefficient: float = setting(
         1.0, "Distance for each unshared gene (c1, c2).", 0, 1000
     )
