@@ -75,6 +75,15 @@ def test_speciation_keeps_solutions_diverse_and_mazes_reach_full_complexity(tmp_
     assert np.all(by_condition(rows, "full_mazes"))
 
 
+def test_winding_routes_get_longer_and_the_criterion_makes_their_solvers_robust(tmp_path):
+    conditions = {"robust": {}, "lucky": {"robust.starts": 0}}
+    settings = {"conditions": conditions, "batches": 400, "runs": 2, "seed": FIRST}
+    rows = mw.study("mcc-winding", out=tmp_path, progress=False, **settings).result["runs"]
+    assert np.min(by_condition(rows, "route_max")) > 1.5 * 19
+    robust, lucky = by_condition(rows, "shifted_starts_solved")
+    assert robust.min() > 0.85 > lucky.max()
+
+
 def test_evolved_pilots_beat_random_search(tmp_path):
     conditions = {"blend": {}, "random": {"selection": "random"}}
     done = mw.study(

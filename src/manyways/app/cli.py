@@ -117,6 +117,9 @@ def resume(
 def study(
     source: Source,
     runs: Annotated[int | None, typer.Option(metavar="N", help="Seeds for each condition.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="The first of them; by default 0.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, runs/NAME.")] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")
@@ -133,7 +136,7 @@ def study(
 ) -> None:
     """Run many seeds and conditions, and compare them. Again, it does only what is missing."""
     began = time.monotonic()
-    settings = _settings(changes, runs=runs, device=device, keep_finds=keep or None)
+    settings = _settings(changes, runs=runs, seed=seed, device=device, keep_finds=keep or None)
     _own(experiment, source)
     HINTS[:] = [lambda: "Finished runs are kept; to go on, give the same command."]
     finished = mw.study(
