@@ -55,7 +55,7 @@ TOPICS = {
     "Coevolution": (
         "library.md#coevolution",
         """mw.Coevolution mw.Population Member mw.Niches mw.Queue mw.Species mw.ResourceLimit
-        mw.Mutation mw.weight_distance mw.compatibility_distance mw.bootstrap""",
+        mw.Ladder mw.Mutation mw.weight_distance mw.compatibility_distance mw.bootstrap""",
     ),
     "Experiments": (
         "experiments.md",
@@ -120,6 +120,7 @@ INTERNAL = {
     "Search": "layout hall",
     "SearchExperiment": "map_figures curves map_curves",
     "Settings": "flatten model_config model_copy model_construct with_files",
+    "WindingMaze": "genes",  # it has none
     "World": "output_count",
 }
 ROUTINES = (property, cached_property, classmethod, staticmethod, FunctionType)

@@ -130,3 +130,17 @@ def test_a_search_under_the_robust_criterion_goes_on_past_a_lucky_solver(tmp_pat
     )
     assert lucky["solved"] and robust["solved"]
     assert lucky["shifted_starts_solved"] < 0.9 <= robust["shifted_starts_solved"]
+
+
+def test_a_robust_search_counts_every_evaluation_and_judges_each_finalist_alone(tmp_path):
+    maze.save(maze.random_maze(np.random.default_rng(0), 3, 4, 300), tmp_path / "room.json")
+    settings = {"maze": tmp_path / "room.json", "population": 30, "robust.starts": 3}
+    settings["robust.shift"], passed_early = 6, []
+    for seed in range(6):
+        out = tmp_path / str(seed)
+        result = mw.run("maze-novelty", settings, seed=seed, out=out, progress=False).result
+        best = mw.open(out).metrics["best_score"]
+        assert result["solved"] and result["evaluations"] == 30 * len(best)
+        passed_early.append((best[:-1] == 0).any())
+        assert "share viable" not in mw.roster(out, 8, progress=False).header
+    assert any(passed_early)

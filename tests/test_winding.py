@@ -129,7 +129,7 @@ def test_a_runs_mazes_seed_another_and_other_mazes_are_refused(small_run, tmp_pa
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
-    [({"pace": 3}, "at pace = 3.*out of reach"), ({"rungs": 51}, "at least rungs")],
+    [({"pace": 3}, "at pace = 3.*raise pace"), ({"rungs": 51}, "at least rungs")],
 )
 def test_hopeless_settings_are_refused(settings, cause, tmp_path):
     with pytest.raises(mw.InputError, match=cause):
@@ -146,3 +146,77 @@ def test_both_shields_the_families_of_mazes_and_limits_their_uses(tmp_path):
     assert np.bincount(births["partner"][children & ~mazes]).max() == 2
     final = [int(file.stem[5:]) for file in tmp_path.glob("mazes/*.json")]
     assert result["families"] == len({run.lineage(number)[-1] for number in final})
+
+
+def ladder(seeds, mutate, capacity, batch, rungs, solves=lambda agent, task: True):
+    agents = mw.Population([0], lambda agent, rng: agent + 1, 1, 1)
+    tasks = mw.Population(seeds, mutate, capacity, batch, mw.Ladder(int, rungs))
+    return mw.Coevolution(agents, tasks, solves)
+
+
+@pytest.mark.parametrize("gap", [1, 4, 10**6])
+def test_rungs_share_a_batch_in_turns_however_far_apart_their_ranks_are(gap):
+    def mutate(number, rng):
+        parents.append(number)
+        return number
+
+    parents, ranks = [], [gap * rung for rung in range(4)]
+    mcc = ladder(ranks, mutate, 8, 1, 4)
+    for batch in range(1, 9):
+        mcc.step()
+        assert len(parents) == batch
+    assert sorted(parents) == sorted(2 * ranks)
+    assert [member.niche for member in mcc.tasks.members] == list(mcc.tasks)
+
+
+def test_the_id_of_a_seed_below_the_ladder_is_not_given_again():
+    mcc = ladder([5, 1], lambda *_: next(children), 1, 1, 1, lambda a, t: not a and t != 99)
+    children = iter([99, 99, 7, 7])
+    mcc.introduce_seeds()
+    last = mcc.tasks.ids.max()
+    while 7 not in mcc.tasks:
+        mcc.step()
+    assert list(mcc.tasks) == [7] and mcc.tasks.ids[0] > last
+
+
+@pytest.mark.parametrize("rank", [-1, 1.5, None, 2**31])
+def test_a_bad_rank_is_named(rank):
+    with pytest.raises(mw.InputError, match="a ladder's rank must be a whole number"):
+        mw.Population([0], max, 3, 1, mw.Ladder(lambda _: rank, 3))
+    with pytest.raises(mw.InputError, match="a ladder's rank must be a function"):
+        mw.Ladder(rank)
+
+
+def test_a_winding_maze_takes_other_steps_like_any_maze():
+    course = maze.random_winding_maze(np.random.default_rng(0), 5, 3)
+    longer = course.changed(steps=999, heading=90)
+    assert (longer.steps, longer.heading, longer.table) == (999, 90, course.table)
+    assert course.changed(steps=course.steps).key == course.key
+    assert course.changed(pace=10).steps == 10 * len(course.route)
+    with pytest.raises(mw.InputError, match="expected a generator"):
+        maze.WindingMutation()(course, 0)
+
+
+def test_a_runs_history_gives_winding_mazes_that_start_another(small_run, tmp_path):
+    folder = small_run("mcc-winding")
+    run = mw.open(folder)
+    files = [maze.load(file).key for file in sorted(folder.glob("mazes/*.json"))]
+    assert [course.key for course in run.tasks()] == files
+    course = run.genome(run.ids("task")[-1])
+    assert isinstance(course, maze.WindingMaze)
+    settings = SMALL["mcc-winding"] | {"batches": 1, "niches": "species"}
+    mw.run("mcc-winding", settings, start=[course], out=tmp_path, progress=False)
+    assert [seed.key for seed in mw.open(tmp_path).tasks(at=0)] == [course.key]
+    assert "The agents are divided into species" in (tmp_path / "report.html").read_text()
+
+
+def test_a_typed_maze_starts_a_run_if_it_is_of_cells(tmp_path):
+    def run(*rows):
+        (file := tmp_path / "typed.txt").write_text("\n".join(rows))
+        settings = SMALL["mcc-winding"] | {"batches": 1}
+        return mw.run("mcc-winding", settings, start=file, out=tmp_path / "run", progress=False)
+
+    for rows in (["######", "#S  ##", "###  #", "####G#", "######"], ["#####", "#S G#", "#####"]):
+        with pytest.raises(mw.InputError, match=r"typed\.txt: .* 2 x 2 cells with thin walls"):
+            run(*rows)
+    assert run("#######", "#S    #", "### ###", "#    G#", "#######").result["route_min"] == 4

@@ -25,6 +25,7 @@ from manyways.runs.folder import CHECKPOINT, CONFIG, FORMAT, HISTORY, SUMMARY
 _TASK_TYPES = {
     "manyways:DividedMaze": "manyways.maze.maze:DividedMaze",
     "manyways:ExpandingMaze": "manyways.maze:ExpandingMaze",
+    "manyways:WindingMaze": "manyways.maze:WindingMaze",
     "manyways:Level": "manyways.asteroids:Level",
 }
 

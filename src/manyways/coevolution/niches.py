@@ -8,6 +8,8 @@ from typing import Any, Protocol
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError
 
+MAX_RANK = 2**31 - 1
+
 
 class Niches(Protocol):
     """The protocol of what keeps a population diverse. Subclass `Queue` for your own.
@@ -88,6 +90,8 @@ class Ladder(Queue):
     def __init__(
         self, rank: Callable[[Any], int], rungs: int = 10, uses: int | None = None
     ) -> None:
+        if not callable(rank):
+            raise InputError(f"a ladder's rank must be a function of a genome, not {rank!r:.60}")
         self.rank, self.rungs = rank, checked_int(rungs, "rungs", 1, 10**9)
         self._limit_to(uses)
 
@@ -95,4 +99,4 @@ class Ladder(Queue):
         return self.rungs
 
     def assign(self, genome: Any, seeds: Sequence[Any]) -> int:
-        return self.rank(genome)
+        return checked_int(self.rank(genome), "a ladder's rank", 0, MAX_RANK)

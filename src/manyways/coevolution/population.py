@@ -24,7 +24,7 @@ from manyways.coevolution.genomes import (
     stored_all,
     take,
 )
-from manyways.coevolution.niches import Ladder, Niches, Queue, ResourceLimit, Species
+from manyways.coevolution.niches import MAX_RANK, Ladder, Niches, Queue, ResourceLimit, Species
 from manyways.coevolution.queues import (
     BORN,
     COLUMNS,
@@ -145,7 +145,9 @@ class Population:
     def next_parents(self, batch_number: int) -> np.ndarray:
         """Take parents from the front of each queue, put them back at its end, and give indices."""
         table, genomes, partners, queue = self._now
-        parents, queue = turned(table, queue, self._niche_count, self.batch, batch_number)
+        by_rung = isinstance(self.niches, Ladder)
+        numbered = _by_rung(table, np.unique(table[:, NICHE])) if by_rung else table
+        parents, queue = turned(numbered, queue, self._niche_count, self.batch, batch_number)
         self._now = Members(table, genomes, partners, queue)
         return parents
 
@@ -176,15 +178,20 @@ class Population:
         """
         old, viable = self._now, (partners != NOBODY).nonzero()[0]
         children = take(everyone, viable + len(old.table))
-        niches, lowest = self._niches_of(children), 0
+        table, niches, lowest, ranks = old.table, self._niches_of(children), 0, None
         if isinstance(self.niches, Ladder):
-            lowest = np.union1d(old.table[:, NICHE], niches)[-self._niche_count :][0]
-            high = niches >= lowest
+            ranks = np.union1d(table[:, NICHE], niches)
+            table, niches = _by_rung(table, ranks), ranks.searchsorted(niches)
+            high = niches >= (lowest := len(ranks) - self._niche_count)
             partners[viable[~high]] = NOBODY
             viable, niches, children = viable[high], niches[high], take(children, high.nonzero()[0])
+            # Low seeds stay until a child enters, since the next id follows the youngest member's.
+            lowest *= bool(len(viable))
         newcomers = parents, partners, judges.table, niches, first_id, born
         room = self.capacity // self._niche_count
-        rows, table, kept, queue, left = admitted(old.table, old.queue, *newcomers, room, lowest)
+        rows, table, kept, queue, left = admitted(table, old.queue, *newcomers, room, lowest)
+        if ranks is not None:
+            rows[:, NICHE], table[:, NICHE] = ranks[rows[:, NICHE]], ranks[table[:, NICHE]]
         found = np.empty(len(parents), object)
         found[viable] = objects(copies(judges.genomes, partners[viable]))
         self._now = Members(
@@ -223,7 +230,7 @@ class Population:
 
     def _take_seeds(self) -> None:
         self._niche_count = self.niches.count(self.seeds)
-        self._niche_limit = 2**31 if isinstance(self.niches, Ladder) else self._niche_count
+        self._niche_limit = MAX_RANK + 1 if isinstance(self.niches, Ladder) else self._niche_count
         self._centroids = self._collect(self.seeds)
 
     def _set(self, column: int | list[int], values: Any) -> None:
@@ -250,3 +257,10 @@ class Population:
                 f"assign() must return a niche from 0 to {self._niche_limit - 1}, not {niche!r}"
             )
         return niche
+
+
+def _by_rung(table: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """A copy with each rank's index in its place: the kernels need niches numbered without gaps."""
+    table = table.copy()
+    table[:, NICHE] = ranks.searchsorted(table[:, NICHE])
+    return table

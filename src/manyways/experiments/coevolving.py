@@ -320,5 +320,11 @@ class Coevolving(Host, CoevolutionExperiment):
 
 
 def _is_controller(path: str) -> bool:
-    content = read_json(path)
+    """A domain may read tasks from files that are not JSON, such as a typed maze."""
+    try:
+        content = read_json(path)
+    except InputError:
+        if Path(path).suffix.lower() == ".json":
+            raise
+        return False
     return isinstance(content, dict) and "topology" in content

@@ -139,13 +139,14 @@ def _title(run: Any, what: str) -> str:
 def _variety(run: Any) -> str:
     """What keeps a coevolution's populations varied."""
     agent, task, niches = run.shown.agent, run.shown.task, run.mcc.tasks.niches
+    sides = (agent, run.mcc.agents.niches), (task, niches)
     sentences = []
-    if type(niches) is Species:
-        divided = "Each population is" if run.settings.niches == "species" else f"The {task}s are"
-        sentences.append(f"{divided} divided into species of similar members, with equal room.")
-    elif type(niches) is Ladder:
+    if divided := [name for name, own in sides if type(own) is Species]:
+        who = "Each population is" if len(divided) == 2 else f"The {divided[0]}s are"
+        sentences.append(f"{who} divided into species of similar members, with equal room.")
+    if type(niches) is Ladder:
         sentences.append(f"Only {task}s of the {niches.rungs:,} highest ranks so far are kept.")
-    elif type(niches) not in (Queue, ResourceLimit):
+    elif type(niches) not in (Queue, ResourceLimit, Species):
         sentences.append("The domain has its own niches.")
     if niches.uses:
         admitted = _count(niches.uses, agent)

@@ -39,6 +39,7 @@ class Maze(Problem):
     """
 
     _how_to_edit = "use maze.changed(segments=..., start=..., steps=...) for an edited copy"
+    _budget = "steps"  # the argument that sets it
     segments: np.ndarray
     start: tuple[float, float]
     goal: tuple[float, float]
@@ -131,7 +132,7 @@ class Maze(Problem):
             raise InputError(
                 f"the goal is out of reach in {self.steps:,} steps: the way is at least"
                 f" {int(way):,} units long, which takes {least:,} steps or more at the top speed"
-                f" of {robot.max_speed:g}; raise steps"
+                f" of {robot.max_speed:g}; raise {self._budget}"
             )
 
     def _merged(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from manyways.base.settings import file_setting, setting
 from manyways.coevolution.criterion import Batched
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, Shape
-from manyways.experiments.domain import Domain, Find, Presentation, Result
+from manyways.experiments.domain import SEEDS, Domain, Find, Presentation, Result
 from manyways.experiments.mapping import shaded
 from manyways.experiments.protocol import Curves, Gallery, Outcome
 from manyways.experiments.searching import DomainSearch, network_gallery
@@ -102,11 +102,13 @@ def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
             networks, [maze], np.argwhere(arrived[:, None]), seeds[0], robot, threads, device
         )
         if more.size:
-            # These still outscore all who never arrive. Novelty cannot tell them apart, as they all
-            # end at the goal, so only their better half breeds.
+            # These still outscore all who never arrive.
             scores[arrived] -= robot.goal_radius * (more <= 0).mean(axis=1)
-            viable = scores >= np.median(scores[arrived])
             result.steps[arrived] += np.abs(more).sum(axis=1)
+            # Novelty cannot tell them apart, as they all end at the goal, so in training only their
+            # better half breeds. A finalist's figures must not depend on the other finalists.
+            if seeds[0] >= SEEDS[1]:
+                viable = scores >= np.median(scores[arrived])
         return Result(scores, result.behavior, viable, steps=result.steps)
 
     def ends(networks: Networks, seeds: Any) -> dict[str, np.ndarray]:
@@ -150,6 +152,8 @@ def _conclude(
 ) -> Outcome:
     trial, robot = navigate(run.champion, maze), run.settings.robot
     evaluations, left = run.reached_at or run.search.evaluations, abs(run.search.best_score)
+    if solutions.robust.starts and run.settings.stop_when_solved:
+        evaluations = run.search.evaluations  # an earlier full score failed on validation's starts
     (share,) = solutions.robustness([Find(0, maze, 0, run.champion)])
     solved = run.champion.metadata["validation_score"] == 0
     if trial.solved:

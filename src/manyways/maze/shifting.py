@@ -9,6 +9,7 @@ from manyways.base.arrays import checked_int, finite_array, generator
 from manyways.base.errors import InputError
 from manyways.base.settings import Settings, setting
 from manyways.maze.drive import TRIALS, Courses, Results
+from manyways.maze.evolution import check_generator
 from manyways.maze.grid import CELL
 from manyways.maze.maze import Maze
 from manyways.maze.mazes import checked_mazes, courses_of
@@ -37,8 +38,7 @@ def shifted(
     """
     checked_mazes([maze])
     count, robot = checked_int(count, "count", 0, 10**6), as_settings(robot, Robot)
-    if not isinstance(rng, np.random.Generator):
-        raise InputError(f"expected a NumPy generator, not {rng!r:.60}")
+    check_generator(rng)
     if finite_array(shift, "shift").ndim or shift < 0:
         raise InputError(f"shift must be a number from 0 up, not {shift!r:.60}")
     maze.check(robot)

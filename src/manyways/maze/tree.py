@@ -25,6 +25,7 @@ class WindingMaze(GridMaze):
     A trial has `pace` steps for each cell of the route.
     """
 
+    _budget = "pace"
     route: np.ndarray
     pace: int
     _tiles: np.ndarray
@@ -56,6 +57,12 @@ class WindingMaze(GridMaze):
     def tiles(self) -> np.ndarray:
         """A tile map, [row][column], 1 for wall."""
         return self._tiles.astype(np.int8)
+
+    def changed(self, **changes: Any) -> Maze:  # type: ignore[override]
+        """An edited copy. With anything other than `tiles` or `pace` it is a plain Maze."""
+        budget = {"steps": changes.pop("steps")} if "steps" in changes else {}
+        maze = super().changed(**changes)
+        return Maze(**Maze.state(maze) | budget) if budget else maze
 
     def state(self) -> State:
         return {"tiles": self._tiles, "pace": self.pace}
@@ -89,6 +96,7 @@ class WindingMutation(Settings):
     def __call__(self, maze: WindingMaze, rng: np.random.Generator) -> WindingMaze:
         if not isinstance(maze, WindingMaze):
             raise InputError(f"WindingMutation needs a WindingMaze, not {maze!r:.60}")
+        check_generator(rng)
         tiles = maze._tiles.copy()
         if not (rng.random() < self.detour and self._make_detour(maze, tiles, rng)):
             _move_dead_end(maze, tiles, rng)

@@ -13,8 +13,8 @@ from manyways.base.settings import setting
 from manyways.coevolution.niches import Ladder
 from manyways.experiments.domain import Domain
 from manyways.experiments.protocol import Outcome
-from manyways.experiments.settings import AgentSettings
-from manyways.maze.cells import lattice_of
+from manyways.experiments.settings import AgentSettings, NicheName
+from manyways.maze.cells import lattice_of, middle_of
 from manyways.maze.finds import Solutions
 from manyways.maze.guiding import GuidedBootstrap, along_the_route
 from manyways.maze.maze import MAX_SIDE, Maze
@@ -38,6 +38,10 @@ class WindingSettings(MazeCoevolutionSettings):
     height: int = setting(10, "Its height, in cells.", 2, MAX_SIDE)
     pace: int = setting(PACE, "Steps in a trial for each cell of the route.", 1, MAX_PACE)
     rungs: int = setting(10, "How many of the longest route lengths are kept.", 1, 1000)
+    niches: NicheName = setting(
+        "limit",
+        "Beside the mazes' ladder: species of agents, nothing, or a limit. Here both means limit.",
+    )
     # Far more agents are born than the mazes admit, so those that solve the most mazes prevail.
     uses: int = 1
     agents: AgentSettings = AgentSettings(capacity=60, batch=60, weight_sigma=0.6)
@@ -81,13 +85,15 @@ def _rank(maze: WindingMaze) -> int:
 
 
 def _as_seed(pace: int, maze: Maze) -> WindingMaze:
-    seed = WindingMaze(lattice_of(maze), pace) if maze.side else None
-    if not seed or (seed.start, seed.goal) != (maze.start, maze.goal):
-        raise InputError(
-            "a seed maze must be a rectangle of cells with thin walls, from the top left cell to"
-            " the bottom right one"
-        )
-    return seed
+    if maze.side:
+        lattice = lattice_of(maze)
+        last = lattice.shape[1] // 2 - 1, lattice.shape[0] // 2 - 1
+        if min(last) > 0 and (maze.start, maze.goal) == (WindingMaze.start, middle_of(last)):
+            return WindingMaze(lattice, pace)
+    raise InputError(
+        "a seed maze must be a rectangle of at least 2 x 2 cells with thin walls, from the top left"
+        " cell to the bottom right one"
+    )
 
 
 def _traits(maze: WindingMaze) -> dict[str, float]:
