@@ -1,23 +1,36 @@
-"""Draw the README's pictures from two run folders: python docs/pictures.py MCC_DIR ASTEROIDS_DIR"""
+"""Draw a picture of the README from a run's folder: python docs/pictures.py mazes|pilots DIR"""
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import manyways as mw
-from manyways import asteroids, maze
+from manyways import maze
+from manyways.asteroids.pilots import roster_tracks
 from manyways.drawing.render import figure_bytes, sheet
+from manyways.drawing.shapes import PAPER
 
-mazes, pilots = map(Path, sys.argv[1:])
-pictures, scenes = Path(__file__).with_name("pictures"), []
-for name, *_ in mw.roster(mazes, 12).rows:
-    course = maze.load(mazes / "roster" / name)
-    solver = mw.load(
-        mazes / "roster" / json.loads((mazes / "roster" / name).read_text())["solved_by"]
-    )
-    scenes.append(maze.draw(course, maze.navigate(solver, course)))
-(pictures / "mazes.png").write_bytes(figure_bytes(sheet(scenes, 4, 2), "png", dpi=100))
-champion = mw.load(pilots / "controllers/champion.json")
-asteroids.film(champion, 0, asteroids.Rules(), frames=150, dartboard=True).save(
-    pictures / "pilot.gif"
-)
+
+def mazes(folder):
+    scenes = []
+    for name, *_ in mw.roster(folder, 12).rows:
+        file = folder / "roster" / name
+        course = maze.load(file)
+        solver = mw.load(folder / "roster" / json.loads(file.read_text())["solved_by"])
+        scenes.append(maze.draw(course, maze.navigate(solver, course)))
+    return sheet(scenes, 4, 2)
+
+
+def pilots(folder):
+    gaps = mw.Shape("boxes", [(-20, 0, 20, 1000), (1000, 0, 20, 1000)], PAPER)
+    scenes = [
+        replace(scene, bounds=(-12, 0, 1012, 1000), shapes=[*scene.shapes, gaps])
+        for scene in roster_tracks(folder)
+    ]
+    return sheet(scenes, 5, 2.6)
+
+
+name, folder = sys.argv[1:]
+figure = {"mazes": mazes, "pilots": pilots}[name](Path(folder))
+(Path(__file__).with_name("pictures") / f"{name}.png").write_bytes(figure_bytes(figure, "png", 100))

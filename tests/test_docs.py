@@ -29,6 +29,7 @@ BRIEF = {
     "mcc-winding": 10,
     "mcc-asteroids": 10,
     "asteroids": 2,
+    "pilots": 2,
 }
 
 
@@ -45,7 +46,7 @@ def shortened(text):
 def workplace(tmp_path, monkeypatch):
     """A folder with the examples, in which presets and studies are small."""
     for name, length in BRIEF.items():
-        small = SMALL[name] | {"generations" if name == "asteroids" else "batches": length}
+        small = SMALL[name] | {"batches" if name.startswith("mcc") else "generations": length}
         monkeypatch.setattr(
             presets.PRESETS[name], "defaults", presets.PRESETS[name].defaults | small
         )

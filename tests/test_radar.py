@@ -2,11 +2,14 @@
 
 import json
 import math
+import re
+import runpy
+import sys
 
 import gymnasium
 import numpy as np
 import pytest
-from conftest import SMALL
+from conftest import ROOT, SMALL
 from gymnasium.utils.env_checker import check_env
 from reference import grown
 from reference_game import PlainGame
@@ -152,3 +155,11 @@ def test_the_roster_of_pilots_is_scored_on_whole_games_by_the_default_physics(sm
     settings = mw.preset("pilots").settings()
     style = mw.preset("pilots").for_run(settings, threads=1, device="cpu").presentation.style
     assert style(pilots[1:2], [0])["speed"] == pytest.approx([np.mean(speeds)], rel=1e-3)
+
+
+def test_the_script_that_leads_a_rock_far_outscores_that_on_the_dartboard(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["scripted.py", "1"])
+    runpy.run_path(str(ROOT / "examples/scripted.py"))
+    found = re.findall(r"([\d,]+) \+-", capsys.readouterr().out)
+    sweep, *leads = (int(score.replace(",", "")) for score in found)
+    assert min(leads) > 5 * sweep > 0
