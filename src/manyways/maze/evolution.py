@@ -89,6 +89,7 @@ class MazeMutation(GeneMoves):
         """A child of the maze."""
         if not isinstance(maze, DividedMaze):
             raise InputError(f"MazeMutation needs a maze from Maze.from_genes, not {maze!r:.60}")
+        check_generator(rng)
         genes, starts = self._mutated(
             maze.genes.copy(),
             np.array([0, len(maze.genes)]),

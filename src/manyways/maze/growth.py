@@ -17,6 +17,7 @@ from manyways.base.state import State
 from manyways.lanes.streams import roulette
 from manyways.maze.evolution import (
     GeneMoves,
+    check_generator,
     check_random_genes,
     drawn_ahead,
     move_genes,
@@ -115,6 +116,7 @@ class ExpandingMutation(GeneMoves):
         """A child of the maze."""
         if not isinstance(maze, ExpandingMaze):
             raise InputError(f"ExpandingMutation needs an ExpandingMaze, not {maze!r:.60}")
+        check_generator(rng)
         names = [*_GENE_MOVES, "add_wall", "delete_wall", "expand", "move_waypoint", "add_waypoint"]
         odds = [getattr(self, name) for name in names]
         while (choice := roulette(rng.random(), odds)) >= 0:
