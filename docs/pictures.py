@@ -1,6 +1,5 @@
 """Draw a picture of the README from a run's folder: python docs/pictures.py mazes|pilots DIR"""
 
-import json
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -14,18 +13,21 @@ from manyways.drawing.shapes import PAPER
 
 def mazes(folder):
     scenes = []
-    for name, *_ in mw.roster(folder, 12).rows:
-        file = folder / "roster" / name
-        course = maze.load(file)
-        solver = mw.load(folder / "roster" / json.loads(file.read_text())["solved_by"])
-        scenes.append(maze.draw(course, maze.navigate(solver, course)))
-    return sheet(scenes, 4, 2)
+    for name, solved_by, route, *_ in mw.roster(folder, 10).rows:
+        course, solver = maze.load(folder / "roster" / name), mw.load(folder / "roster" / solved_by)
+        scenes.append(maze.draw(course, maze.navigate(solver, course), f"route: {route} cells"))
+    return sheet(scenes, 5, 2.6)
 
 
 def pilots(folder):
     gaps = mw.Shape("boxes", [(-20, 0, 20, 1000), (1000, 0, 20, 1000)], PAPER)
     scenes = [
-        replace(scene, bounds=(-12, 0, 1012, 1000), shapes=[*scene.shapes, gaps])
+        replace(
+            scene,
+            bounds=(-12, 0, 1012, 1000),
+            shapes=[*scene.shapes, gaps],
+            caption=scene.caption.replace(": ", "\n"),
+        )
         for scene in roster_tracks(folder)
     ]
     return sheet(scenes, 5, 2.6)

@@ -79,7 +79,15 @@ def test_a_run_opens_resumes_and_reports(preset, stored):
 
 
 @pytest.mark.parametrize("archive", FORMATS[1:], ids=lambda path: path.name.split(".")[0])
-@pytest.mark.parametrize(("name", "key"), [("elites", "generations"), ("mcc-gym", "batches")])
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        ("elites", "generations"),
+        ("pilots", "generations"),
+        ("mcc-gym", "batches"),
+        ("mcc-winding", "batches"),
+    ],
+)
 def test_the_kinds_of_run_that_came_with_format_2_go_on(archive, name, key, tmp_path):
     shutil.unpack_archive(archive, tmp_path, filter="data")
     before = rows(tmp_path / name / "metrics.csv")

@@ -119,7 +119,7 @@ def roster_tracks(folder: Path) -> list[Scene]:
     for file in sorted(folder.glob("controllers/*.json")):
         pilot = load(file)
         score, thrust = pilot.metadata["held_out_score"], pilot.metadata["style"]["thrust"]
-        caption = f"{file.stem}: {readable(score)}, thrust {thrust:.2f}"
+        caption = f"{file.stem}: score {readable(score)}, thrust {thrust:.2f}"
         scenes.append(replace(track(pilot, 0), caption=caption, files=[f"controllers/{file.name}"]))
     return scenes
 

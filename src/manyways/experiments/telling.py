@@ -156,7 +156,7 @@ def _variety(run: Any) -> str:
 
 def _task(run: Any) -> str:
     """The domain's own words or its function's docstring, and what its networks read and give."""
-    function = run.declared.function
+    function = run.declare().function
     docstring = inspect.isfunction(function) and inspect.getdoc(function)
     words = run.shown.about or (docstring or "").partition("\n\n")[0]
     inputs, outputs = (
