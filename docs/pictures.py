@@ -26,7 +26,7 @@ def pilots(folder):
             scene,
             bounds=(-12, 0, 1012, 1000),
             shapes=[*scene.shapes, gaps],
-            caption=scene.caption.replace(": ", "\n"),
+            caption=scene.caption.partition(": ")[2],
         )
         for scene in roster_tracks(folder)
     ]
