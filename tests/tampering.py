@@ -108,6 +108,13 @@ SUBJECTS = {
     "MazeOnGrid": Subject(lambda: new_maze().changed(start=(48, 16)), *MAZE),
     "DividedMaze": Subject(new_maze, *MAZE),
     "ExpandingMaze": Subject(lambda: maze.ExpandingMaze([(0, 0, 0)], 4, [(1, 1, 1)], 99), *MAZE),
+    "WindingMaze": Subject(
+        lambda: maze.random_winding_maze(np.random.default_rng(0), 4, 3, 20), *MAZE
+    ),
+    "WindingMutation": Subject(
+        maze.WindingMutation,
+        lambda mutate: drive(mutate(SUBJECTS["WindingMaze"].make(), np.random.default_rng(0))),
+    ),
     "MazeMutation": Subject(
         maze.MazeMutation, lambda mutate: drive(mutate(new_maze(), np.random.default_rng(0)))
     ),

@@ -101,6 +101,7 @@ class Interrupter:
     def find_spec(self, name, *_):
         if name == "typer":
             signal.raise_signal(signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf
 sys.meta_path.insert(0, Interrupter())
 runpy.run_module("manyways", run_name="__main__")
 """)

@@ -224,7 +224,13 @@ def test_every_public_class_with_data_is_tampered_with():
 def test_nothing_shares_memory_with_what_it_was_made_from():
     rng = np.random.default_rng(0)
     grid, growing = maze.random_maze(rng), maze.random_expanding_maze(rng)
-    for problem in (grid, growing, slanted(rng), asteroids.Level([(0, 0.1, 0.1, 0, 0)])):
+    for problem in (
+        grid,
+        growing,
+        maze.random_winding_maze(rng),
+        slanted(rng),
+        asteroids.Level([(0, 0.1, 0.1, 0, 0)]),
+    ):
         given = copy.deepcopy(problem.state())
         made = type(problem)(**given)
         for value in given.values():
