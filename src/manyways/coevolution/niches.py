@@ -41,7 +41,7 @@ class Queue:
 
     def _limit_to(self, uses: int | None) -> None:
         if uses is not None:
-            self.uses = checked_int(uses, "uses", 1, 10**9)
+            self.uses = _checked_uses(uses)
 
 
 @dataclass(init=False)
@@ -77,7 +77,7 @@ class ResourceLimit(Queue):
     """One queue whose members can each admit only so many children of the other population."""
 
     def __init__(self, uses: int = 5) -> None:
-        self.uses = checked_int(uses, "uses", 1, 10**9)
+        self.uses = _checked_uses(uses)
 
 
 class Ladder(Queue):
@@ -100,3 +100,7 @@ class Ladder(Queue):
 
     def assign(self, genome: Any, seeds: Sequence[Any]) -> int:
         return checked_int(self.rank(genome), "a ladder's rank", 0, MAX_RANK)
+
+
+def _checked_uses(uses: int) -> int:
+    return checked_int(uses, "uses", 1, 10**9)

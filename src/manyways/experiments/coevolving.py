@@ -31,7 +31,7 @@ from manyways.experiments.genomes import (
 )
 from manyways.experiments.hosting import Host
 from manyways.experiments.migration import upgraded
-from manyways.experiments.settings import DomainCoevolutionSettings, ancestor
+from manyways.experiments.settings import DomainCoevolutionSettings, ancestor, resource_limit
 from manyways.neat.distance import compatibility_distance, weight_distance
 from manyways.neat.mutation import Mutation
 from manyways.neat.network import Network
@@ -180,8 +180,7 @@ class Coevolving(Host, CoevolutionExperiment):
         if s.niches == "limit":
             task_niches = ResourceLimit(s.uses)
         elif s.niches != "queue":
-            uses = s.uses if s.niches == "both" else None
-            task_niches = Species(domain.task_distance or number_distance, uses)
+            task_niches = Species(domain.task_distance or number_distance, resource_limit(s))
         if s.niches == "species":
             by_weights = s.agents.distance == "weights"
             agent_niches = Species(weight_distance if by_weights else compatibility_distance)

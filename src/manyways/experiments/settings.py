@@ -139,6 +139,10 @@ class CriterionSettings(CoevolutionSettings):
             )
 
 
+def resource_limit(settings: CriterionSettings) -> int | None:
+    return settings.uses if settings.niches in ("limit", "both") else None
+
+
 class _Bootstrap(BootstrapSettings):
     agents: int = 5
     tasks: int = setting(5, "Random first tasks, for a domain that makes them.", 1, MAX_CAPACITY)

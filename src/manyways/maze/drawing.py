@@ -8,7 +8,7 @@ from manyways.base.errors import InputError
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, GREEN, INK, ORANGE, RED, Frame, Shape
 from manyways.maze.grid import CELL, wall_segments
-from manyways.maze.maze import DividedMaze, GridMaze, Maze
+from manyways.maze.maze import DividedMaze, GridMaze, Maze, points_of
 from manyways.maze.trials import Trial, checked_mazes
 
 _STEPS_A_POINT = 4
@@ -24,7 +24,7 @@ def draw(
     checked_mazes([maze])
     if trial is not None and not isinstance(trial, Trial):
         raise InputError(f"expected a Trial, such as maze.navigate gives, not {trial!r:.60}")
-    points = np.concatenate([maze.segments.reshape(-1, 2), [maze.start, maze.goal]])
+    points = points_of(maze)
     size = max(float(np.ptp(points, axis=0).max()), 100)
     pen, margin = size / 320, size / 40
     (left, top), (right, bottom) = (

@@ -73,13 +73,17 @@ class Solutions:
         return (steps > 0).mean(axis=1).tolist()
 
     def conclude(self, run: Any, folder: Path, outcome: Outcome) -> Outcome:
-        """Adds how robust a coevolution's final solvers are."""
-        share = float(np.mean(self.robustness(run.finds()) or 0))
-        message = f"{outcome.message} A maze's solver finishes from {share:.0%} of shifted starts."
-        return replace(
-            outcome, result={**outcome.result, "shifted_starts_solved": share}, message=message
-        )
+        return with_robustness(outcome, self.robustness(run.finds()))
 
     def _trials(self, finds: Sequence[Find]) -> list[Trial]:
         solvers, mazes = [find.solver for find in finds], [find.task for find in finds]
         return navigate_each(solvers, mazes, self.threads, self.robot)
+
+
+def with_robustness(outcome: Outcome, shares: Sequence[float]) -> Outcome:
+    """Adds the mean `robustness` of a coevolution's final solvers."""
+    share = float(np.mean(shares or 0))
+    message = f"{outcome.message} A maze's solver finishes from {share:.0%} of shifted starts."
+    return replace(
+        outcome, result={**outcome.result, "shifted_starts_solved": share}, message=message
+    )

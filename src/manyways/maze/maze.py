@@ -99,8 +99,7 @@ class Maze(Problem):
         ):
             if gap >= needed:
                 continue
-            points = np.concatenate([self.segments.reshape(-1, 2), [self.start, self.goal]])
-            width, height = np.ptp(points, axis=0)
+            width, height = np.ptp(points_of(self), axis=0)
             if max(width, height) < 4 * robot.radius:
                 raise InputError(
                     f"the maze is {width:g} x {height:g} units, too small for a robot of radius"
@@ -258,6 +257,11 @@ class DividedMaze(GridMaze):
 
     def state(self) -> State:
         return {"genes": self.genes, "side": self.side, "steps": self.steps}
+
+
+def points_of(maze: Maze) -> np.ndarray:
+    """(points, 2): the ends of its walls, its start and its goal."""
+    return np.concatenate([maze.segments.reshape(-1, 2), [maze.start, maze.goal]])
 
 
 def checked_side(side: int) -> int:

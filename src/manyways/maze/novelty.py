@@ -20,7 +20,7 @@ from manyways.experiments.settings import JurySettings
 from manyways.maze.drawing import draw, draw_trial
 from manyways.maze.file import OUR_MAZE, load, save
 from manyways.maze.finds import SHIFTED, Solutions
-from manyways.maze.maze import MAX_STEPS, Maze
+from manyways.maze.maze import MAX_STEPS, Maze, points_of
 from manyways.maze.robot import OUTPUTS, Robot
 from manyways.maze.shifting import Robustness
 from manyways.maze.trials import explore, navigate
@@ -85,7 +85,7 @@ def attempt(networks: Networks, maze: Maze, **where: Any) -> Result:
 
 def extent(maze: Maze) -> Any:
     """(2, 2): the lowest and highest x, and then y, of its walls, start and goal."""
-    points = np.concatenate([maze.segments.reshape(-1, 2), [maze.start, maze.goal]])
+    points = points_of(maze)
     low = points.min(axis=0)
     return np.column_stack([low, np.maximum(points.max(axis=0), low + 1)])
 

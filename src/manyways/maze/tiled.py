@@ -14,7 +14,7 @@ from manyways.base.files import replacing, write_text
 from manyways.drawing.shapes import INK
 from manyways.maze.cells import Routes, cell_of, lattice_of, middle_of
 from manyways.maze.grid import CELL
-from manyways.maze.maze import Maze
+from manyways.maze.maze import Maze, points_of
 from manyways.maze.tiles import GOAL, START, WALL, as_lattice, check_size, from_tiles
 
 _WALL_LAYERS = ("walls", "wall", "collision", "collisions")
@@ -25,7 +25,7 @@ _TILE_BITS = 2**28 - 1  # the higher bits of a tile's number flip it
 def write_tiled(maze: Maze, path: Path) -> None:
     """A maze of cells becomes tiles, whose picture goes beside the map. Any other becomes lines."""
     solid, size, margin = _as_tiles(maze)
-    far = np.vstack([maze.segments.reshape(-1, 2), maze.start, maze.goal]).max(axis=0)
+    far = points_of(maze).max(axis=0)
     width, height = np.maximum(-(-far // size), 1) if solid is None else solid.shape[::-1]
     shape = {"width": int(width), "height": int(height)}
     tile = {"tilewidth": size, "tileheight": size}

@@ -13,9 +13,9 @@ from manyways.base.settings import setting
 from manyways.coevolution.niches import Ladder
 from manyways.experiments.domain import Domain
 from manyways.experiments.protocol import Outcome
-from manyways.experiments.settings import AgentSettings, NicheName
+from manyways.experiments.settings import AgentSettings, NicheName, resource_limit
 from manyways.maze.cells import lattice_of, middle_of
-from manyways.maze.finds import Solutions
+from manyways.maze.finds import Solutions, with_robustness
 from manyways.maze.guiding import GuidedBootstrap, along_the_route
 from manyways.maze.maze import MAX_SIDE, Maze
 from manyways.maze.mcc import MazeCoevolutionSettings, MazeQueue, coevolving
@@ -75,8 +75,8 @@ def _setup(settings: WindingSettings, threads: int, device: Any) -> Domain:
         traits=_traits,
         conclude=partial(_conclude, solutions),
     )
-    uses = settings.uses if settings.niches in ("limit", "both") else None
-    return Domain(**parts, new_task=new_maze, niches=Ladder(_rank, settings.rungs, uses))
+    ladder = Ladder(_rank, settings.rungs, resource_limit(settings))
+    return Domain(**parts, new_task=new_maze, niches=ladder)
 
 
 def _rank(maze: WindingMaze) -> int:
@@ -102,8 +102,8 @@ def _traits(maze: WindingMaze) -> dict[str, float]:
 
 
 def _conclude(solutions: Solutions, run: Any, folder: Path, outcome: Outcome) -> Outcome:
-    finds, outcome = run.finds(), solutions.conclude(run, folder, outcome)
-    shares = solutions.robustness(finds)
+    shares = solutions.robustness(finds := run.finds())
+    outcome = with_robustness(outcome, shares)
     robust = [find for find, share in zip(finds, shares, strict=True) if share >= _ROBUST]
     cells, message = 0, f"No solver finishes from {_ROBUST:.0%} of them."
     if robust:

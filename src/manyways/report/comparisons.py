@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from manyways.drawing.packing import packed
 from manyways.report.figures import COLORS, legend, new_axes
+from manyways.report.page import plain
 from manyways.report.statistics import is_yes_or_no, mean_and_range
 from manyways.runs.records import Group
 
@@ -71,7 +72,7 @@ def result_figure(groups: Sequence[Group], name: str) -> Figure:
 
 
 def _bars(groups: Sequence[Group], name: str, yes_or_no: bool) -> Figure:
-    figure, axes = new_axes("condition", name.replace("_", " "))
+    figure, axes = new_axes("condition", plain(name))
     for place, group in enumerate(groups):
         values = group.results(name)
         mean, low, high = mean_and_range(values, yes_or_no)
@@ -99,7 +100,7 @@ def _sweep(groups: Sequence[Group], name: str, yes_or_no: bool) -> Figure:
         )
         lines.setdefault(label or "mean", []).append(group)
 
-    figure, axes = new_axes(key, name.replace("_", " "), _WIDE)
+    figure, axes = new_axes(key, plain(name), _WIDE)
     for number, (label, members) in enumerate(lines.items()):
         ranges = [mean_and_range(group.results(name), yes_or_no) for group in members]
         mean, least, most = np.array(ranges).T

@@ -7,12 +7,11 @@ from collections.abc import Mapping, Sequence
 from manyways.experiments.protocol import readable
 from manyways.report.page import capitalized, plain
 from manyways.report.statistics import (
-    difference,
     difference_interval,
     is_yes_or_no,
     mean_and_deviation,
-    share_difference,
 )
+from manyways.report.tables import one_test
 
 Samples = Mapping[str, Sequence[float]]  # each condition's results
 
@@ -57,8 +56,8 @@ def conclusion(
         grounds += f" (95% interval {readable(low)} to {readable(high)})" if low == low else ""
     grounds += f". {_sureness(p, sum(not math.isnan(each) for each in corrected.values()))}"
     if p < _SURE and other != rest[0]:
-        test = share_difference if yes_or_no else difference
-        if not test(samples[best], samples[rest[0]]).p < _SURE:
+        _, against_next, *_ = one_test(samples[best], samples[rest[0]], yes_or_no)
+        if not against_next < _SURE:
             grounds += f" It is not clearly ahead of {rest[0]}, with {figure(rest[0])}."
     behind = [key for key in rest[rest.index(other) + 1 :] if corrected.get(key, 1) < _SURE]
     if behind and baseline in (best, other):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from manyways.drawing.packing import packed
+from manyways.report.page import plain
 
 _MOST_POINTS, _BINS = 2000, 500
 
@@ -15,7 +16,7 @@ def chart(step_name: str, steps: np.ndarray, columns: Mapping[str, np.ndarray]) 
     known = np.flatnonzero(np.isfinite(table).any(axis=0))
     kept = known[extremes(table[:, known])]
     series = [
-        {"name": name.replace("_", " "), "y": packed(row[kept])}
+        {"name": plain(name), "y": packed(row[kept])}
         for name, row in zip(columns, table, strict=True)
     ]
     return {"step": step_name, "x": packed(steps[kept]), "series": series}

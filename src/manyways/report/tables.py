@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections.abc import Sequence
 from itertools import chain, combinations
 from typing import Any
 
@@ -61,7 +62,7 @@ def pairs(groups: list[Group], name: str) -> Rows:
     ]
 
 
-def one_test(values: list[float], against: list[float], yes_or_no: bool) -> list[Any]:
+def one_test(values: Sequence[float], against: Sequence[float], yes_or_no: bool) -> list[Any]:
     """The cells of TEST."""
     if yes_or_no:
         return [*share_difference(values, against), "Fisher"]
