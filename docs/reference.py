@@ -85,7 +85,7 @@ TOPICS = {
 # Types that calls return, and that nobody needs to import.
 RETURNED = {
     "Replay": "app.replaying",
-    "Map": "search.maps",
+    "Map": "search.behavior_map",
     "Member": "coevolution.population",
     "DividedMaze": "maze.maze",
     "Episode": "worlds.episode",

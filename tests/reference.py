@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import manyways as mw
-from manyways.neat.file import encode, evaluation_order
+from manyways.neat.controller_file import encode, evaluation_order
 from manyways.neat.genes import MAX_OUTPUTS
 
 

@@ -11,8 +11,8 @@ import manyways as mw
 from manyways import asteroids
 from manyways.asteroids import Game, Level, Rules
 from manyways.asteroids.measures import states_met
+from manyways.neat.activations import IDENTITY
 from manyways.neat.genes import GENE, Layout
-from manyways.neat.neurons import IDENTITY
 
 IDLE, FIRE, THRUST, RIGHT = (0, 0, 0, 0), (0, 0, 0, 1), (0, 0, 1, 0), (0, 1, 0, 0)
 FAR = (0, 0.1, 0.1, 0, 0)  # a small rock at rest, out of the way

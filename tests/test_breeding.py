@@ -5,8 +5,8 @@ import pytest
 from reference import grown
 
 import manyways as mw
+from manyways.neat.activations import ACTIVATIONS
 from manyways.neat.breeding import CLONE
-from manyways.neat.neurons import ACTIVATIONS
 from manyways.neat.scaling import folded, unfolded
 
 CENTER, SPREAD = (300.0, 0.0, -0.5), (20.0, 1e-3, 1.0)

@@ -7,7 +7,7 @@ import pytest
 
 import manyways as mw
 from manyways.base.state import load_state, save_state
-from manyways.coevolution.memo import Memo
+from manyways.coevolution.verdict_cache import Memo
 from manyways.neat import networks
 
 

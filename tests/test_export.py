@@ -14,8 +14,8 @@ from test_neurons import SUMS, mixed, neuron
 
 import manyways as mw
 from manyways import asteroids, maze
+from manyways.neat.activations import ACTIVATIONS
 from manyways.neat.genes import Layout
-from manyways.neat.neurons import ACTIVATIONS
 
 ODD_NAMES = ['"; throw 1; //', "*/ </script>\n{{ 1 }}", "größe\u2028\\u000a 🚀", "a  b\0"]
 

@@ -19,7 +19,7 @@ import manyways as mw
 from manyways import asteroids, lanes, maze
 from manyways.base.errors import DeviceError
 from manyways.maze.file import OUR_MAZE
-from manyways.neat.neurons import ACTIVATIONS
+from manyways.neat.activations import ACTIVATIONS
 
 cu = pytest.importorskip("cuda.bindings.driver", reason="the cuda extra is not installed")
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from reference import PlainNetwork, check_genome, grown
 
 import manyways as mw
+from manyways.neat.activations import ACTIVATIONS
 from manyways.neat.breeding import CLONE, Breeding
 from manyways.neat.genes import GENE, MAX_HIDDEN, Layout
-from manyways.neat.neurons import ACTIVATIONS
 
 seeds = st.integers(0, 2**32)
 

@@ -14,8 +14,8 @@ from reference import FUNCTIONS, PlainNetwork, grown
 import manyways as mw
 from manyways import asteroids, maze
 from manyways.base.hints import NEAT_PYTHON
+from manyways.neat.activations import ACTIVATIONS, SIGNED
 from manyways.neat.genes import Layout
-from manyways.neat.neurons import ACTIVATIONS, SIGNED
 
 SUMS = np.float32(
     [0, *np.linspace(-13, 13, 521), *np.outer([-1, 1], np.geomspace(1e-9, 1e9, 73)).flat]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from searching import DISTANCES
 
 import manyways as mw
-from manyways.search.local import _find_fronts
+from manyways.search.local_competition import _find_fronts
 
 
 @given(

@@ -8,8 +8,8 @@ from gymnasium import spaces
 
 import manyways as mw
 from manyways.gym.policy import Policy, shape_of
+from manyways.neat.activations import ACTIVATIONS
 from manyways.neat.genes import Layout
-from manyways.neat.neurons import ACTIVATIONS
 
 DTYPES = ["bool", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 ONE_NUMBER = spaces.Box(-np.inf, np.inf, (1,))

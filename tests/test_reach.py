@@ -7,8 +7,8 @@ from reference import grown
 import manyways as mw
 from manyways import maze
 from manyways.maze.file import OUR_MAZE
+from manyways.neat.activations import IDENTITY
 from manyways.neat.genes import GENE, Layout
-from manyways.neat.neurons import IDENTITY
 
 BOX = [(0, 0, 200, 0), (200, 0, 200, 200), (200, 200, 0, 200), (0, 200, 0, 0)]
 FLAT_OUT = mw.Network(

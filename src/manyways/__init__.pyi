@@ -45,14 +45,14 @@ from .experiments.settings import CoevolutionSettings as CoevolutionSettings
 from .experiments.settings import SearchRunSettings as SearchRunSettings
 from .experiments.world import World as World
 from .lanes.threads import using_threads as using_threads
-from .neat.activation import update as update
 from .neat.distance import compatibility_distance as compatibility_distance
 from .neat.distance import weight_distance as weight_distance
+from .neat.inference import update as update
 from .neat.mutation import Mutation as Mutation
 from .neat.network import Network as Network
 from .neat.network import load as load
 from .neat.networks import Networks as Networks
-from .search.elites import Elites as Elites
+from .search.map_elites import Elites as Elites
 from .search.novelty import Novelty as Novelty
 from .search.search import Search as Search
 from .search.search import SearchSettings as SearchSettings

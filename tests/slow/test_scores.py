@@ -5,8 +5,8 @@ import pytest
 
 import manyways as mw
 from manyways import asteroids
+from manyways.neat.activations import IDENTITY
 from manyways.neat.genes import GENE, Layout
-from manyways.neat.neurons import IDENTITY
 
 pytestmark = pytest.mark.slow
 

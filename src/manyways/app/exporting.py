@@ -41,12 +41,12 @@ def _controller(source: object, path: Path, ending: str) -> None:
     if not isinstance(network, Network):
         raise InputError(f"{source!r:.60} is not a controller; {_ENDINGS}")
     if ending == ".onnx":
-        from manyways.exports.graph import onnx_model
+        from manyways.exports.onnx_model import onnx_model
 
         with replacing(path) as file:
             file.write(onnx_model(network))
     else:
-        from manyways.exports.code import source_code
+        from manyways.exports.source_code import source_code
 
         write_text(path, source_code(network, _LANGUAGES[ending], path.stem))
 

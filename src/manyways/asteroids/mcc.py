@@ -20,7 +20,7 @@ from manyways.experiments.domain import Domain, Find, Presentation, Result
 from manyways.experiments.genomes import task_key
 from manyways.experiments.settings import AgentSettings, BootstrapSettings, CriterionSettings
 from manyways.neat.networks import Networks
-from manyways.search.variety import Distances, by_rows
+from manyways.search.diversity import Distances, by_rows
 from manyways.worlds.resident import Resident
 
 

@@ -27,7 +27,7 @@ from manyways.asteroids.world import (
 )
 from manyways.lanes.jit import inlined, lean_kernel
 from manyways.neat.network import Network
-from manyways.neat.program import activate, node_slot
+from manyways.neat.phenotypes import activate, node_slot
 
 A_SHOT = 3  # in place of a rock's size
 _THRUST = OUTPUTS.index("thrust")

@@ -18,7 +18,7 @@ from manyways.experiments.protocol import Curves, Experiment
 from manyways.experiments.settings import CoevolutionSettings, SearchRunSettings
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
-from manyways.search.hall import UNSCORED
+from manyways.search.hall_of_fame import UNSCORED
 from manyways.search.search import Search
 
 _FIRST_STRIDE, _MOST_SNAPSHOTS = 25, 24

@@ -16,9 +16,9 @@ from manyways.coevolution.algorithm import Coevolution
 from manyways.coevolution.bootstrap import bootstrap
 from manyways.coevolution.criterion import Batched
 from manyways.coevolution.genomes import breeds_many, copies
-from manyways.coevolution.memo import Memo
 from manyways.coevolution.niches import Queue, ResourceLimit, Species
 from manyways.coevolution.population import Population, QueueSettings
+from manyways.coevolution.verdict_cache import Memo
 from manyways.experiments.bases import CoevolutionExperiment, least_mean_most
 from manyways.experiments.domain import SEEDS, Find
 from manyways.experiments.genomes import (
@@ -36,7 +36,7 @@ from manyways.neat.distance import compatibility_distance, weight_distance
 from manyways.neat.mutation import Mutation
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
-from manyways.search.variety import Distances, by_rows
+from manyways.search.diversity import Distances, by_rows
 from manyways.worlds.resident import Resident
 
 _SEED_TASKS, _SAMPLES, _EPISODES = range(3)  # keys of random streams

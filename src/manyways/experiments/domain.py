@@ -16,9 +16,9 @@ from manyways.coevolution.criterion import Batched
 from manyways.coevolution.niches import Niches
 from manyways.drawing.scene import Scene
 from manyways.neat.network import Network
+from manyways.search.diversity import Distances
 from manyways.search.novelty import Distance
 from manyways.search.selection import Selection
-from manyways.search.variety import Distances
 
 # Validation episodes' seeds start at the first, and training's lie between the other two.
 SEEDS = 2**20, 2**21, 2**31

@@ -10,9 +10,9 @@ from manyways.experiments.domain import Presentation
 from manyways.experiments.episodes import Episodes, Results
 from manyways.experiments.protocol import Table
 from manyways.neat.network import Network
-from manyways.search.hall import Entry
+from manyways.search.diversity import Distances, by_outputs, by_rows, most_different
+from manyways.search.hall_of_fame import Entry
 from manyways.search.novelty import Novelty
-from manyways.search.variety import Distances, by_outputs, by_rows, most_different
 
 
 @dataclass

@@ -9,7 +9,7 @@ import numpy as np
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, FAINT, INK, Shape
 from manyways.experiments.protocol import Gallery, readable
-from manyways.search.maps import Map
+from manyways.search.behavior_map import Map
 
 # (a map, two of its axes, the best score in each of their cells, the span of scores) to a picture
 Drawer = Callable[[Map, Sequence[int], np.ndarray, np.ndarray], Scene]

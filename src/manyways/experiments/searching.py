@@ -30,7 +30,7 @@ from manyways.experiments.telling import about_search, told
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.blend import Blend
-from manyways.search.hall import Entry, revived_entry, stored_entry
+from manyways.search.hall_of_fame import Entry, revived_entry, stored_entry
 from manyways.search.search import Search
 
 _MOST_POINTS = 20_000

@@ -20,7 +20,7 @@ from manyways.experiments.history import TASK
 from manyways.experiments.protocol import Curves, Exhibit, Gallery, Outcome, Table, readable
 from manyways.experiments.telling import about_coevolution, told
 from manyways.neat.network import Network
-from manyways.search.variety import Distances, by_rows, evenly, most_different, weighted
+from manyways.search.diversity import Distances, by_rows, evenly, most_different, weighted
 
 # Bounds on the report's size: scenes on a page, and about how many bytes they may take.
 _FINAL, _SNAPSHOT = (60, ROOM), (8, 50_000)

@@ -1,11 +1,11 @@
 """Each activation as a formula of z, from which every target is written.
 
-The kernels in `neat/neurons.py` compute the same with polynomials, which nobody could read. A
+The kernels in `neat/activations.py` compute the same with polynomials, which nobody could read. A
 formula is Python, with + - * /, the functions exp, log, sin, tanh, abs, min, max and clamp, and at
 most one `if` around it all.
 """
 
-from manyways.neat.neurons import SLOPE
+from manyways.neat.activations import SLOPE
 
 FORMULAS = {
     "sigmoid": f"1 / (1 + exp(-{SLOPE} * z))",

@@ -9,8 +9,8 @@ from gymnasium import spaces
 
 from manyways.base.errors import InputError
 from manyways.lanes.jit import inlined, kernel
+from manyways.neat.activations import IDENTITY, SIGNED
 from manyways.neat.network import Network
-from manyways.neat.neurons import IDENTITY, SIGNED
 
 _ACTIONS = spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from manyways.base.errors import InputError
 from manyways.base.settings import Settings, setting
 from manyways.experiments.settings import DomainSearchSettings
-from manyways.neat.neurons import Activation
+from manyways.neat.activations import Activation
 
 USUAL = "CartPole-v1"
 

@@ -22,7 +22,7 @@ from manyways.maze.robot import (
     move,
     sense,
 )
-from manyways.neat.program import node_slot
+from manyways.neat.phenotypes import node_slot
 from manyways.worlds.driver import driver
 from manyways.worlds.simulation import Batch, Simulator
 

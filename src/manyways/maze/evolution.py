@@ -15,7 +15,7 @@ from manyways.lanes.streams import roulette
 from manyways.maze.division import decode
 from manyways.maze.maze import MAX_SEGMENTS, DividedMaze, GridMaze
 from manyways.maze.mazes import DIVIDED, FULL, GRID, Mazes
-from manyways.neat.parts import Parts, copy_into
+from manyways.neat.ragged_arrays import Parts, copy_into
 
 
 def random_genes(count: int, rng: np.random.Generator, horizontal: float = 0.5) -> np.ndarray:

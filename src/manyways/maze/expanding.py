@@ -22,7 +22,7 @@ from manyways.maze.growth import (
 )
 from manyways.maze.guiding import GuidedBootstrap, along_the_route
 from manyways.maze.mcc import GeneCoevolutionSettings, MazeQueue, coevolving, with_genes
-from manyways.search.variety import evenly
+from manyways.search.diversity import evenly
 
 _TERMS = {
     "side": "A maze's width and height, in cells.",

@@ -17,7 +17,7 @@ from manyways.maze.measures import diversity, path_distances
 from manyways.maze.robot import Robot
 from manyways.maze.shifting import Robustness
 from manyways.maze.trials import Trial, navigate, navigate_each
-from manyways.search.variety import Distances, weighted
+from manyways.search.diversity import Distances, weighted
 
 _SHIFTED_STARTS = 100
 SHIFTED = (

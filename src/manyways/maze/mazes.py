@@ -15,7 +15,7 @@ from manyways.maze.division import decode
 from manyways.maze.drive import Courses
 from manyways.maze.grid import WORDS, wall_table
 from manyways.maze.maze import DividedMaze, GridMaze, Maze
-from manyways.neat.parts import Parts, copy_into, hash_parts
+from manyways.neat.ragged_arrays import Parts, copy_into, hash_parts
 from manyways.worlds.resident import Resident
 
 PLAIN, GRID, DIVIDED, FULL = range(4)  # kinds of maze; each is a case of those before it

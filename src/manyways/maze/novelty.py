@@ -25,7 +25,7 @@ from manyways.maze.robot import OUTPUTS, Robot
 from manyways.maze.shifting import Robustness
 from manyways.maze.trials import explore, navigate
 from manyways.neat.networks import Networks
-from manyways.search.maps import Map
+from manyways.search.behavior_map import Map
 from manyways.search.search import SearchSettings
 
 ABOUT = (

@@ -10,10 +10,12 @@ from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import inlined, kernel
 from manyways.lanes.streams import below, chance, normal
 from manyways.lanes.threads import threads_for
+from manyways.neat.activations import ACTIVATIONS, Activation
 from manyways.neat.genes import GENE, MAX_HIDDEN, Layout, marking_at
 from manyways.neat.networks import Networks
-from manyways.neat.neurons import ACTIVATIONS, Activation
-from manyways.neat.operators import (
+from manyways.neat.ragged_arrays import buffer, hand_in, join_parts, take_parts
+from manyways.neat.scaling import folded, unfolded
+from manyways.neat.structural_mutations import (
     INHERIT,
     ROOM,
     add_connection,
@@ -22,8 +24,6 @@ from manyways.neat.operators import (
     copy_genes,
     delete_connection,
 )
-from manyways.neat.parts import buffer, hand_in, join_parts, take_parts
-from manyways.neat.scaling import folded, unfolded
 
 CLONE = -1  # in place of a mate: copy the parent unchanged
 _AT_ONCE = 512  # children that share a random stream, and so a thread

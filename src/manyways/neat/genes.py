@@ -14,7 +14,7 @@ import numpy as np
 from manyways.base.arrays import checked_int
 from manyways.base.state import require
 from manyways.lanes.jit import inlined, lean_kernel
-from manyways.neat.neurons import ACTIVATIONS
+from manyways.neat.activations import ACTIVATIONS
 
 GENE = np.dtype([("target", "i4"), ("source", "i4"), ("weight", "f4"), ("activation", "i4")])
 

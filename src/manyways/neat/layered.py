@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from manyways.base.arrays import checked_int, finite_array
 from manyways.base.errors import InputError
 from manyways.lanes.jit import lean_kernel
+from manyways.neat.activations import ACTIVATIONS
+from manyways.neat.decoder import pack
 from manyways.neat.genes import GENE, MAX_GENES, MAX_HIDDEN, MAX_OUTPUTS, Layout, checked_layout
-from manyways.neat.neurons import ACTIVATIONS
-from manyways.neat.packed import Packed
-from manyways.neat.packing import pack
+from manyways.neat.phenotypes import Packed
 
 _MOST_WEIGHTS = 50_000_000
 

@@ -12,8 +12,13 @@ from manyways.neat.breeding import room_for_children
 from manyways.neat.genes import Layout
 from manyways.neat.network import Network, inherited
 from manyways.neat.networks import Networks
-from manyways.neat.operators import add_connection, add_neuron, copy_genes, delete_connection
-from manyways.neat.parts import Parts
+from manyways.neat.ragged_arrays import Parts
+from manyways.neat.structural_mutations import (
+    add_connection,
+    add_neuron,
+    copy_genes,
+    delete_connection,
+)
 
 _WEIGHTS, _CONNECTION, _NEURON, _DELETION = range(4)
 # Noise on 1, 2 or 3 connections, then new weights on 1, 2 or 3.

@@ -15,12 +15,12 @@ from manyways.base.files import AnyPath, read_json, write_json
 from manyways.base.frozen import Frozen, read_only
 from manyways.base.state import State
 from manyways.drawing.scene import Scene
-from manyways.neat.activation import update
+from manyways.neat.activations import ACTIVATIONS
+from manyways.neat.controller_file import decode, encode, evaluation_order
+from manyways.neat.decoder import pack
 from manyways.neat.drawing import draw_network
-from manyways.neat.file import decode, encode, evaluation_order
 from manyways.neat.genes import GENE, MAX_GENES, Layout, checked_genomes, checked_layout
-from manyways.neat.neurons import ACTIVATIONS
-from manyways.neat.packing import pack
+from manyways.neat.inference import update
 
 _TRACE_SCALES = (1, 1, 1, 1 / 4, 1 / 8, 1 / 16)  # small inputs keep the outputs from saturating
 _INHERITED = ("domain", "inputs", "outputs", "settings")  # what stays true of a changed network

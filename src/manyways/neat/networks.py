@@ -14,13 +14,13 @@ from manyways.base.frozen import Frozen, read_only
 from manyways.base.settings import Settings
 from manyways.base.state import State
 from manyways.lanes.jit import lean_kernel
-from manyways.neat.activation import probe_each, step_each
+from manyways.neat.decoder import pack
 from manyways.neat.genes import GENE, Layout, checked_genomes, checked_layout, count_hidden
+from manyways.neat.inference import probe_each, step_each
 from manyways.neat.layered import layered
 from manyways.neat.network import Network, inherited
-from manyways.neat.packed import Packed
-from manyways.neat.packing import pack
-from manyways.neat.parts import hash_parts, join_parts, take_parts
+from manyways.neat.phenotypes import Packed
+from manyways.neat.ragged_arrays import hash_parts, join_parts, take_parts
 
 S = TypeVar("S", bound=Settings)
 

@@ -18,9 +18,8 @@ from manyways.lanes.jit import inlined, kernel
 from manyways.lanes.lanetype import LanesType
 from manyways.lanes.operations import bits_as_float, fma
 from manyways.lanes.rows import load, store
-from manyways.neat.neurons import neuron_value
-from manyways.neat.packed import Packed
-from manyways.neat.program import HEADER, LINK, NODE, node_slot
+from manyways.neat.activations import neuron_value
+from manyways.neat.phenotypes import HEADER, LINK, NODE, Packed, node_slot
 
 _QUAD = 4
 _SIGN = -(2**31)

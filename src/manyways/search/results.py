@@ -8,7 +8,7 @@ import numpy as np
 from manyways.base.arrays import finite_array, in_order, truth_values
 from manyways.base.errors import InputError
 from manyways.search.blend import Blend
-from manyways.search.hall import UNSCORED
+from manyways.search.hall_of_fame import UNSCORED
 from manyways.search.selection import Selection
 
 

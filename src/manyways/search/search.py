@@ -15,11 +15,11 @@ from manyways.neat.breeding import CLONE, Anatomy, Breeding
 from manyways.neat.genes import MAX_GENES, Layout, checked_layout
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
+from manyways.search.behavior_map import Map, MapSettings
 from manyways.search.blend import Blend, Random
-from manyways.search.elites import Elites, EliteSettings, MapElites
-from manyways.search.hall import UNSCORED, Entry, Hall
-from manyways.search.local import LocalCompetition
-from manyways.search.maps import Map, MapSettings
+from manyways.search.hall_of_fame import UNSCORED, Entry, Hall
+from manyways.search.local_competition import LocalCompetition
+from manyways.search.map_elites import Elites, EliteSettings, MapElites
 from manyways.search.migration import upgraded
 from manyways.search.novelty import Distance, Novelty, NoveltySettings
 from manyways.search.results import checked_results

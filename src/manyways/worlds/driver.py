@@ -22,7 +22,7 @@ from manyways.lanes.crew import fork
 from manyways.lanes.jit import Compiled, lean_kernel, spliced
 from manyways.lanes.rows import lowest_lane, of_thread, width
 from manyways.lanes.threads import take
-from manyways.neat.packed import Packed
+from manyways.neat.phenotypes import Packed
 from manyways.worlds.jobs import Jobs
 from manyways.worlds.simulation import Batch
 from manyways.worlds.team import Team, activate_team, put_in_lane, regroup

@@ -8,7 +8,7 @@ import numpy as np
 
 from manyways.base.errors import InputError
 from manyways.lanes.plain import as_value
-from manyways.neat.program import node_slot
+from manyways.neat.phenotypes import node_slot
 from manyways.worlds.script import Moment, Script, mapped
 from manyways.worlds.stepper import Stepper, checked_action
 from manyways.worlds.tasks import Form

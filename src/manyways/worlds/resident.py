@@ -7,7 +7,7 @@ import numpy as np
 
 from manyways.base.arrays import objects, starts_of
 from manyways.base.errors import InputError
-from manyways.neat.parts import join_parts, take_parts
+from manyways.neat.ragged_arrays import join_parts, take_parts
 
 
 class Resident(Sequence[Any]):

@@ -9,7 +9,7 @@ from manyways.lanes.crew import together
 from manyways.lanes.jit import Compiled
 from manyways.lanes.rows import WIDTH, rows
 from manyways.lanes.threads import job_queue, threads_for
-from manyways.neat.packed import Packed
+from manyways.neat.phenotypes import Packed
 from manyways.worlds.team import Team
 
 Device = Literal["cpu", "cuda"]

@@ -20,8 +20,7 @@ import numpy as np
 
 from manyways.lanes.jit import inlined, shared
 from manyways.lanes.rows import WIDTH, by_width, width
-from manyways.neat.packed import Packed
-from manyways.neat.program import HEADER, LINK, NODE, activate, in_order, node_slot
+from manyways.neat.phenotypes import HEADER, LINK, NODE, Packed, activate, in_order, node_slot
 from manyways.neat.wide import activate_wide
 
 _KEY, _USERS, _NEXT, _CHAIN = range(4)

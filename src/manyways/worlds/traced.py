@@ -18,7 +18,7 @@ from manyways.lanes.jit import Compiled, lean_kernel
 from manyways.lanes.rows import bitmask, load
 from manyways.lanes.trace import Place, Routine, Trace
 from manyways.lanes.values import converted, widest
-from manyways.neat.program import node_slot
+from manyways.neat.phenotypes import node_slot
 from manyways.worlds.driver import driver
 from manyways.worlds.script import Moment, Script, leaves, mapped
 from manyways.worlds.simulation import Batch, Simulator

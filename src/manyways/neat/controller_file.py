@@ -8,6 +8,7 @@ from pydantic import Field
 
 from manyways.base.errors import InputError
 from manyways.base.files import Record, check_version, checked
+from manyways.neat.activations import ACTIVATIONS, IDENTITY, SIGMOID, TANH
 from manyways.neat.genes import (
     GENE,
     MAX_GENES,
@@ -16,7 +17,6 @@ from manyways.neat.genes import (
     MAX_OUTPUTS,
     Layout,
 )
-from manyways.neat.neurons import ACTIVATIONS, IDENTITY, SIGMOID, TANH
 
 # The format's sigmoid has slope 5 and its tanh 2.5; ours have 4.9 and 2.45.
 _RESPONSE = [0.98 if index in (SIGMOID, TANH) else 1.0 for index in range(len(ACTIVATIONS))]

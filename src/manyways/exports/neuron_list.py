@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from manyways.neat.file import evaluation_order
+from manyways.neat.activations import ACTIVATIONS, IDENTITY
+from manyways.neat.controller_file import evaluation_order
 from manyways.neat.network import Network
-from manyways.neat.neurons import ACTIVATIONS, IDENTITY
 
 
 class Neuron(NamedTuple):

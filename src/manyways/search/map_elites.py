@@ -17,10 +17,10 @@ from manyways.lanes.jit import inlined, kernel, lean_kernel
 from manyways.lanes.streams import below, chance, new_stream
 from manyways.neat.breeding import CLONE
 from manyways.neat.networks import Networks
-from manyways.search.hall import Entry
-from manyways.search.maps import Map
+from manyways.search.behavior_map import Map
+from manyways.search.hall_of_fame import Entry
+from manyways.search.network_table import NetworkTable
 from manyways.search.selection import Generation, Parents, Selection
-from manyways.search.shelf import Shelf
 
 _SCORE, _ID, _RETESTS, _CELL, _BEHAVIOR = range(5)  # a network's row; the behavior is the rest
 _TIERS, _VACANT = 4, -1
@@ -70,7 +70,9 @@ class MapElites(Selection):
     ) -> None:
         self._map, self._settings, self._crossover = cells, settings, crossover
         self._layout, self._population = first.layout, len(first)
-        self._shelf: Shelf  # those that hold a place, and until it is full, those that lost theirs
+        self._shelf: (
+            NetworkTable  # those that hold a place, and until it is full, those that lost theirs
+        )
         self._places = np.zeros((0, _TIERS), np.int64)  # (cells, tiers): rows of the shelf
         self._retested = np.zeros(0, np.int64)  # the rows whose copies lead the next generation
         self._visits = np.zeros(0, np.int64)  # (cells,): how many have competed for each
@@ -85,7 +87,7 @@ class MapElites(Selection):
         if not len(self._places):
             self._places = np.full((self._map.scores.size, _TIERS), _VACANT)
             self._visits = np.zeros(len(self._places), np.int64)
-            self._shelf = Shelf((networks, table))
+            self._shelf = NetworkTable((networks, table))
             return self._enter(members)
         copies = members.searchsorted(len(self._retested))
         self._noisy |= _revise(
@@ -97,7 +99,7 @@ class MapElites(Selection):
             self._shelf.add(networks, table)
         else:
             held = self._places != _VACANT
-            self._shelf = Shelf(self._shelf.take(self._places[held]), (networks, table))
+            self._shelf = NetworkTable(self._shelf.take(self._places[held]), (networks, table))
             self._places[held] = np.arange(np.count_nonzero(held))
         self._enter(members[copies:] + (len(self._shelf) - len(networks)))
 
@@ -156,7 +158,7 @@ class MapElites(Selection):
         self._visits = state["visits"].astype(np.int64)
         require(self._visits.shape == places.shape[:1], "visits")
         places.flat[held], table[:, _CELL] = np.arange(len(held)), held // _TIERS
-        self._shelf, self._places = Shelf((networks, table)), places
+        self._shelf, self._places = NetworkTable((networks, table)), places
         self._retested, self._noisy = retested, bool(state["noisy"])
 
     def _enter(self, rows: np.ndarray) -> None:

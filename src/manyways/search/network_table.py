@@ -8,7 +8,7 @@ from manyways.neat.networks import Networks
 _ROOM = 3  # times what it starts with
 
 
-class Shelf:
+class NetworkTable:
     def __init__(self, *parts: tuple[Networks, np.ndarray]) -> None:
         rows = _ROOM * sum(len(table) for _, table in parts)
         self._layout, self._count = parts[0][0].layout, 0

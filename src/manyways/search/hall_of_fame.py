@@ -12,8 +12,8 @@ import numpy as np
 from manyways.base.state import State
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
+from manyways.search.diversity import Distances, by_outputs, most_different
 from manyways.search.novelty import Novelty
-from manyways.search.variety import Distances, by_outputs, most_different
 
 UNSCORED = -math.inf
 _MIX = (5**0.5 - 1) / 2  # its multiples fall evenly between whole numbers

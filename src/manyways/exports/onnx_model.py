@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from manyways.base.errors import extra
-from manyways.exports.circuit import Neuron, circuit_of
 from manyways.exports.formulas import FORMULAS
-from manyways.exports.legend import legend_of, literal
+from manyways.exports.neuron_list import Neuron, circuit_of
+from manyways.exports.usage_notes import legend_of, literal
 from manyways.neat.network import Network
 
 with extra("onnx", "onnx"):

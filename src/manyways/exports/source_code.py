@@ -7,9 +7,9 @@ from pathlib import Path
 
 import jinja2
 
-from manyways.exports.circuit import circuit_of
 from manyways.exports.formulas import FORMULAS
-from manyways.exports.legend import legend_of, literal
+from manyways.exports.neuron_list import circuit_of
+from manyways.exports.usage_notes import legend_of, literal
 from manyways.neat.network import Network
 
 _WIDTH = 100

@@ -7,7 +7,7 @@ import numpy as np
 from manyways.base.state import State
 from manyways.lanes.jit import lean_kernel
 from manyways.search.blend import Blend, scaled
-from manyways.search.elites import MapElites
+from manyways.search.map_elites import MapElites
 from manyways.search.novelty import Novelty
 from manyways.search.selection import Generation, Parents
 from manyways.search.species import Ranking

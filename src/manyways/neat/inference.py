@@ -11,8 +11,7 @@ from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import inlined, lean_kernel
 from manyways.lanes.rows import WIDTH, of_thread, rows, store
 from manyways.lanes.threads import threads_for
-from manyways.neat.packed import Packed
-from manyways.neat.program import activate, node_slot
+from manyways.neat.phenotypes import Packed, activate, node_slot
 
 _WORDS_A_SHARE = 30_000  # of programs run: less is not worth a thread
 

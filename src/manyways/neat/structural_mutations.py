@@ -6,6 +6,7 @@ import numpy as np
 
 from manyways.lanes.jit import inlined
 from manyways.lanes.streams import below, between, scramble
+from manyways.neat.activations import SIGMOID
 from manyways.neat.genes import (
     MAX_GENES,
     MAX_HIDDEN,
@@ -20,8 +21,7 @@ from manyways.neat.genes import (
     position,
     starts_node,
 )
-from manyways.neat.neurons import SIGMOID
-from manyways.neat.parts import copy_into
+from manyways.neat.ragged_arrays import copy_into
 
 ROOM = 4
 INHERIT = -1  # in place of an activation: that of a neuron which is there

@@ -10,10 +10,10 @@ from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import inlined, kernel
 from manyways.lanes.streams import scramble
 from manyways.lanes.threads import threads_for
+from manyways.neat.activations import IDENTITY
 from manyways.neat.genes import end_of_node, first_into, leads_into, marking_at
-from manyways.neat.neurons import IDENTITY
-from manyways.neat.parts import Parts, buffer, copy_into, hand_in
-from manyways.neat.program import HEADER, LINK, NODE, in_order, node_slot
+from manyways.neat.phenotypes import HEADER, LINK, NODE, in_order, node_slot
+from manyways.neat.ragged_arrays import Parts, buffer, copy_into, hand_in
 
 _UNSEEN, _OPEN = -1, -2
 _AT_ONCE, _GENES_A_THREAD, _HINTS = 64, 4000, 512
