@@ -6,7 +6,7 @@ from concurrent.futures import BrokenExecutor
 
 import pytest
 
-from manyways.base.crowds import Crowds
+from manyways.workers.crowds import Crowds
 
 
 @pytest.fixture

@@ -117,7 +117,7 @@ def test_a_worker_is_deaf_to_ctrl_c_while_it_loads_and_ends_with_its_parent(tmp_
     killed = python(
         """
 import os, time
-from manyways.base.processes import Processes
+from manyways.workers.processes import Processes
 pool = Processes(1)
 print(pool.submit(abs, -1).result(), flush=True)
 pool.submit(time.sleep, 1000)

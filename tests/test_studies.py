@@ -123,7 +123,7 @@ def study(tmp_path, monkeypatch):
     """Studies of Trial in this process, without the pilot and figures that take most time."""
     monkeypatch.setattr("manyways.runs.dispatch.Processes", ThreadPoolExecutor)
     monkeypatch.setattr("manyways.runs.dispatch.estimate_seconds", lambda job: 1)
-    monkeypatch.setattr("manyways.runs.study.portable", lambda value, _: pickle.dumps(value))
+    monkeypatch.setattr("manyways.runs.study.portable", pickle.dumps)
     monkeypatch.setattr("manyways.report.study._Report.save", lambda *_: [])
     monkeypatch.setattr("manyways.report.study.data_uri", lambda _: "")
     STEPS.clear()

@@ -8,7 +8,7 @@ from conftest import ROOT, differences
 from toys import run, slow_archer
 
 import manyways as mw
-from manyways.base import workers
+from manyways.workers import sharing as workers
 
 
 def test_a_script_with_no_guard_uses_other_processes_to_the_same_bytes(tmp_path, monkeypatch):
@@ -27,7 +27,7 @@ def test_workers_stay_home_where_others_would_give_other_results(monkeypatch):
     monkeypatch.setattr(workers, "_PATIENCE", 0)
     monkeypatch.setattr(np, "set_by_this_test", 7, raising=False)
     log, function = [], lambda job: job + getattr(np, "set_by_this_test", 0)
-    pool = workers.Workers(2, __name__, log.append)
+    pool = workers.Workers(2, log.append)
     while not log:
         assert pool.map(function, range(50)) == list(range(7, 57))
     assert log[0].startswith("Using one core: the domain's function gives other results")
@@ -39,14 +39,14 @@ def test_a_changed_global_of_a_helper_module_reaches_other_processes(tmp_path):
     )
     script = """
 import os, time, rules
-from manyways.base import workers
+from manyways.workers import sharing as workers
 workers._PATIENCE, rules.BONUS, log = 0, 100, []
 def play(job):
     time.sleep(0.002)
     if job < 0:
         raise rules.Oops(1, 2)
     return (rules.BONUS, os.getpid()) if job == 39 else job
-pool = workers.Workers(2, "__main__", print)
+pool = workers.Workers(2, print)
 while (last := pool.map(play, range(40))[-1])[1] == os.getpid():
     pass
 print(last[0])

@@ -65,6 +65,7 @@ def run(
     *,
     out: AnyPath | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
     device: str | None = None,
     experiment: Own = None,
     progress: bool | Watcher = True,
@@ -76,11 +77,12 @@ def run(
     Further keywords are settings, such as `seed`; dotted ones go in `settings`. `experiment` is
     your own for a TOML file whose preset is not built in. `on_step(step, row)` is called with each
     row of metrics, and ends the run cleanly by returning True. `device` is "cpu", the default, or
-    "cuda"; like `threads`, it changes no result.
+    "cuda". `scheduler` is the address of a Dask scheduler, whose workers then play a plain
+    function's episodes. Like `threads`, neither changes a result.
     """
     with start_as_files(given(settings, more, device)) as values, watching(progress) as watcher:
         plan = plan_from(source, values, experiment)
-        return _start(_placed(plan, values, watcher), out, threads, watcher, on_step)
+        return _start(_placed(plan, values, watcher), out, threads, scheduler, watcher, on_step)
 
 
 def given(settings: Mapping[str, Any] | None, more: dict[str, Any], device: Any) -> dict[str, Any]:
@@ -99,6 +101,7 @@ def _start(
     plan: Plan,
     out: AnyPath | None,
     threads: int | None,
+    scheduler: str | None,
     watcher: Watcher,
     on_step: OnStep | None,
 ) -> Finished:
@@ -113,7 +116,7 @@ def _start(
         with publishing(folder, watcher.log, drop=()) as stage:
             write_files(files | {CONFIG: config.encode()}, stage)
         watcher.started(folder)
-        with closing(Run(plan, folder, threads, watcher)) as fresh:
+        with closing(Run(plan, folder, threads, watcher, scheduler)) as fresh:
             return _finish(fresh, on_step)
 
 
@@ -123,6 +126,7 @@ def resume(
     settings: Mapping[str, Any] | None = None,
     *,
     threads: int | None = None,
+    scheduler: str | None = None,
     device: str | None = None,
     experiment: Own = None,
     progress: bool | Watcher = True,
@@ -137,7 +141,9 @@ def resume(
     values = given(settings, more, device)
     with (
         watching(progress) as watcher,
-        _opened(folder, experiment, threads, watcher, arguments=values) as opened,
+        _opened(
+            folder, experiment, threads, watcher, arguments=values, scheduler=scheduler
+        ) as opened,
     ):
         before = opened.plan.settings
         after, key = before.changed(values), before.length_key()
@@ -231,6 +237,7 @@ def _opened(
     watcher: Watcher,
     begun: bool = False,
     arguments: Mapping[str, Any] | None = None,
+    scheduler: str | None = None,
 ) -> Iterator[Run]:
     folder = run_folder(folder)
     with locked(folder):
@@ -244,7 +251,7 @@ def _opened(
             plan = Plan(base.preset, base.experiment, base.settings.changed(values), names_gpu)
         if arguments is not None:
             plan = _placed(plan, arguments, watcher)
-        with closing(Run(plan, folder, thread_count(threads), watcher)) as opened:
+        with closing(Run(plan, folder, thread_count(threads), watcher, scheduler)) as opened:
             if begun and not len(opened.metrics):
                 raise InputError(f"{folder} has no checkpoint of a step yet; resume the run first")
             yield opened

@@ -55,7 +55,9 @@ Own = Annotated[
         metavar="MODULE:NAME", help="Your own domain or experiment, which a file may not import."
     ),
 ]
-
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")
+]
 Device = Annotated[
     str | None,
     typer.Option(metavar="cpu|cuda", help="By default, the CPU. Results do not depend on it."),
@@ -85,6 +87,7 @@ def run(
     ] = None,
     out: Out = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     device: Device = None,
     changes: Set = None,
     experiment: Own = None,
@@ -93,7 +96,13 @@ def run(
     began, settings = time.monotonic(), _settings(changes, seed=seed, device=device)
     watcher = _watch(_own(experiment, source), device)
     finished = mw.run(
-        source, settings, out=out, threads=threads, experiment=experiment, progress=watcher
+        source,
+        settings,
+        out=out,
+        threads=threads,
+        scheduler=scheduler,
+        experiment=experiment,
+        progress=watcher,
     )
     _summarize(began, finished)
 
@@ -102,6 +111,7 @@ def run(
 def resume(
     folder: Folder,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     device: Device = None,
     changes: Set = None,
     experiment: Own = None,
@@ -109,7 +119,14 @@ def resume(
     """Go on with a stopped run, or extend one: --set batches=N."""
     began, settings = time.monotonic(), _settings(changes, device=device)
     watcher = _watch(_own(experiment), device)
-    finished = mw.resume(folder, settings, threads=threads, experiment=experiment, progress=watcher)
+    finished = mw.resume(
+        folder,
+        settings,
+        threads=threads,
+        scheduler=scheduler,
+        experiment=experiment,
+        progress=watcher,
+    )
     _summarize(began, finished)
 
 
@@ -121,9 +138,7 @@ def study(
         int | None, typer.Option(metavar="N", help="The first of them; by default 0.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, runs/NAME.")] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")
-    ] = None,
+    scheduler: Scheduler = None,
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Local processes; by default, one a core.")
     ] = None,

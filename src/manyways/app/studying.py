@@ -14,12 +14,12 @@ from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath
 from manyways.lanes.threads import MAX_THREADS, all_cores
-from manyways.runs.cluster import SchedulerLost
 from manyways.runs.dispatch import Dispatch, executor_for
 from manyways.runs.folder import REPORT, UNFINISHED, locked
 from manyways.runs.loop import Watcher
 from manyways.runs.records import read_study
 from manyways.runs.study import lay_out, require_room
+from manyways.workers.cluster import SchedulerLost
 
 _RUNS_ON_A_GPU = 160  # threads of one process, whose jobs share its launches
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from manyways.base.arrays import finite_array, number_array
 from manyways.base.errors import InputError
-from manyways.base.workers import Workers
 from manyways.coevolution.criterion import Batched
 from manyways.experiments.domain import Result
 from manyways.experiments.genomes import private
 from manyways.neat.networks import Networks
+from manyways.workers.sharing import Workers
 from manyways.worlds.resident import Resident
 
 

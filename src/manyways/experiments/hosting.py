@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from manyways.base.errors import InputError
-from manyways.base.workers import Workers
 from manyways.drawing.reel import thinned
 from manyways.drawing.scene import Scene
 from manyways.experiments.domain import Domain, Presentation
@@ -14,6 +13,7 @@ from manyways.experiments.episodes import Episodes
 from manyways.experiments.protocol import Experiment
 from manyways.experiments.settings import DomainCoevolutionSettings, DomainSearchSettings
 from manyways.neat.network import Network
+from manyways.workers.sharing import Workers
 
 _MOST_FRAMES = 1001
 _STANDARD = {*DomainSearchSettings.model_fields, *DomainCoevolutionSettings.model_fields}
@@ -33,7 +33,7 @@ class Host(Experiment):
         return type(cls.__name__, (cls,), {"device": "cuda", "__module__": cls.__module__})
 
     def setup(self) -> None:
-        self.workers = Workers(self.threads, type(self).__module__, self.log)
+        self.workers = Workers(self.threads, self.log, self.scheduler)
         device = getattr(self.settings, "device", self.device)
         self.domain: Any = self.declare().for_run(
             settings=self.settings, threads=self.threads, device=device, workers=self.workers

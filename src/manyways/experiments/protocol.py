@@ -155,8 +155,15 @@ class Experiment(ABC):
     live: ClassVar[Sequence[str]] = ()  # the metrics that the progress bar shows; else the first
     finished = False  # becomes true to end a run early
 
-    def __init__(self, settings: Any, threads: int = 1, log: Callable[[str], None] = print) -> None:
+    def __init__(
+        self,
+        settings: Any,
+        threads: int = 1,
+        log: Callable[[str], None] = print,
+        scheduler: str | None = None,
+    ) -> None:
         self.settings, self.threads, self.log = settings, threads, log
+        self.scheduler = scheduler
         self.run_history = History()  # a run puts one in its folder here
         self.setup()
 

@@ -8,7 +8,6 @@ from typing import Any
 import gymnasium
 
 from manyways.base.errors import InputError, about
-from manyways.base.workers import Workers
 from manyways.experiments.domain import Result
 from manyways.experiments.episodes import stacked
 from manyways.gym.film import film
@@ -17,6 +16,7 @@ from manyways.gym.playing import Job, Maker, Player, Trajectory, mean_info, mean
 from manyways.gym.policy import shape_of
 from manyways.gym.settings import USUAL, EnvSettings
 from manyways.neat.genes import checked_layout
+from manyways.workers.sharing import Workers
 
 _SHARE = 25  # episodes on one environment; fixed, since its state may outlast a reset
 

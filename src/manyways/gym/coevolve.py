@@ -9,7 +9,6 @@ import numpy as np
 
 from manyways.base.errors import InputError, about
 from manyways.base.settings import setting
-from manyways.base.workers import Workers
 from manyways.coevolution.criterion import Batched
 from manyways.coevolution.population import QueueSettings
 from manyways.drawing.scene import Scene
@@ -26,6 +25,7 @@ from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.neat.scaling import folded, unfolded
 from manyways.search.search import SearchSettings
+from manyways.workers.sharing import Workers
 
 Task = dict[str, Any]
 Ranges = dict[str, list[int | float]]

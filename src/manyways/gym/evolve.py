@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from manyways.base.errors import InputError
-from manyways.base.workers import Workers
 from manyways.coevolution.criterion import Batched
 from manyways.experiments.domain import Domain, Presentation, Result
 from manyways.experiments.searching import DomainSearch
@@ -14,6 +13,7 @@ from manyways.gym.arena import Arena, registered
 from manyways.gym.playing import Maker, Trajectory
 from manyways.gym.settings import USUAL, GymSettings
 from manyways.neat.networks import Networks
+from manyways.workers.sharing import Workers
 
 Behavior = Callable[[Trajectory], Any]
 

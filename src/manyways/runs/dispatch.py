@@ -7,13 +7,13 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
-from manyways.base.crowds import Crowds
-from manyways.base.processes import Processes
 from manyways.experiments.protocol import duration
-from manyways.runs.cluster import Cluster, SchedulerLost
 from manyways.runs.loop import Watcher
 from manyways.runs.study import Missing
 from manyways.runs.worker import estimate_seconds, perform
+from manyways.workers.cluster import Cluster, SchedulerLost
+from manyways.workers.crowds import Crowds
+from manyways.workers.processes import Processes
 
 Slots = Callable[[], int]  # how many runs the workers can do at once, just now
 

@@ -82,10 +82,15 @@ class Plan:
 class Run:
     """An experiment and its metrics, at its checkpoint if the folder has one."""
 
-    def __init__(self, plan: Plan, folder: Path, threads: int, watcher: Watcher) -> None:
+    def __init__(
+        self, plan: Plan, folder: Path, threads: int, watcher: Watcher, scheduler: str | None = None
+    ) -> None:
         self.plan, self.folder, self.threads, self.watcher = plan, folder, threads, watcher
         self.experiment = plan.experiment(
-            plan.settings.with_files(lambda name: str(folder / name)), threads, watcher.log
+            plan.settings.with_files(lambda name: str(folder / name)),
+            threads,
+            watcher.log,
+            scheduler,
         )
         self.metrics, self._background = Metrics(), Background()
         if (folder / CHECKPOINT).exists():

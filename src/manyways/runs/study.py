@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import pickle
 import shutil
 import tomllib
 from dataclasses import dataclass, replace
@@ -12,7 +11,6 @@ from typing import Any
 
 from manyways.base.errors import InputError
 from manyways.base.files import to_json, write_json, write_text
-from manyways.base.processes import portable
 from manyways.runs.config import config_text, read_toml
 from manyways.runs.design import Condition, Design
 from manyways.runs.folder import (
@@ -31,6 +29,7 @@ from manyways.runs.loop import STEP_NAMES
 from manyways.runs.publishing import Log, kept_name, publishing
 from manyways.runs.records import read_study
 from manyways.runs.worker import Job
+from manyways.workers.pickling import portable
 
 _PICTURED = 5  # runs of a condition that keep pictures, so that the report can show a typical one
 
@@ -108,7 +107,7 @@ def lay_out(design: Design, folder: Path, local: bool, log: Log) -> list[Missing
         if any(record_path(folder, condition.slug, 0).parent.glob("*.json")):
             _require_same(read_toml(folder / config), tomllib.loads(text), condition, folder)
         files |= inputs | {config: text.encode()}
-        experiment = _pickled(plan.experiment)
+        experiment = portable(plan.experiment)
         common = Job(plan.preset, experiment, {}, inputs, False, keep, version("manyways"))
         # Checkpoints of other settings or another version must not be taken up.
         kind = hashlib.sha256(f"{common.version}{text}".encode()).hexdigest()[:8]
@@ -133,13 +132,6 @@ def lay_out(design: Design, folder: Path, local: bool, log: Log) -> list[Missing
             log(f"The earlier {path} is kept as {shutil.copy(path, kept_name(path))}.")
     write_files(files, folder)
     return sorted(missing, key=lambda run: run.seed - run.condition.seeds[0])
-
-
-def _pickled(experiment: type) -> bytes:
-    try:
-        return portable(experiment, experiment.__module__)
-    except (TypeError, pickle.PicklingError):  # workers import a module that holds an open file
-        return portable(experiment, experiment.__module__, alone=True)
 
 
 def _require_same(

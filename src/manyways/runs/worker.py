@@ -2,7 +2,6 @@
 
 import json
 import math
-import pickle
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -19,6 +18,7 @@ from manyways.base.files import to_json, write_text
 from manyways.experiments.protocol import Gallery
 from manyways.runs.folder import FORMAT, files_in, write_files
 from manyways.runs.loop import Plan, Run, Watcher, versions
+from manyways.workers.pickling import restored
 
 _CURVE_POINTS = 100
 _PILOT_SECONDS = 2.0
@@ -109,7 +109,7 @@ def estimate_seconds(job: Job) -> float:
 def _started(job: Job, folder: Path | None) -> Iterator[tuple[Run, _Clock]]:
     if job.version != version("manyways"):
         raise InputError(f"the worker has manyways {version('manyways')}, not {job.version}")
-    experiment = pickle.loads(job.experiment)
+    experiment = restored(job.experiment)
     plan = Plan(job.preset, experiment, experiment.settings_type(**job.settings))
     with TemporaryDirectory(prefix="manyways-") as temporary:
         folder = folder or Path(temporary)

@@ -10,7 +10,7 @@ from typing import Any
 
 import cloudpickle
 
-from manyways.base.processes import Pool
+from manyways.workers.processes import Pool
 
 _POLL_SECONDS = 0.2
 _RUNNING: dict[Future, int] = {}  # in a worker: the number of each job

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from manyways.base.errors import InputError, extra
-from manyways.base.processes import Processes
+from manyways.workers.processes import Processes
 
 _CONNECT_SECONDS = 10
 

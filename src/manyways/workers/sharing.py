@@ -17,14 +17,12 @@ _RECEIVED: list[bytes] = []  # in a worker: the pickled function
 
 
 class Workers:
-    """`map` works in this process until the others have started, and whenever the work is slight.
+    """`map` works in this process until others have started, and whenever the work is slight."""
 
-    The code of `module` and its neighbors goes with the function, so it may lie in a script or a
-    notebook.
-    """
-
-    def __init__(self, count: int, module: str, log: Callable[[str], None]) -> None:
-        self._count, self._module, self._log = count, module, log
+    def __init__(
+        self, threads: int, log: Callable[[str], None], scheduler: str | None = None
+    ) -> None:
+        self._count, self._log, self._scheduler = threads, log, scheduler
         self._function: Any = None
         self._pool: Any = None
         self._trial: Any = None  # a first job, its result here, and its futures in the pool
@@ -54,10 +52,11 @@ class Workers:
         self._pool = self._trial = None
 
     def _start(self, job: Any, result: Any) -> None:
-        from manyways.base.processes import Pool, portable  # loky is slow to import
+        from manyways.workers.pickling import portable
+        from manyways.workers.processes import Pool  # loky is slow to import
 
         try:
-            code = portable(self._function, self._module)
+            code = portable(self._function)
         except Exception as error:
             self._stay_alone(f"cannot be sent to other processes ({error})")
         else:

@@ -1,4 +1,4 @@
-"""Worker processes for jobs in Python, and the means to send them a user's code."""
+"""Worker processes for jobs in Python."""
 
 import os
 import signal
@@ -6,18 +6,12 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from multiprocessing import Pipe, resource_tracker
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import cloudpickle
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
-from manyways.base.errors import is_library
-
-_BY_VALUE = threading.Lock()
 # Loky would take the memory of compiling for a leak, warn of it, and restart the warm worker.
 _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
@@ -86,31 +80,3 @@ def _serve(lifeline: Any, prepare: Callable[[], None] | None) -> None:
     threading.Thread(target=follow, daemon=True).start()
     if prepare:
         prepare()
-
-
-def portable(value: Any, module_name: str, alone: bool = False) -> bytes:
-    """A pickle that carries the code of a user's module, as it is now, to any worker.
-
-    Unless it goes `alone`, so do the user's other modules in or below its folder. A worker that
-    imported those would miss a changed global, or find a file that has been edited since.
-    """
-    home = sys.modules.get(module_name)
-    if home is None or module_name.partition(".")[0] == "manyways":
-        return cloudpickle.dumps(value)
-    file = getattr(home, "__file__", None)
-    folder = str(Path(file).absolute().parents[module_name.count(".")] if file else Path.cwd())
-    modules = {home} | {
-        module
-        for name, module in ({} if alone else sys.modules.copy()).items()
-        if (path := str(vars(module).get("__file__") if isinstance(module, ModuleType) else ""))
-        and path.endswith(".py")
-        and path.startswith(folder)
-        and not is_library(path)
-        and name == module.__name__
-        and name.partition(".")[0] != "manyways"
-    }
-    with _BY_VALUE, ExitStack() as registered:
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-            registered.callback(cloudpickle.unregister_pickle_by_value, module)
-        return cloudpickle.dumps(value)
