@@ -18,8 +18,8 @@ from timing import show, span
 import manyways as mw
 from manyways import asteroids, maze
 from manyways.asteroids.blend import PilotSearchSettings
-from manyways.maze.file import OUR_MAZE
-from manyways.maze.novelty import MazeSearchSettings, attempt, extent
+from manyways.maze.formats.files import OUR_MAZE
+from manyways.maze.presets.novelty import MazeSearchSettings, attempt, extent
 
 EVALUATIONS, SIDE, SEEDS = 250_000, 50, range(900, 910)
 # A hidden layer helped CMA-MAE, and made MAP-Elites slower and no better.

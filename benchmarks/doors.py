@@ -10,6 +10,7 @@ from timing import best_time, command, show, span
 
 import manyways as mw
 from manyways import asteroids, maze
+from manyways.maze.formats.files import OUR_MAZE
 
 RNG = np.random.default_rng(77)
 
@@ -78,7 +79,7 @@ def library(folder):
         "`maze.explore`, walls at any angle",
         "network",
         sizes,
-        lambda n: partial(maze.explore, networks_of(n), maze.load(maze.file.OUR_MAZE), 1),
+        lambda n: partial(maze.explore, networks_of(n), maze.load(OUR_MAZE), 1),
     )
     scaling(
         "`asteroids.play`, 3 games",

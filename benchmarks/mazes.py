@@ -9,7 +9,7 @@ from timing import best_time, best_times, show, yardstick
 
 import manyways as mw
 from manyways import maze
-from manyways.maze.trials import run_trials
+from manyways.maze.simulator.trials import run_trials
 from manyways.worlds.jobs import each_on_all
 
 

@@ -18,7 +18,7 @@ import numpy as np
 
 import manyways as mw
 from manyways import asteroids, maze
-from manyways.maze.file import OUR_MAZE
+from manyways.maze.formats.files import OUR_MAZE
 
 CASES = np.random.default_rng(0).random((4, 10))
 DEPTH = 2  # an attribute's own attributes are edited too

@@ -14,7 +14,7 @@ from manyways import asteroids, maze
 from manyways.app.planning import design_from, plan_from
 from manyways.app.presets import study_file
 from manyways.base.state import load_state, save_state
-from manyways.maze.file import OUR_MAZE
+from manyways.maze.formats.files import OUR_MAZE
 
 ODD_WORDS = [
     "",

@@ -16,7 +16,7 @@ from manyways.base.arrays import all_pairs, generator
 from manyways.base.files import read_json
 from manyways.experiments.domain import SEEDS
 from manyways.maze.cells import route_figures
-from manyways.maze.shifting import Robustness
+from manyways.maze.simulator.robustness import Robustness
 
 
 def test_an_open_room_has_one_turn_and_no_dead_end():

@@ -18,7 +18,7 @@ from reference import grown
 import manyways as mw
 from manyways import asteroids, lanes, maze
 from manyways.base.errors import DeviceError
-from manyways.maze.file import OUR_MAZE
+from manyways.maze.formats.files import OUR_MAZE
 from manyways.neat.activations import ACTIVATIONS
 
 cu = pytest.importorskip("cuda.bindings.driver", reason="the cuda extra is not installed")

@@ -9,8 +9,8 @@ from reference import grown
 
 import manyways as mw
 from manyways import maze
-from manyways.maze.file import OUR_MAZE
-from manyways.maze.growth import route_diversity, waypoint_distance
+from manyways.maze.formats.files import OUR_MAZE
+from manyways.maze.genomes.expanding import route_diversity, waypoint_distance
 from manyways.maze.maze import DividedMaze, GridMaze
 
 seeds = st.integers(0, 2**32)

@@ -7,7 +7,7 @@ import pytest
 
 import manyways as mw
 from manyways import maze
-from manyways.maze.file import OUR_MAZE
+from manyways.maze.formats.files import OUR_MAZE
 
 PLAIN = "4\n30 30\n90\n70 70\n0 0 100 0\n100 0 100 100.5\n100 100.5 0 100\n0 100 0 0\n"
 

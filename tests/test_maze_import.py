@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw
 import manyways as mw
 from manyways import maze
 from manyways.maze.cells import route_figures
-from manyways.maze.file import OUR_MAZE
+from manyways.maze.formats.files import OUR_MAZE
 
 ART = """\
 #########

@@ -16,7 +16,7 @@ from tampering import SUBJECTS
 
 import manyways as mw
 from manyways import asteroids, maze
-from manyways.maze.file import OUR_MAZE
+from manyways.maze.formats.files import OUR_MAZE
 
 ROBOTS = [None, {"goal_radius": 150}, {"radius": 4, "max_turn": 30, "goal_radius": 60}]
 RULES = [

@@ -10,7 +10,7 @@ from reference import grown
 import manyways as mw
 import manyways.gym
 from manyways import maze
-from manyways.maze.file import OUR_MAZE
+from manyways.maze.formats.files import OUR_MAZE
 
 COURSES = [maze.random_maze(np.random.default_rng(0), 12), maze.load(OUR_MAZE)]
 

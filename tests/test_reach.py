@@ -6,7 +6,7 @@ from reference import grown
 
 import manyways as mw
 from manyways import maze
-from manyways.maze.file import OUR_MAZE
+from manyways.maze.formats.files import OUR_MAZE
 from manyways.neat.activations import IDENTITY
 from manyways.neat.genes import GENE, Layout
 

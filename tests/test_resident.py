@@ -11,7 +11,7 @@ from toys import run
 import manyways as mw
 from manyways import maze
 from manyways.base.state import load_state, saving
-from manyways.maze.mazes import Mazes
+from manyways.maze.simulator.courses import Mazes
 from manyways.runs import background, loop
 
 

@@ -17,7 +17,7 @@ import manyways as mw
 from manyways import asteroids, maze
 from manyways.app.presets import PRESETS
 from manyways.base.state import load_state, save_state
-from manyways.maze.file import OUR_MAZE
+from manyways.maze.formats.files import OUR_MAZE
 from manyways.runs.folder import locked
 
 FIXTURES = Path(__file__).with_name("fixtures")

@@ -14,7 +14,7 @@ from scipy import stats
 
 import manyways as mw
 from manyways.app.planning import design_from, plan_from
-from manyways.maze.file import OUR_MAZE
+from manyways.maze.formats.files import OUR_MAZE
 from manyways.report.comparisons import result_figure
 from manyways.report.statistics import difference, holm, rank_difference
 from manyways.runs.records import Group

@@ -12,7 +12,7 @@ from reference import grown
 import manyways as mw
 from manyways import maze
 from manyways.lanes.rows import rows
-from manyways.maze.trials import navigate_each
+from manyways.maze.simulator.trials import navigate_each
 from manyways.search.speciation import speciate
 from manyways.worlds.team import Team
 

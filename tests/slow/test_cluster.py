@@ -67,7 +67,7 @@ def test_a_killed_worker_changes_no_result(cluster, tmp_path):
 
 def test_own_code_input_files_and_gymnasium_reach_the_workers(cluster, tmp_path):
     shutil.copy(ROOT / "examples/arm.py", tmp_path)
-    shutil.copy(ROOT / "src/manyways/maze/lure.txt", tmp_path)
+    shutil.copy(ROOT / "src/manyways/maze/formats/lure.txt", tmp_path)
     for start in (
         ["arm:Arm"],
         ["maze-novelty", "--set", "maze=lure.txt"],

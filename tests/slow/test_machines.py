@@ -90,7 +90,7 @@ def test_it_runs_with_nowhere_to_cache(tmp_path):
 WITH_AVX2 = """
 import sys, manyways as mw
 from manyways.asteroids.fly import fly
-from manyways.maze.drive import drive
+from manyways.maze.simulator.drive import drive
 for preset, settings in eval(sys.argv[1]).items():
     mw.run(preset, settings, seed=1, out=preset, progress=False)
 for kernel in (drive, fly):

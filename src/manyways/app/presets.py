@@ -21,11 +21,12 @@ class Preset:
 
 PRESETS = {
     "mcc": Preset(
-        "Coevolve mazes and the agents that solve them, with species.", "manyways.maze.mcc:MCC"
+        "Coevolve mazes and the agents that solve them, with species.",
+        "manyways.maze.presets.mcc:MCC",
     ),
     "mcc-control": Preset(
         "The same with one plain queue a population: the paper's control.",
-        "manyways.maze.mcc:MCC",
+        "manyways.maze.presets.mcc:MCC",
         {"niches": "queue"},
     ),
     "asteroids": Preset(
@@ -38,11 +39,11 @@ PRESETS = {
     ),
     "mcc-expanding": Preset(
         "Mazes that grow without bound, under a resource limit.",
-        "manyways.maze.expanding:EXPANDING",
+        "manyways.maze.presets.expanding:EXPANDING",
     ),
     "mcc-winding": Preset(
         "Mazes whose routes get longer, with solvers that are robust.",
-        "manyways.maze.winding:WINDING",
+        "manyways.maze.presets.winding:WINDING",
     ),
     "mcc-asteroids": Preset(
         "Coevolve Asteroids levels and pilots that clear them.",
@@ -54,7 +55,8 @@ PRESETS = {
         "manyways.gym.coevolve:KEYWORDS",
     ),
     "maze-novelty": Preset(
-        "Novelty search in one deceptive maze, ours or yours.", "manyways.maze.novelty:NOVELTY"
+        "Novelty search in one deceptive maze, ours or yours.",
+        "manyways.maze.presets.novelty:NOVELTY",
     ),
 }
 

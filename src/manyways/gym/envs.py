@@ -18,10 +18,10 @@ from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, PAPER, Shape
 from manyways.experiments.world import World
 from manyways.maze.drawing import draw
-from manyways.maze.file import OUR_MAZE, load
+from manyways.maze.formats.files import OUR_MAZE, load
 from manyways.maze.maze import Maze
-from manyways.maze.robot import OUTPUTS, Robot
-from manyways.maze.walk import Walk
+from manyways.maze.simulator.robot import OUTPUTS, Robot
+from manyways.maze.simulator.walk import Walk
 
 Step = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
 

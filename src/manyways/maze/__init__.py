@@ -1,16 +1,16 @@
 """The maze domain: a robot with rangefinders, mazes from genes or files, and their experiments."""
 
 from manyways.maze.drawing import draw
-from manyways.maze.evolution import MazeMutation, maze_distance, random_maze
-from manyways.maze.file import load, save
-from manyways.maze.growth import ExpandingMaze, ExpandingMutation, random_expanding_maze
+from manyways.maze.formats.files import load, save
+from manyways.maze.genomes.divided import MazeMutation, maze_distance, random_maze
+from manyways.maze.genomes.expanding import ExpandingMaze, ExpandingMutation, random_expanding_maze
+from manyways.maze.genomes.winding import WindingMaze, WindingMutation, random_winding_maze
 from manyways.maze.maze import Maze
-from manyways.maze.measures import diversity
-from manyways.maze.robot import Robot
-from manyways.maze.shifting import shifted
-from manyways.maze.tree import WindingMaze, WindingMutation, random_winding_maze
-from manyways.maze.trials import Trial, explore, navigate, solve_all, solve_pairs
-from manyways.maze.walk import Walk, senses
+from manyways.maze.simulator.robot import Robot
+from manyways.maze.simulator.robustness import shifted
+from manyways.maze.simulator.trials import Trial, explore, navigate, solve_all, solve_pairs
+from manyways.maze.simulator.walk import Walk, senses
+from manyways.maze.trajectories import diversity
 
 __all__ = [
     "ExpandingMaze",

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from manyways.lanes.jit import kernel
-from manyways.maze.grid import CELL, wall_segments
 from manyways.maze.maze import Maze
+from manyways.maze.simulator.grid_walls import CELL, wall_segments
 from manyways.maze.walls import merged
 
 Cell = tuple[int, int]  # x and y
@@ -45,7 +45,7 @@ def lattice_of(maze: Maze) -> np.ndarray:
 
 
 def walls_of(lattice: np.ndarray) -> np.ndarray:
-    """As `grid.wall_table` takes them. A rectangle lies in the top left corner of a square."""
+    """As `wall_table` takes them. A rectangle lies in the top left corner of a square."""
     height, width = lattice.shape[0] // 2, lattice.shape[1] // 2
     walls = np.zeros((2, max(width, height) + 1, max(width, height)), bool)
     walls[0, : width + 1, :height] = lattice[1::2, ::2].T

@@ -7,9 +7,9 @@ import numpy as np
 from manyways.base.errors import InputError
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, GREEN, INK, ORANGE, RED, Frame, Shape
-from manyways.maze.grid import CELL, wall_segments
 from manyways.maze.maze import DividedMaze, GridMaze, Maze, points_of
-from manyways.maze.trials import Trial, checked_mazes
+from manyways.maze.simulator.grid_walls import CELL, wall_segments
+from manyways.maze.simulator.trials import Trial, checked_mazes
 
 _STEPS_A_POINT = 4
 _MOST_FRAMES = 200

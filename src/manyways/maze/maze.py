@@ -13,13 +13,13 @@ from manyways.base.arrays import checked_int, finite_array
 from manyways.base.errors import InputError
 from manyways.base.frozen import read_only
 from manyways.base.state import State
-from manyways.maze.division import decode
-from manyways.maze.grid import CELL, wall_segments
-from manyways.maze.grid import MAX_SIDE as MAX_SIDE
-from manyways.maze.grid import wall_table as grid_table
+from manyways.maze.genomes.rooms import decode
 from manyways.maze.reach import least_way
-from manyways.maze.robot import SPEED_ALLOWANCE, Robot
-from manyways.maze.segments import wall_table as segment_table
+from manyways.maze.simulator.free_walls import wall_table as segment_table
+from manyways.maze.simulator.grid_walls import CELL, wall_segments
+from manyways.maze.simulator.grid_walls import MAX_SIDE as MAX_SIDE
+from manyways.maze.simulator.grid_walls import wall_table as grid_table
+from manyways.maze.simulator.robot import SPEED_ALLOWANCE, Robot
 from manyways.maze.walls import MAX_WALLS, as_grid, gaps, merged
 from manyways.worlds.groups import Given, as_settings
 from manyways.worlds.problem import Problem

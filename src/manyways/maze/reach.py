@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from manyways.lanes.jit import inlined, lean_kernel
-from manyways.maze.robot import SPEED_ALLOWANCE, Robot
+from manyways.maze.simulator.robot import SPEED_ALLOWANCE, Robot
 
 _MOST_POINTS = 2**22
 _DIAGONAL = math.sqrt(2)

@@ -6,7 +6,7 @@ were typed, but merged, sorted and pointing one way, or as a grid if that is wha
 
 import numpy as np
 
-from manyways.maze.grid import CELL, MAX_SIDE
+from manyways.maze.simulator.grid_walls import CELL, MAX_SIDE
 
 MAX_WALLS = 10_000
 # Pieces that lie this near to one line are on it: a slanted wall cannot be cut exactly.
@@ -49,7 +49,7 @@ def _groups(outer: np.ndarray, values: np.ndarray, tolerance: float) -> np.ndarr
 
 
 def as_grid(walls: np.ndarray, start: tuple[float, float]) -> np.ndarray | None:
-    """Merged walls as `grid.wall_table` takes them, if they close a grid round the start.
+    """Merged walls as `grid_walls.wall_table` takes them, if they close a grid round the start.
 
     A grid that is not square lies in the top left corner of one that is.
     """

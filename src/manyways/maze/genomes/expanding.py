@@ -15,7 +15,7 @@ from manyways.base.frozen import read_only
 from manyways.base.settings import setting
 from manyways.base.state import State
 from manyways.lanes.streams import roulette
-from manyways.maze.evolution import (
+from manyways.maze.genomes.divided import (
     GeneMoves,
     check_generator,
     check_random_genes,
@@ -23,8 +23,8 @@ from manyways.maze.evolution import (
     move_genes,
     random_genes,
 )
+from manyways.maze.genomes.waypoints import build_walls, trace_route
 from manyways.maze.maze import MAX_SIDE, GridMaze, checked_genes, checked_side, checked_steps
-from manyways.maze.route import build_walls, trace_route
 
 _STEPS_FOR_TWO_CELLS = 64
 _HORIZONTAL = 0.4  # the chance that a new wall gene is

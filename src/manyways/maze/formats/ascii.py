@@ -8,8 +8,16 @@ import numpy as np
 
 from manyways.base.errors import InputError
 from manyways.maze.cells import with_posts
-from manyways.maze.grid import MAX_SIDE
-from manyways.maze.tiles import FLOOR, GOAL, MAX_TILES, START, WALL, check_size, from_tiles
+from manyways.maze.formats.tilemap import (
+    FLOOR,
+    GOAL,
+    MAX_TILES,
+    START,
+    WALL,
+    check_size,
+    from_tiles,
+)
+from manyways.maze.simulator.grid_walls import MAX_SIDE
 
 _SYMBOLS = {FLOOR: " .0", WALL: "#1X█", START: "S2", GOAL: "G3E"}
 _TILES = {symbol: tile for tile, symbols in _SYMBOLS.items() for symbol in symbols} | {"": FLOOR}

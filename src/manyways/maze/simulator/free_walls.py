@@ -5,7 +5,7 @@ import numpy as np
 from manyways.lanes.jit import inlined
 from manyways.lanes.operations import Lanes, bits_as_float, fma, maximum, minimum, where
 from manyways.lanes.rows import load
-from manyways.maze.grid import WORDS
+from manyways.maze.simulator.grid_walls import WORDS
 
 _FAR = 1e9
 _OVERLAP = 1e-6  # rounding must not open a crack where two walls meet

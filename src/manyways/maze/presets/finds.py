@@ -12,11 +12,11 @@ from manyways.experiments.domain import Find
 from manyways.experiments.protocol import Outcome
 from manyways.maze.cells import route_figures
 from manyways.maze.drawing import draw
-from manyways.maze.file import save
-from manyways.maze.measures import diversity, path_distances
-from manyways.maze.robot import Robot
-from manyways.maze.shifting import Robustness
-from manyways.maze.trials import Trial, navigate, navigate_each
+from manyways.maze.formats.files import save
+from manyways.maze.simulator.robot import Robot
+from manyways.maze.simulator.robustness import Robustness
+from manyways.maze.simulator.trials import Trial, navigate, navigate_each
+from manyways.maze.trajectories import diversity, path_distances
 from manyways.search.diversity import Distances, weighted
 
 _SHIFTED_STARTS = 100

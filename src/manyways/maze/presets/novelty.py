@@ -18,12 +18,12 @@ from manyways.experiments.protocol import Curves, Gallery, Outcome
 from manyways.experiments.searching import DomainSearch, network_gallery
 from manyways.experiments.settings import JurySettings
 from manyways.maze.drawing import draw, draw_trial
-from manyways.maze.file import OUR_MAZE, load, save
-from manyways.maze.finds import SHIFTED, Solutions
+from manyways.maze.formats.files import OUR_MAZE, load, save
 from manyways.maze.maze import MAX_STEPS, Maze, points_of
-from manyways.maze.robot import OUTPUTS, Robot
-from manyways.maze.shifting import Robustness
-from manyways.maze.trials import explore, navigate
+from manyways.maze.presets.finds import SHIFTED, Solutions
+from manyways.maze.simulator.robot import OUTPUTS, Robot
+from manyways.maze.simulator.robustness import Robustness
+from manyways.maze.simulator.trials import explore, navigate
 from manyways.neat.networks import Networks
 from manyways.search.behavior_map import Map
 from manyways.search.search import SearchSettings

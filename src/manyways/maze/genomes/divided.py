@@ -12,9 +12,9 @@ from manyways.base.frozen import read_only
 from manyways.base.settings import Settings, setting
 from manyways.lanes.jit import inlined, lean_kernel
 from manyways.lanes.streams import roulette
-from manyways.maze.division import decode
+from manyways.maze.genomes.rooms import decode
 from manyways.maze.maze import MAX_SEGMENTS, DividedMaze, GridMaze
-from manyways.maze.mazes import DIVIDED, FULL, GRID, Mazes
+from manyways.maze.simulator.courses import DIVIDED, FULL, GRID, Mazes
 from manyways.neat.ragged_arrays import Parts, copy_into
 
 

@@ -13,9 +13,9 @@ from manyways.base.errors import InputError
 from manyways.base.files import replacing, write_text
 from manyways.drawing.shapes import INK
 from manyways.maze.cells import Routes, cell_of, lattice_of, middle_of
-from manyways.maze.grid import CELL
+from manyways.maze.formats.tilemap import GOAL, START, WALL, as_lattice, check_size, from_tiles
 from manyways.maze.maze import Maze, points_of
-from manyways.maze.tiles import GOAL, START, WALL, as_lattice, check_size, from_tiles
+from manyways.maze.simulator.grid_walls import CELL
 
 _WALL_LAYERS = ("walls", "wall", "collision", "collisions")
 _MARKING = "add an object named start and one named goal"

@@ -6,8 +6,8 @@ import numpy as np
 
 from manyways.base.errors import InputError
 from manyways.maze.cells import Cell, Routes, middle_of, segments_of, with_posts
-from manyways.maze.grid import MAX_SIDE
 from manyways.maze.maze import MAX_STEPS
+from manyways.maze.simulator.grid_walls import MAX_SIDE
 
 FLOOR, WALL, START, GOAL = range(4)
 MAX_TILES = 2 * MAX_SIDE + 1

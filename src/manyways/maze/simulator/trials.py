@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from manyways.base.arrays import checked_pairs
 from manyways.base.errors import InputError
-from manyways.maze.drive import TRIALS, Results
 from manyways.maze.maze import Maze
-from manyways.maze.mazes import GRID, Mazes, checked_mazes, courses_of
-from manyways.maze.robot import OUTPUTS, Robot
+from manyways.maze.simulator.courses import GRID, Mazes, checked_mazes, courses_of
+from manyways.maze.simulator.drive import TRIALS, Results
+from manyways.maze.simulator.robot import OUTPUTS, Robot
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all
 from manyways.worlds.groups import Given, run_in_groups, settings_of

@@ -8,9 +8,9 @@ import numpy as np
 
 from manyways.experiments.domain import Result
 from manyways.maze.cells import Routes, cell_of, lattice_of
-from manyways.maze.grid import CELL
 from manyways.maze.maze import GridMaze
-from manyways.maze.mcc import MazeBootstrap
+from manyways.maze.presets.mcc import MazeBootstrap
+from manyways.maze.simulator.grid_walls import CELL
 from manyways.neat.networks import Networks
 
 

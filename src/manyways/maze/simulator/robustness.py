@@ -8,12 +8,12 @@ import numpy as np
 from manyways.base.arrays import checked_int, finite_array, generator
 from manyways.base.errors import InputError
 from manyways.base.settings import Settings, setting
-from manyways.maze.drive import TRIALS, Courses, Results
-from manyways.maze.evolution import check_generator
-from manyways.maze.grid import CELL
+from manyways.maze.genomes.divided import check_generator
 from manyways.maze.maze import Maze
-from manyways.maze.mazes import checked_mazes, courses_of
-from manyways.maze.robot import OUTPUTS, Robot
+from manyways.maze.simulator.courses import checked_mazes, courses_of
+from manyways.maze.simulator.drive import TRIALS, Courses, Results
+from manyways.maze.simulator.grid_walls import CELL
+from manyways.maze.simulator.robot import OUTPUTS, Robot
 from manyways.neat.network import Network
 from manyways.neat.networks import pack_all
 from manyways.worlds.groups import Given, as_settings

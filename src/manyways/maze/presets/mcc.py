@@ -17,15 +17,15 @@ from manyways.experiments.domain import Domain, Presentation, Result
 from manyways.experiments.protocol import Exhibit, Gallery, Outcome
 from manyways.experiments.settings import BootstrapSettings, CriterionSettings, NicheName
 from manyways.maze.drawing import draw_construction
-from manyways.maze.evolution import MazeMutation, maze_distance, random_maze
-from manyways.maze.file import load
-from manyways.maze.finds import SHIFTED, Solutions
+from manyways.maze.formats.files import load
+from manyways.maze.genomes.divided import MazeMutation, maze_distance, random_maze
 from manyways.maze.maze import MAX_SIDE, DividedMaze, Maze
-from manyways.maze.mazes import Mazes
-from manyways.maze.novelty import ABOUT, MazeSearchSettings, attempt
-from manyways.maze.robot import OUTPUTS, Robot
-from manyways.maze.shifting import Robustness
-from manyways.maze.trials import run_trials
+from manyways.maze.presets.finds import SHIFTED, Solutions
+from manyways.maze.presets.novelty import ABOUT, MazeSearchSettings, attempt
+from manyways.maze.simulator.courses import Mazes
+from manyways.maze.simulator.robot import OUTPUTS, Robot
+from manyways.maze.simulator.robustness import Robustness
+from manyways.maze.simulator.trials import run_trials
 from manyways.worlds.jobs import Jobs
 
 _GENE_TERMS = {

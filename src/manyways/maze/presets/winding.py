@@ -15,13 +15,19 @@ from manyways.experiments.domain import Domain
 from manyways.experiments.protocol import Outcome
 from manyways.experiments.settings import AgentSettings, NicheName, resource_limit
 from manyways.maze.cells import lattice_of, middle_of
-from manyways.maze.finds import Solutions, with_robustness
-from manyways.maze.guiding import GuidedBootstrap, along_the_route
+from manyways.maze.genomes.winding import (
+    MAX_PACE,
+    PACE,
+    WindingMaze,
+    WindingMutation,
+    random_winding_maze,
+)
 from manyways.maze.maze import MAX_SIDE, Maze
-from manyways.maze.mcc import MazeCoevolutionSettings, MazeQueue, coevolving
-from manyways.maze.robot import Robot
-from manyways.maze.shifting import Robustness
-from manyways.maze.tree import MAX_PACE, PACE, WindingMaze, WindingMutation, random_winding_maze
+from manyways.maze.presets.finds import Solutions, with_robustness
+from manyways.maze.presets.guiding import GuidedBootstrap, along_the_route
+from manyways.maze.presets.mcc import MazeCoevolutionSettings, MazeQueue, coevolving
+from manyways.maze.simulator.robot import Robot
+from manyways.maze.simulator.robustness import Robustness
 
 _ROBUST = 0.9  # the share of shifted starts
 _TERMS = {

@@ -8,8 +8,8 @@ import numpy as np
 from manyways.lanes.jit import inlined
 from manyways.lanes.operations import fma, to_float, to_int
 from manyways.lanes.rows import bitmask, item, load, lowest_lane, rows, store
-from manyways.maze.grid import CELL, WORDS
-from manyways.maze.robot import (
+from manyways.maze.simulator.grid_walls import CELL, WORDS
+from manyways.maze.simulator.robot import (
     COS,
     HEADING,
     SPEED_ALLOWANCE,

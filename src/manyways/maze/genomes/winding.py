@@ -12,7 +12,7 @@ from manyways.base.frozen import read_only
 from manyways.base.settings import Settings, setting
 from manyways.base.state import State
 from manyways.maze.cells import Routes, middle_of, walls_of, with_posts
-from manyways.maze.evolution import check_generator
+from manyways.maze.genomes.divided import check_generator
 from manyways.maze.maze import MAX_SIDE, GridMaze, Maze, checked_steps
 
 PACE, MAX_PACE = 64, 10_000

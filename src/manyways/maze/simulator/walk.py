@@ -8,11 +8,11 @@ from manyways.base.arrays import finite_array
 from manyways.base.errors import InputError
 from manyways.lanes.jit import lean_kernel
 from manyways.lanes.rows import bitmask, load, rows, store
-from manyways.maze.drive import AGE, Constants, Courses, Robots, look_up_cells, place
-from manyways.maze.grid import CELL
 from manyways.maze.maze import MAX_COORDINATE, Maze
-from manyways.maze.mazes import checked_mazes, courses_of
-from manyways.maze.robot import (
+from manyways.maze.simulator.courses import checked_mazes, courses_of
+from manyways.maze.simulator.drive import AGE, Constants, Courses, Robots, look_up_cells, place
+from manyways.maze.simulator.grid_walls import CELL
+from manyways.maze.simulator.robot import (
     HEADING,
     OUTPUTS,
     Body,

@@ -11,10 +11,10 @@ from manyways.base.errors import InputError
 from manyways.base.frozen import read_only
 from manyways.lanes.jit import kernel, lean_kernel
 from manyways.lanes.streams import scramble
-from manyways.maze.division import decode
-from manyways.maze.drive import Courses
-from manyways.maze.grid import WORDS, wall_table
+from manyways.maze.genomes.rooms import decode
 from manyways.maze.maze import DividedMaze, GridMaze, Maze
+from manyways.maze.simulator.drive import Courses
+from manyways.maze.simulator.grid_walls import WORDS, wall_table
 from manyways.neat.ragged_arrays import Parts, copy_into, hash_parts
 from manyways.worlds.resident import Resident
 

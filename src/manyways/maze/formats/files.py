@@ -17,11 +17,11 @@ from manyways.base.files import (
     read_text,
     write_json,
 )
-from manyways.maze.growth import ExpandingMaze
+from manyways.maze.formats.wall_list import COMMENT, lists_walls, parse_text
+from manyways.maze.genomes.expanding import ExpandingMaze
 from manyways.maze.maze import Maze
-from manyways.maze.robot import Robot
-from manyways.maze.text import COMMENT, lists_walls, parse_text
-from manyways.maze.trials import checked_mazes
+from manyways.maze.simulator.robot import Robot
+from manyways.maze.simulator.trials import checked_mazes
 from manyways.worlds.groups import Given, as_settings
 from manyways.worlds.problem import checked_notes
 
@@ -54,7 +54,7 @@ def save(maze: Maze, path: AnyPath, /, **more: Any) -> None:
     """
     checked_mazes([maze])
     if Path(path).suffix.lower() == ".tmx":
-        from manyways.maze.tiled import write_tiled
+        from manyways.maze.formats.tmx import write_tiled
 
         if more:
             raise InputError(f"{path}: a Tiled map cannot hold {', '.join(more)}; save as JSON")
@@ -85,21 +85,21 @@ def load(
 def _content(path: AnyPath) -> dict[str, Any]:
     """Readers that few runs need are imported here, to keep them out of every start."""
     if isinstance(path, str | PathLike) and Path(path).suffix.lower() in _PICTURES:
-        from manyways.maze.picture import read_picture
+        from manyways.maze.formats.picture import read_picture
 
         with about(path):
             return read_picture(path)
     text = read_text(path)
     with about(path):
         if text.lstrip().startswith("<"):
-            from manyways.maze.tiled import parse_tiled
+            from manyways.maze.formats.tmx import parse_tiled
 
             return parse_tiled(text)
         if re.search(r"""\A\s*(\{|\[\s*\[)|\{\s*["']""", COMMENT.sub("", text)):
             return _json_content(parse_json(text))
         if lists_walls(text):
             return parse_text(text)
-        from manyways.maze.art import parse_art
+        from manyways.maze.formats.ascii import parse_art
 
         return parse_art(text)
 
@@ -115,7 +115,7 @@ def _json_content(content: Any) -> dict[str, Any]:
         return dict(file)
     if file.start or file.goal:
         raise InputError("with tiles alone, delete start and goal, and mark them as 2 and 3")
-    from manyways.maze.art import parse_rows
+    from manyways.maze.formats.ascii import parse_rows
 
     own = file.model_dump(include={"heading", "steps"}, exclude_none=True)
     return parse_rows(file.tiles) | own

@@ -13,15 +13,15 @@ from manyways.experiments.family import branches
 from manyways.experiments.history import TASK
 from manyways.experiments.protocol import Curves, Outcome
 from manyways.experiments.settings import AgentSettings
-from manyways.maze.growth import (
+from manyways.maze.genomes.expanding import (
     ExpandingMaze,
     ExpandingMutation,
     random_expanding_maze,
     route_diversity,
     waypoint_distance,
 )
-from manyways.maze.guiding import GuidedBootstrap, along_the_route
-from manyways.maze.mcc import GeneCoevolutionSettings, MazeQueue, coevolving, with_genes
+from manyways.maze.presets.guiding import GuidedBootstrap, along_the_route
+from manyways.maze.presets.mcc import GeneCoevolutionSettings, MazeQueue, coevolving, with_genes
 from manyways.search.diversity import evenly
 
 _TERMS = {

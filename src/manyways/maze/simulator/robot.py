@@ -13,11 +13,11 @@ from manyways.lanes.elementary import clamp, direction, turned
 from manyways.lanes.jit import inlined
 from manyways.lanes.operations import Lanes, fma, minimum, where
 from manyways.lanes.rows import load, store
-from manyways.maze.grid import CELL, MAX_RANGE
-from manyways.maze.grid import clearance as grid_clearance
-from manyways.maze.grid import ranges as grid_ranges
-from manyways.maze.segments import clearance as segment_clearance
-from manyways.maze.segments import ranges as segment_ranges
+from manyways.maze.simulator.free_walls import clearance as segment_clearance
+from manyways.maze.simulator.free_walls import ranges as segment_ranges
+from manyways.maze.simulator.grid_walls import CELL, MAX_RANGE
+from manyways.maze.simulator.grid_walls import clearance as grid_clearance
+from manyways.maze.simulator.grid_walls import ranges as grid_ranges
 
 _PAPERS_ANGLES = (-180.0, -90.0, -45.0, 0.0, 45.0, 90.0)
 _MOST_RANGEFINDERS = 32

@@ -8,8 +8,8 @@ from scipy import ndimage
 
 from manyways.base.errors import InputError
 from manyways.base.files import AnyPath
-from manyways.maze.grid import MAX_SIDE
-from manyways.maze.tiles import GOAL, MAX_TILES, START, WALL, from_tiles
+from manyways.maze.formats.tilemap import GOAL, MAX_TILES, START, WALL, from_tiles
+from manyways.maze.simulator.grid_walls import MAX_SIDE
 
 MAX_PIXELS = 4096  # a side
 _FORMATS = ("PNG", "BMP", "GIF", "JPEG", "WEBP")  # Pillow runs other programs for some of the rest

@@ -7,7 +7,7 @@ the route or on a room that does, so the maze is a tree and the route its only w
 import numpy as np
 
 from manyways.lanes.jit import inlined, kernel
-from manyways.maze.division import divide
+from manyways.maze.genomes.rooms import divide
 
 ROOM_SIDE = 5
 _FREE, _ROUTE = -1, -2

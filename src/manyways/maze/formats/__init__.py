@@ -1,0 +1,1 @@
+"""Maze files, in and out."""

@@ -1,0 +1,1 @@
+"""Three kinds of maze that evolve: divided, expanding and winding."""

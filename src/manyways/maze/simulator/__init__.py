@@ -1,0 +1,1 @@
+"""The robot, and its trials in mazes."""
