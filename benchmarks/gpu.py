@@ -15,9 +15,10 @@ from timing import best_time, show, span, timed
 import manyways as mw
 from manyways import asteroids, maze
 from manyways.base.errors import DeviceError
-from manyways.lanes.gpu import find_gpu
+from manyways.lanes.gpu.driver import find_gpu
 from manyways.lanes.threads import all_cores
-from manyways.worlds import launching, simulation
+from manyways.worlds import simulation
+from manyways.worlds.gpu import launching
 
 SEEDS = range(500, 510)
 

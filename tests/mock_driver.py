@@ -13,7 +13,8 @@ from unittest.mock import patch
 import numpy as np
 from cuda.bindings import driver as cu
 
-from manyways.lanes import gpu, ptx
+from manyways.lanes.gpu import driver as gpu
+from manyways.lanes.gpu import ptx
 from manyways.lanes.jit import fingerprint
 
 OK = cu.CUresult.CUDA_SUCCESS

@@ -25,8 +25,10 @@ cu = pytest.importorskip("cuda.bindings.driver", reason="the cuda extra is not i
 
 import mock_driver  # noqa: E402
 
-from manyways.lanes import gpu, jit, ptx  # noqa: E402
-from manyways.worlds import launching  # noqa: E402
+from manyways.lanes import jit  # noqa: E402
+from manyways.lanes.gpu import driver as gpu  # noqa: E402
+from manyways.lanes.gpu import ptx  # noqa: E402
+from manyways.worlds.gpu import launching  # noqa: E402
 
 RNG = np.random.default_rng(0)
 STATUS = cu.CUresult

@@ -88,6 +88,6 @@ def study(
 
 def _crowd() -> tuple[int, int]:
     """How many processes share this machine's GPU, and how many runs each does at a time."""
-    from manyways.lanes.gpu import find_gpu
+    from manyways.lanes.gpu.driver import find_gpu
 
     return min(all_cores(), find_gpu().processes), _RUNS_ON_A_GPU

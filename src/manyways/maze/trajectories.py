@@ -6,10 +6,9 @@ import numpy as np
 
 from manyways.base.arrays import finite_array, mean_between
 from manyways.base.errors import InputError
-from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import lean_kernel
 from manyways.lanes.rows import WIDTH
-from manyways.lanes.threads import threads_for
+from manyways.lanes.threads import fork, next_part, threads_for, together
 
 
 def path_distances(paths: Sequence[np.ndarray]) -> np.ndarray:

@@ -7,10 +7,9 @@ from numba import types
 from numba.extending import intrinsic
 
 from manyways.base.errors import InputError
-from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import inlined, lean_kernel
 from manyways.lanes.rows import WIDTH, of_thread, rows, store
-from manyways.lanes.threads import threads_for
+from manyways.lanes.threads import fork, next_part, threads_for, together
 from manyways.neat.phenotypes import Packed, activate, node_slot
 
 _WORDS_A_SHARE = 30_000  # of programs run: less is not worth a thread

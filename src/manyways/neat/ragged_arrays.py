@@ -9,9 +9,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from manyways.lanes.crew import place_for
 from manyways.lanes.jit import inlined, kernel, lean_kernel
 from manyways.lanes.streams import scramble
+from manyways.lanes.threads import place_for
 
 Parts = tuple[np.ndarray, np.ndarray]  # items end to end; where each part starts, and the last ends
 

@@ -7,11 +7,10 @@ import math
 
 import numpy as np
 
-from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import inlined, kernel
 from manyways.lanes.operations import Lanes, fma, where
 from manyways.lanes.rows import WIDTH, bitmask, load, lowest_lane, of_thread, rows
-from manyways.lanes.threads import threads_for
+from manyways.lanes.threads import fork, next_part, threads_for, together
 
 _BLOCK = 4  # points that share one pass over the queries
 _WORK_A_THREAD, _MOST_GROUPS = 500_000, 16  # pairs times numbers; groups of lanes at once

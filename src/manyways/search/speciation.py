@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manyways.lanes.crew import fork, next_part, together
 from manyways.lanes.jit import inlined, kernel
 from manyways.lanes.operations import Lanes, maximum, where
 from manyways.lanes.rows import WIDTH, bitmask, item, load, lowest_lane, store
-from manyways.lanes.threads import threads_for
+from manyways.lanes.threads import fork, next_part, threads_for, together
 from manyways.neat.genes import marking_at
 from manyways.neat.networks import Networks
 

@@ -18,10 +18,9 @@ from typing import Any
 
 import numpy as np
 
-from manyways.lanes.crew import fork
 from manyways.lanes.jit import Compiled, lean_kernel, spliced
 from manyways.lanes.rows import lowest_lane, of_thread, width
-from manyways.lanes.threads import take
+from manyways.lanes.threads import fork, take
 from manyways.neat.phenotypes import Packed
 from manyways.worlds.jobs import Jobs
 from manyways.worlds.simulation import Batch

@@ -5,10 +5,9 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from manyways.base.errors import InputError
-from manyways.lanes.crew import together
 from manyways.lanes.jit import Compiled
 from manyways.lanes.rows import WIDTH, rows
-from manyways.lanes.threads import job_queue, threads_for
+from manyways.lanes.threads import job_queue, threads_for, together
 from manyways.neat.phenotypes import Packed
 from manyways.worlds.team import Team
 
@@ -36,7 +35,7 @@ class Batch(NamedTuple):
 
 def check_device(device: str) -> None:
     if device == "cuda":
-        from manyways.lanes.gpu import find_gpu
+        from manyways.lanes.gpu.driver import find_gpu
 
         find_gpu()
     elif device != "cpu":
@@ -47,7 +46,7 @@ def simulate(simulator: Simulator, batch: Batch, threads: int | None, device: st
     """Fill in the batch's results."""
     check_device(device)
     if device == "cuda":
-        from manyways.worlds.launching import on_gpu
+        from manyways.worlds.gpu.launching import on_gpu
 
         return on_gpu(simulator, batch)
 

@@ -13,7 +13,7 @@ from numba.core import codegen
 from numba.core.compiler_lock import global_compiler_lock
 
 from manyways.base.errors import InputError
-from manyways.lanes.block import WORD, Layout, reader
+from manyways.lanes.gpu.arguments import WORD, Layout, reader
 from manyways.lanes.jit import Compiled, cached_text, fingerprint, inlined, source_digest, uncached
 
 CAPABILITY = 7, 5  # the oldest GPUs that it is written for

@@ -10,9 +10,9 @@ import numba
 import numpy as np
 
 from manyways.base.errors import DeviceError, InputError, extra
-from manyways.lanes.block import WORD, Layout, Rows, block_of, layout_of, leaves, room_for
+from manyways.lanes.gpu.arguments import WORD, Layout, Rows, block_of, layout_of, leaves, room_for
+from manyways.lanes.gpu.ptx import CAPABILITY, ENTRY, ptx_of
 from manyways.lanes.jit import Compiled, fingerprint
-from manyways.lanes.ptx import CAPABILITY, ENTRY, ptx_of
 
 with extra("cuda", "cuda-bindings"):
     from cuda.bindings import driver as cu

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from manyways.lanes.block import FIXED_ROWS, Rows
-from manyways.lanes.gpu import find_gpu, launch
+from manyways.lanes.gpu.arguments import FIXED_ROWS, Rows
+from manyways.lanes.gpu.driver import find_gpu, launch
 from manyways.lanes.threads import job_queue
-from manyways.neat.wide import widened
+from manyways.worlds.gpu.merging import Merging
+from manyways.worlds.gpu.programs import widened
 from manyways.worlds.jobs import Jobs
-from manyways.worlds.merging import Merging
 from manyways.worlds.simulation import Batch, Simulator
 from manyways.worlds.team import Team
 
