@@ -88,7 +88,7 @@ RETURNED = {
     "Map": "search.behavior_map",
     "Member": "coevolution.population",
     "DividedMaze": "maze.maze",
-    "Episode": "worlds.episode",
+    "Episode": "worlds.traced.episode",
 }
 # What only our own modules use, by the class that defines it. Everything else must be explained.
 INTERNAL = {

@@ -14,7 +14,7 @@ from manyways import maze
 from manyways.lanes.rows import rows
 from manyways.maze.simulator.trials import navigate_each
 from manyways.search.speciation import speciate
-from manyways.worlds.team import Team
+from manyways.worlds.network_union import NetworkUnion
 
 CASES = np.random.default_rng(0).random((40, 3))
 
@@ -71,8 +71,12 @@ def test_the_table_of_links_follows_the_links_in_use():
         while networks[at].hidden < 300:
             networks[at] = split(networks[at], rng)
     packed = mw.Networks.of(networks).packed
-    assert len(Team.of(packed, rows).numbers) < 3 * sum(each.connections for each in networks)
-    assert len(Team.of(packed, rows).buckets) < packed.nodes * packed.slots / 4  # so links collide
+    assert len(NetworkUnion.of(packed, rows).numbers) < 3 * sum(
+        each.connections for each in networks
+    )
+    assert (
+        len(NetworkUnion.of(packed, rows).buckets) < packed.nodes * packed.slots / 4
+    )  # so links collide
     mazes = [maze.random_maze(rng, 3, 4, steps) for steps in (40, 55, 90)] * 40
     together = navigate_each(networks * 3, mazes, threads=1)
     for network, course, trial in zip(networks * 3, mazes, together, strict=True):

@@ -1,7 +1,7 @@
 """Which rock a shot or the ship meets. `reach` is the rocks' row of squared distances to use."""
 
+from manyways.asteroids.game_state import AGE, BORN, POINT, ROCK, VX, VY, GameState, X, Y
 from manyways.asteroids.rules import COARSE, FIELD
-from manyways.asteroids.world import AGE, BORN, POINT, ROCK, VX, VY, World, X, Y
 from manyways.lanes.jit import inlined
 from manyways.lanes.operations import (
     Lanes,
@@ -26,29 +26,29 @@ def within(rock: Lanes, place: Lanes, square: Lanes) -> Lanes:
 
 
 @inlined
-def touched(world: World, end: int, place: Lanes, reach: int) -> Lanes:
+def touched(state: GameState, end: int, place: Lanes, reach: int) -> Lanes:
     """The first row of the last rock within reach of a place, or -1."""
     found = place | -1
     for at in range(0, end, ROCK):
-        near = within(load(world.rocks, at + POINT), place, load(world.rocks, at + reach))
+        near = within(load(state.rocks, at + POINT), place, load(state.rocks, at + reach))
         found = where(near, at, found)
     return found
 
 
 @inlined
 def crossed(
-    world: World, end: int, x: Lanes, y: Lanes, vx: Lanes, vy: Lanes, moved: Lanes, reach: int
+    state: GameState, end: int, x: Lanes, y: Lanes, vx: Lanes, vy: Lanes, moved: Lanes, reach: int
 ) -> Lanes:
     """Like `touched`, for the rock met first on the way that led to (x, y) in this step.
 
     A shot that has not `moved`, or a rock born in this step, has no way behind it.
     """
-    rocks, found, longest_ago = world.rocks, x | -1, to_float(x & 0)
+    rocks, found, longest_ago = state.rocks, x | -1, to_float(x & 0)
     for at in range(0, end, ROCK):
         # The rock as seen from the mover: where it is, and how far it came.
         dx = to_float(load(rocks, at + X) - x) * _TO_COARSE
         dy = to_float(load(rocks, at + Y) - y) * _TO_COARSE
-        span = where(moved & (load(rocks, at + BORN) != load(world.counts, AGE)), 1.0, 0.0)
+        span = where(moved & (load(rocks, at + BORN) != load(state.counts, AGE)), 1.0, 0.0)
         way_x = to_float(load(rocks, at + VX) - vx) * _TO_COARSE
         way_y = to_float(load(rocks, at + VY) - vy) * _TO_COARSE
         square = maximum(way_x * way_x + way_y * way_y, 1e-12)  # less than any motion

@@ -9,16 +9,17 @@ import numpy as np
 
 from manyways.asteroids.game import Game
 from manyways.asteroids.level import Level
+from manyways.asteroids.radar import HALF_CLOSE
 from manyways.asteroids.recording import A_SHOT, Moments, Recorder
-from manyways.asteroids.rules import OUTPUTS, Rules
-from manyways.asteroids.sights import sights
+from manyways.asteroids.rules import OUTPUTS, ROCK_SENSES, SHIP_SENSES, Rules
 from manyways.base.arrays import checked_int
+from manyways.base.settings import Given
 from manyways.drawing.reel import Drift, Reel, Track, wrapped
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import Frame, Shape
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all
-from manyways.worlds.groups import Given, settings_of
+from manyways.worlds.grouping import settings_of
 
 SIDE = 1000
 WHOLE = _MOST_STEPS = 2**31  # as `frames`, it films a game to its end
@@ -30,6 +31,8 @@ SHOT = "#fbbf24"
 _BOARD = "#22c55e"
 _HULL = np.array([3.2, -2 + 1.9j, -1, -2 - 1.9j]) * 0.0068  # drawn larger than it is, to be seen
 _SHOT_RADIUS = 0.006
+_SIGHT, _MOTION = "#22c55e", "#f472b6"
+_STEPS_AHEAD = 30
 REAL_TIME = 4  # steps a frame
 
 
@@ -54,7 +57,7 @@ def film(
     reel = _reel(moments, played, stride, game.steps, f", {ending}")
     shown: Sequence[Frame] = reel
     if dartboard and played.radar:
-        shown = replace(reel, tracks=[*sights(moments, played, SIDE), *reel.tracks])
+        shown = replace(reel, tracks=[*_radar_lines(moments, played), *reel.tracks])
     elif dartboard:
         boards = zip(reel, moments.ships.tolist(), moments.inputs, strict=True)
         shown = [
@@ -146,3 +149,24 @@ def _dartboard(rules: Rules, inputs: np.ndarray, x: float, y: float, heading: fl
         ),
         Shape("rings", SIDE * np.array(circles), _BOARD + "70", 2),
     ]
+
+
+def _radar_lines(moments: Moments, rules: Rules) -> list[Track]:
+    """A line to each rock in view, and on from it the way that it moves relative to the ship."""
+    readings = moments.inputs[:, len(SHIP_SENSES) :].reshape(-1, rules.radar, len(ROCK_SENSES))
+    ahead, right, closeness, radial, tangential = readings.transpose(2, 0, 1)
+    x, y, heading = moments.ships.T[..., None]
+    seen, ship = closeness > 0, x + 1j * y
+    bearing = np.exp(1j * np.radians(heading)) * (ahead + 1j * right)
+    rock = ship + bearing * (HALF_CLOSE / np.where(seen, closeness, 1) - HALF_CLOSE)
+    way = bearing * (radial + 1j * tangential) * rules.max_speed * _STEPS_AHEAD
+
+    # A rock that is seen across an edge gets its lines on both sides.
+    over = np.floor(rock.real) + 1j * np.floor(rock.imag)
+    shifts, shown = np.hstack([0 * over, over]), np.hstack([seen, seen & (over != 0)])
+    tracks = []
+    for ends, color in (((ship, rock), _SIGHT), ((rock, rock + way), _MOTION)):
+        lines = np.tile(np.stack(np.broadcast_arrays(*ends), -1), (2, 1)) - shifts[..., None]
+        shape = Shape("lines", SIDE * lines[shown].view(float), color, 3)
+        tracks.append(Track(shape, shown.sum(axis=1)))
+    return tracks

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from manyways.asteroids.game_state import LARGE, MEDIUM, SMALL
 from manyways.asteroids.level import MAX_ROCKS, MAX_SEED, Level
 from manyways.asteroids.rules import Rules
-from manyways.asteroids.world import LARGE, MEDIUM, SMALL
 from manyways.base.settings import Settings, setting
-from manyways.lanes.streams import roulette
+from manyways.lanes.random_streams import roulette
 
 _LEAST_HITS = 6  # as for the two medium rocks of a seed level
 

@@ -5,10 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from manyways.asteroids.fly import controls, sense
-from manyways.asteroids.level import Level, checked_starts, openings_of
-from manyways.asteroids.rules import FIELD, OUTPUTS, Physics, Rules, physics_of
-from manyways.asteroids.step import advance, is_over, rock_rows
-from manyways.asteroids.world import (
+from manyways.asteroids.game_state import (
     AGE,
     HEADING,
     LIFE,
@@ -23,17 +20,20 @@ from manyways.asteroids.world import (
     SIZE,
     VX,
     VY,
+    GameState,
     Openings,
-    World,
     X,
     Y,
     begin,
 )
+from manyways.asteroids.level import Level, checked_starts, openings_of
+from manyways.asteroids.rules import FIELD, OUTPUTS, Physics, Rules, physics_of
+from manyways.asteroids.step import advance, is_over, rock_rows
 from manyways.base.errors import InputError
+from manyways.base.settings import Given, as_settings
 from manyways.lanes.jit import lean_kernel
 from manyways.lanes.rows import bitmask, rows
-from manyways.worlds.groups import Given, as_settings
-from manyways.worlds.stepper import BEGIN, Stepper, checked_action
+from manyways.worlds.stepwise import BEGIN, Stepper, checked_action
 
 
 class Game(Stepper):
@@ -44,7 +44,7 @@ class Game(Stepper):
 
     rules: Rules
     over: bool  # whether the game has ended
-    _world: World
+    _state: GameState
     _physics: Physics
     _openings: Openings
     _inputs: np.ndarray
@@ -54,7 +54,7 @@ class Game(Stepper):
         rules = as_settings(rules, Rules)
         openings = openings_of(checked_starts([start]), rules)
         self._fix(rules=rules, _physics=physics_of(rules), _openings=openings)
-        self._fix(_world=World.of(openings.most_rocks, rules.shots))
+        self._fix(_state=GameState.of(openings.most_rocks, rules.shots))
         self._fix(_inputs=rows(len(rules.inputs)), _outputs=rows(2 * len(OUTPUTS)))
         self._advance(BEGIN)
 
@@ -65,7 +65,7 @@ class Game(Stepper):
         self._advance(checked_action(outputs, len(OUTPUTS)))
 
     def _advance(self, action: np.ndarray) -> None:
-        game = self._world, self._physics, self._openings, self._inputs, self._outputs
+        game = self._state, self._physics, self._openings, self._inputs, self._outputs
         self._fix(over=play_step(*game, action))
 
     @property
@@ -101,7 +101,7 @@ class Game(Stepper):
     @property
     def ship(self) -> tuple[float, float, float, float, float]:
         """x, y, vx, vy, heading."""
-        vx, vy, heading = self._world.motion[[SHIP_VX, SHIP_VY, HEADING], 0].tolist()
+        vx, vy, heading = self._state.motion[[SHIP_VX, SHIP_VY, HEADING], 0].tolist()
         return (
             self._count(X) / FIELD + 0.5,
             self._count(Y) / FIELD + 0.5,
@@ -113,7 +113,7 @@ class Game(Stepper):
     @property
     def rocks(self) -> np.ndarray:
         """Rows of size, x, y, vx, vy, as in a Level."""
-        table = self._world.rocks[: self._count(ROCKS) * ROCK, 0].reshape(-1, ROCK)
+        table = self._state.rocks[: self._count(ROCKS) * ROCK, 0].reshape(-1, ROCK)
         return table[:, [SIZE, X, Y, VX, VY]] / (1, FIELD, FIELD, FIELD, FIELD) + (
             0,
             0.5,
@@ -125,16 +125,16 @@ class Game(Stepper):
     @property
     def shots(self) -> np.ndarray:
         """Rows of x, y."""
-        table = self._world.shots[:, 0].reshape(-1, SHOT)
+        table = self._state.shots[:, 0].reshape(-1, SHOT)
         return table[table[:, LIFE] > 0][:, [X, Y]] / FIELD + 0.5
 
     def _count(self, row: int) -> int:
-        return int(self._world.counts[row, 0])
+        return int(self._state.counts[row, 0])
 
 
 @lean_kernel
 def play_step(
-    world: World,
+    state: GameState,
     physics: Physics,
     openings: Openings,
     inputs: np.ndarray,
@@ -143,11 +143,11 @@ def play_step(
 ) -> bool:
     """Begin or advance the game in lane 0, and write its inputs. Returns whether it is over."""
     if not len(action):
-        begin(world, physics, np.int64(0), openings, np.int64(0))
+        begin(state, physics, np.int64(0), openings, np.int64(0))
     else:
         for index in range(len(action)):
             outputs[2 * index, 0] = action[index]
         turn, thrust, fire, _ = controls(outputs, np.int64(0))
-        advance(world, physics, rock_rows(world), turn, thrust, fire)
-    sense(world, physics, rock_rows(world), inputs)
-    return bitmask(is_over(world, physics)) & 1 != 0
+        advance(state, physics, rock_rows(state), turn, thrust, fire)
+    sense(state, physics, rock_rows(state), inputs)
+    return bitmask(is_over(state, physics)) & 1 != 0

@@ -29,11 +29,13 @@ from manyways.base.arrays import (
     limit_pairs,
 )
 from manyways.base.errors import InputError
+from manyways.base.settings import Given
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all
-from manyways.worlds.groups import Given, by_layout, run_in_groups, settings_of
+from manyways.worlds.driver import Batch
+from manyways.worlds.grouping import by_layout, run_in_groups, settings_of
 from manyways.worlds.jobs import Jobs, each_on_all
-from manyways.worlds.simulation import Batch, Device, simulate
+from manyways.worlds.simulation import Device, simulate
 
 Behavior = Literal["AC", "GC", "MAD", "MTR", "NA"]
 NO_ACTION = 16  # pads the actions of a game that ended early

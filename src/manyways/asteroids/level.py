@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, field_validator
 
+from manyways.asteroids.game_state import Openings
 from manyways.asteroids.rules import FIELD, SIZES, Rules
-from manyways.asteroids.world import Openings
 from manyways.base.arrays import checked_int, finite_array, in_order, starts_of
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath, TypedRecord, check_version, checked, read_json, write_json

@@ -11,7 +11,7 @@ from manyways.base.arrays import finite_array, generator
 from manyways.base.errors import InputError
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks
-from manyways.worlds.groups import by_layout, settings_of
+from manyways.worlds.grouping import by_layout, settings_of
 
 _MOST_STATES = 2**20
 _CHUNK = 2**14

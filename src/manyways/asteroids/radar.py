@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from manyways.asteroids.rules import COARSE, ROCK_SENSES, SHIP_SENSES, Physics
-from manyways.asteroids.world import (
+from manyways.asteroids.game_state import (
     COS,
     POINT,
     ROCK,
@@ -13,11 +12,12 @@ from manyways.asteroids.world import (
     SIN,
     VX,
     VY,
-    World,
+    GameState,
     X,
     Y,
     point,
 )
+from manyways.asteroids.rules import COARSE, ROCK_SENSES, SHIP_SENSES, Physics
 from manyways.lanes.jit import inlined
 from manyways.lanes.operations import (
     Lanes,
@@ -37,19 +37,19 @@ _OWN, _EACH = len(SHIP_SENSES), len(ROCK_SENSES)
 
 
 @inlined
-def radar(world: World, physics: Physics, end: int, inputs: np.ndarray) -> None:
+def radar(state: GameState, physics: Physics, end: int, inputs: np.ndarray) -> None:
     """Write the first rows of `inputs`, in the order of `Rules.inputs`."""
-    cos, sin = load(world.motion, COS), load(world.motion, SIN)
-    ship_vx, ship_vy = load(world.motion, SHIP_VX), load(world.motion, SHIP_VY)
+    cos, sin = load(state.motion, COS), load(state.motion, SIN)
+    ship_vx, ship_vy = load(state.motion, SHIP_VX), load(state.motion, SHIP_VY)
     forward, sideways = _along(ship_vx, ship_vy, cos, sin)
     store(inputs, 0, forward / physics.max_speed)
     store(inputs, 1, sideways / physics.max_speed)
 
-    x, y = load(world.counts, X), load(world.counts, Y)
+    x, y = load(state.counts, X), load(state.counts, Y)
     ship = _ahead(x, y, to_int(ship_vx), to_int(ship_vy), physics)
     square, rock = x & 0, x | -1
     for row in range(_OWN, _OWN + _EACH * physics.radar, _EACH):
-        square, rock, place, vx, vy = _next_nearest(world, physics, end, ship, square, rock)
+        square, rock, place, vx, vy = _next_nearest(state, physics, end, ship, square, rock)
         # With no rock left the offset is 0, and so is all that follows from it.
         offset = where(rock >= 0, subtract_pairs(place, point(x, y)), 0)
         dx, dy = to_float(offset << 16 >> 16), to_float(offset >> 16)
@@ -78,14 +78,14 @@ def _ahead(x: Lanes, y: Lanes, vx: Lanes, vy: Lanes, physics: Physics) -> Lanes:
 
 @inlined
 def _next_nearest(
-    world: World, physics: Physics, end: int, ship: Lanes, last_square: Lanes, last: Lanes
+    state: GameState, physics: Physics, end: int, ship: Lanes, last_square: Lanes, last: Lanes
 ) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
     """The rock that comes after `last`, by its foreseen distance from `ship` and then by row.
 
     Gives that distance squared, its first row, its point and its velocity. If no rock is left, the
     row is -1.
     """
-    rocks = world.rocks
+    rocks = state.rocks
     least = found = ship | -1
     place = found_vx = found_vy = ship & 0
     for at in range(0, end, ROCK):

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manyways.asteroids.game import Game, play_step
-from manyways.asteroids.rules import FIELD, OUTPUTS, Physics
-from manyways.asteroids.world import (
+from manyways.asteroids.game_state import (
     AGE,
     HEADING,
     LIFE,
@@ -20,11 +19,12 @@ from manyways.asteroids.world import (
     SIZE,
     VX,
     VY,
+    GameState,
     Openings,
-    World,
     X,
     Y,
 )
+from manyways.asteroids.rules import FIELD, OUTPUTS, Physics
 from manyways.lanes.jit import inlined, lean_kernel
 from manyways.neat.network import Network
 from manyways.neat.phenotypes import activate, node_slot
@@ -47,8 +47,8 @@ class Moments(NamedTuple):
 class Recorder(Game):
     def record(self, pilot: Network, stride: int, frames: int) -> Moments:
         """Now, and then every `stride` steps, to the end of the game or of the frames."""
-        world, values, parts = self._world, pilot.new_values(), []
-        slots = len(world.rocks) // ROCK + len(world.shots) // SHOT
+        state, values, parts = self._state, pilot.new_values(), []
+        slots = len(state.rocks) // ROCK + len(state.shots) // SHOT
         done, action = 0, np.zeros(len(OUTPUTS))
         while done < frames and not (done and self.over):
             room = min(frames - done, _AT_ONCE)
@@ -56,7 +56,7 @@ class Recorder(Game):
             ships, inputs, deeds = (np.empty((room, size)) for size in (3, len(self._inputs), 2))
             part = Moments(ships, np.empty((room, 3), np.int64), inputs, deeds, legs)
             count, used, over = _record(
-                (world, self._physics, self._openings, self._inputs, self._outputs, action),
+                (state, self._physics, self._openings, self._inputs, self._outputs, action),
                 (pilot.program, values),
                 stride,
                 done,
@@ -71,7 +71,7 @@ class Recorder(Game):
 
 @lean_kernel
 def _record(
-    game: tuple[World, Physics, Openings, np.ndarray, np.ndarray, np.ndarray],
+    game: tuple[GameState, Physics, Openings, np.ndarray, np.ndarray, np.ndarray],
     pilot: tuple[np.ndarray, np.ndarray],
     stride: int,
     first: int,
@@ -82,8 +82,8 @@ def _record(
 
     `latest` has the leg that each slot for a shot or a rock was on in the last frame.
     """
-    (world, physics, openings, inputs, outputs, action), (program, values) = game, pilot
-    frames, legs, over, shots = 0, 0, False, len(world.shots) // SHOT
+    (state, physics, openings, inputs, outputs, action), (program, values) = game, pilot
+    frames, legs, over, shots = 0, 0, False, len(state.shots) // SHOT
     while frames < len(part.ships) and legs + len(latest) <= len(part.legs) and not over:
         for _ in range(stride if first + frames else 0):
             for index in range(len(inputs)):
@@ -91,29 +91,29 @@ def _record(
             activate(program, program, values)
             for index in range(len(action)):
                 action[index] = values[node_slot(program[1], index)]
-            over = play_step(world, physics, openings, inputs, outputs, action)
+            over = play_step(state, physics, openings, inputs, outputs, action)
             if over:
                 break
-        part.ships[frames, 0] = world.counts[X, 0] / FIELD + 0.5
-        part.ships[frames, 1] = world.counts[Y, 0] / FIELD + 0.5
-        part.ships[frames, 2] = world.motion[HEADING, 0]
-        state = part.states[frames]
-        state[0], state[1] = np.uint32(world.counts[SCORE, 0]), world.counts[LIVES, 0]
-        state[2] = world.counts[SAFE, 0] > 0
+        part.ships[frames, 0] = state.counts[X, 0] / FIELD + 0.5
+        part.ships[frames, 1] = state.counts[Y, 0] / FIELD + 0.5
+        part.ships[frames, 2] = state.motion[HEADING, 0]
+        row = part.states[frames]
+        row[0], row[1] = np.uint32(state.counts[SCORE, 0]), state.counts[LIVES, 0]
+        row[2] = state.counts[SAFE, 0] > 0
         for index in range(len(inputs)):
             part.inputs[frames, index] = inputs[index, 0]
         part.deeds[frames, 0] = min(max(action[_THRUST], 0.0), 1.0)
-        part.deeds[frames, 1] = world.counts[RELOAD, 0] == physics.reload
-        for slot in range(shots + world.counts[ROCKS, 0]):
+        part.deeds[frames, 1] = state.counts[RELOAD, 0] == physics.reload
+        for slot in range(shots + state.counts[ROCKS, 0]):
             if slot >= shots:
-                thing = world.rocks[(slot - shots) * ROCK :, 0]
+                thing = state.rocks[(slot - shots) * ROCK :, 0]
                 size = thing[SIZE]
-            elif world.shots[slot * SHOT + LIFE, 0] > 0:
-                thing, size = world.shots[slot * SHOT :, 0], A_SHOT
+            elif state.shots[slot * SHOT + LIFE, 0] > 0:
+                thing, size = state.shots[slot * SHOT :, 0], A_SHOT
             else:
                 latest[slot] = -1
                 continue
-            step = world.counts[AGE, 0]
+            step = state.counts[AGE, 0]
             if latest[slot] < 0 or not _is_on(part.legs[latest[slot]], thing, size, step):
                 leg, latest[slot], legs = part.legs[legs], legs, legs + 1
                 leg[0], leg[1], leg[2] = thing[X] / FIELD + 0.5, thing[Y] / FIELD + 0.5, size

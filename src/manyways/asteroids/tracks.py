@@ -6,10 +6,10 @@ from manyways.asteroids.drawing import SHIP, SHOT, SIDE, SPACE, recorder_for
 from manyways.asteroids.level import Level
 from manyways.asteroids.rules import Rules
 from manyways.base.arrays import checked_int
+from manyways.base.settings import Given
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import Shape
 from manyways.neat.network import Network
-from manyways.worlds.groups import Given
 
 TRACK_STEPS = 3000
 _MOST_STEPS = 10**6

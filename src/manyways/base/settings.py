@@ -6,7 +6,7 @@ from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 from os import PathLike
-from typing import Any, Literal, Self, get_args, get_origin
+from typing import Any, Literal, Self, TypeAlias, TypeVar, get_args, get_origin
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -232,3 +232,16 @@ def explain(error: ValidationError) -> str:
         return f"{place} is not a known key"
     cause = "should be an object" if first["type"] == "model_type" else first["msg"]
     return f"{place or 'the content'} {cause.removeprefix('Input ')}, not {first['input']!r:.60}"
+
+
+S = TypeVar("S", bound=Settings)
+Given: TypeAlias = S | Mapping[str, Any] | None
+
+
+def as_settings(given: Given[S], kind: type[S]) -> S:
+    """From settings, a dict of them, or None for the defaults."""
+    if isinstance(given, kind):
+        return given
+    if given is None or isinstance(given, Mapping):
+        return kind(**{str(key): value for key, value in (given or {}).items()})
+    raise InputError(f"expected {kind.__name__}(...) or a dict of its settings, not {given!r:.60}")

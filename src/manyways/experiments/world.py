@@ -10,21 +10,20 @@ import numpy as np
 
 from manyways.base.arrays import checked_int, generator, in_order
 from manyways.base.errors import InputError
-from manyways.base.settings import Settings
+from manyways.base.settings import Given, Settings, as_settings
 from manyways.coevolution.criterion import Batched
 from manyways.drawing.scene import Scene
 from manyways.experiments.domain import Domain, Result, with_means
 from manyways.experiments.episodes import mean_behaviors
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks, checked_networks
-from manyways.worlds.batches import episodes_of, run_episodes
-from manyways.worlds.episode import Episode, InKernel, InPython
-from manyways.worlds.groups import Given, as_settings
 from manyways.worlds.jobs import Jobs, each_on_all
 from manyways.worlds.resident import Resident
-from manyways.worlds.script import ROLES, Script, called
-from manyways.worlds.tasks import encoded
-from manyways.worlds.traced import Program, traced
+from manyways.worlds.traced.batches import episodes_of, run_episodes
+from manyways.worlds.traced.callbacks import ROLES, Script, called
+from manyways.worlds.traced.encoding import encoded
+from manyways.worlds.traced.episode import Episode, InKernel, InPython
+from manyways.worlds.traced.program import Program, traced
 
 MAX_STEPS = 1_000_000
 _WAVES = 3

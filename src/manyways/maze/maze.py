@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from manyways.base.arrays import checked_int, finite_array
 from manyways.base.errors import InputError
 from manyways.base.frozen import read_only
+from manyways.base.settings import Given, as_settings
 from manyways.base.state import State
 from manyways.maze.genomes.rooms import decode
 from manyways.maze.reach import least_way
@@ -21,7 +22,6 @@ from manyways.maze.simulator.grid_walls import MAX_SIDE as MAX_SIDE
 from manyways.maze.simulator.grid_walls import wall_table as grid_table
 from manyways.maze.simulator.robot import SPEED_ALLOWANCE, Robot
 from manyways.maze.walls import MAX_WALLS, as_grid, gaps, merged
-from manyways.worlds.groups import Given, as_settings
 from manyways.worlds.problem import Problem
 
 MAX_SEGMENTS = 2 * MAX_SIDE * (MAX_SIDE + 1)  # the largest grid, given cell by cell

@@ -7,7 +7,7 @@ import numpy as np
 
 from manyways.base.settings import Settings, setting
 from manyways.lanes.jit import inlined, kernel
-from manyways.lanes.streams import below, chance, normal
+from manyways.lanes.random_streams import below, chance, normal
 from manyways.lanes.threads import fork, next_part, threads_for, together
 from manyways.neat.activations import ACTIVATIONS, Activation
 from manyways.neat.genes import GENE, MAX_HIDDEN, Layout, marking_at

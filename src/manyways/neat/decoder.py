@@ -7,7 +7,7 @@ below 0 is the complement of a value. A thread works a pattern out once for each
 import numpy as np
 
 from manyways.lanes.jit import inlined, kernel
-from manyways.lanes.streams import scramble
+from manyways.lanes.random_streams import scramble
 from manyways.lanes.threads import fork, next_part, threads_for, together
 from manyways.neat.activations import IDENTITY
 from manyways.neat.genes import end_of_node, first_into, leads_into, marking_at

@@ -7,7 +7,7 @@ from manyways.base.errors import InputError
 from manyways.base.frozen import read_only
 from manyways.base.settings import Settings, setting
 from manyways.lanes.jit import inlined, kernel
-from manyways.lanes.streams import below, between, chance, normal, roulette
+from manyways.lanes.random_streams import below, between, chance, normal, roulette
 from manyways.neat.breeding import room_for_children
 from manyways.neat.genes import Layout
 from manyways.neat.network import Network, inherited

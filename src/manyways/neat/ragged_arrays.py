@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from manyways.lanes.jit import inlined, kernel, lean_kernel
-from manyways.lanes.streams import scramble
+from manyways.lanes.random_streams import scramble
 from manyways.lanes.threads import place_for
 
 Parts = tuple[np.ndarray, np.ndarray]  # items end to end; where each part starts, and the last ends

@@ -5,7 +5,7 @@ to spare, and returns the new count, which is the old one if the change cannot b
 import numpy as np
 
 from manyways.lanes.jit import inlined
-from manyways.lanes.streams import below, between, scramble
+from manyways.lanes.random_streams import below, between, scramble
 from manyways.neat.activations import SIGMOID
 from manyways.neat.genes import (
     MAX_GENES,

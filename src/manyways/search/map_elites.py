@@ -14,7 +14,7 @@ import numpy as np
 from manyways.base.settings import Settings, setting
 from manyways.base.state import State, require
 from manyways.lanes.jit import inlined, kernel, lean_kernel
-from manyways.lanes.streams import below, chance, new_stream
+from manyways.lanes.random_streams import below, chance, new_stream
 from manyways.neat.breeding import CLONE
 from manyways.neat.networks import Networks
 from manyways.search.behavior_map import Map

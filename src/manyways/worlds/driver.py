@@ -14,7 +14,7 @@ It is the door for rare events: `bitmask(condition) & busy` gives the lanes to h
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,26 @@ from manyways.lanes.rows import lowest_lane, of_thread, width
 from manyways.lanes.threads import fork, take
 from manyways.neat.phenotypes import Packed
 from manyways.worlds.jobs import Jobs
-from manyways.worlds.simulation import Batch
-from manyways.worlds.team import Team, activate_team, put_in_lane, regroup
+from manyways.worlds.network_union import NetworkUnion, activate_union, put_in_lane, regroup
+
+
+class Simulator(NamedTuple):
+    kernel: Compiled  # (*batch, (union, scratch), queue, board)
+    scratch: Callable[..., Any]  # (problems, constants, rows)
+
+
+class Batch(NamedTuple):
+    """`problems` and `results` are named tuples of arrays, with a row a problem and a row a job.
+
+    In `problems` a field named `starts` holds offsets into the other fields' rows, and a plain
+    number is a bound for all of them. An array of `results` has no rows if it is not wanted.
+    """
+
+    packed: Packed
+    problems: Any
+    constants: Any  # hashable
+    jobs: Any  # Jobs, which a kernel indexes like a table
+    results: Any
 
 
 def driver(*parts: Callable[..., Any]) -> Compiled:
@@ -38,16 +56,16 @@ def driver(*parts: Callable[..., Any]) -> Compiled:
         constants: Any,
         jobs: Jobs,
         results: Any,
-        tables: tuple[Team, Any],
+        tables: tuple[NetworkUnion, Any],
         queue: np.ndarray,
         board: np.ndarray | None,
     ) -> None:
         thread = fork(board)
         if thread < 0:
             return
-        team, scratch = of_thread(tables, thread)
+        union, scratch = of_thread(tables, thread)
         batch = Batch(packed, problems, constants, jobs, results)
-        busy, free = 0, (1 << width(team.values)) - 1
+        busy, free = 0, (1 << width(union.values)) - 1
         while True:
             changed = False
             while free:
@@ -57,18 +75,18 @@ def driver(*parts: Callable[..., Any]) -> Compiled:
                 lane = lowest_lane(free)
                 busy, free = busy | free & -free, free & free - 1
                 begin(batch, scratch, lane, job)
-                changed |= put_in_lane(team, packed, lane, batch.jobs[job, 0])
+                changed |= put_in_lane(union, packed, lane, batch.jobs[job, 0])
             if not busy:
                 return
             if changed:
-                regroup(team, packed)
+                regroup(union, packed)
             ready(batch, scratch)
 
             free = 0
             while not free:
-                observe(batch, scratch, team.values, busy)
-                activate_team(team, packed)
-                free = act(batch, scratch, team.values, busy) & busy
+                observe(batch, scratch, union.values, busy)
+                activate_union(union, packed)
+                free = act(batch, scratch, union.values, busy) & busy
 
             busy, ended = busy & ~free, free
             while ended:

@@ -1,36 +1,15 @@
 """Run a world's kernel on (network, problem) jobs: on CPU threads, or on a GPU."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
 from manyways.base.errors import InputError
-from manyways.lanes.jit import Compiled
 from manyways.lanes.rows import WIDTH, rows
 from manyways.lanes.threads import job_queue, threads_for, together
-from manyways.neat.phenotypes import Packed
-from manyways.worlds.team import Team
+from manyways.worlds.driver import Batch, Simulator
+from manyways.worlds.network_union import NetworkUnion
 
 Device = Literal["cpu", "cuda"]
-
-
-class Simulator(NamedTuple):
-    kernel: Compiled  # (*batch, (team, scratch), queue, board)
-    scratch: Callable[..., Any]  # (problems, constants, rows)
-
-
-class Batch(NamedTuple):
-    """`problems` and `results` are named tuples of arrays, with a row a problem and a row a job.
-
-    In `problems` a field named `starts` holds offsets into the other fields' rows, and a plain
-    number is a bound for all of them. An array of `results` has no rows if it is not wanted.
-    """
-
-    packed: Packed
-    problems: Any
-    constants: Any  # hashable
-    jobs: Any  # Jobs, which a kernel indexes like a table
-    results: Any
 
 
 def check_device(device: str) -> None:
@@ -53,6 +32,6 @@ def simulate(simulator: Simulator, batch: Batch, threads: int | None, device: st
     packed, problems, constants, jobs, _ = batch
     count = threads_for(jobs.total // WIDTH, threads)
     for_each = partial(rows, threads=count)
-    tables = Team.of(packed, for_each), simulator.scratch(problems, constants, for_each)
+    tables = NetworkUnion.of(packed, for_each), simulator.scratch(problems, constants, for_each)
     queue = job_queue(packed.order(jobs.firsts), jobs.span)
     return together(simulator.kernel, (*batch, tables, queue), count)

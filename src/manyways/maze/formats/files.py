@@ -17,12 +17,12 @@ from manyways.base.files import (
     read_text,
     write_json,
 )
+from manyways.base.settings import Given, as_settings
 from manyways.maze.formats.wall_list import COMMENT, lists_walls, parse_text
 from manyways.maze.genomes.expanding import ExpandingMaze
 from manyways.maze.maze import Maze
 from manyways.maze.simulator.robot import Robot
 from manyways.maze.simulator.trials import checked_mazes
-from manyways.worlds.groups import Given, as_settings
 from manyways.worlds.problem import checked_notes
 
 FORMAT = 1

@@ -11,7 +11,7 @@ from manyways.base.errors import InputError
 from manyways.base.frozen import read_only
 from manyways.base.settings import Settings, setting
 from manyways.lanes.jit import inlined, lean_kernel
-from manyways.lanes.streams import roulette
+from manyways.lanes.random_streams import roulette
 from manyways.maze.genomes.rooms import decode
 from manyways.maze.maze import MAX_SEGMENTS, DividedMaze, GridMaze
 from manyways.maze.simulator.courses import DIVIDED, FULL, GRID, Mazes

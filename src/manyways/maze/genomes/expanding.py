@@ -14,7 +14,7 @@ from manyways.base.errors import InputError
 from manyways.base.frozen import read_only
 from manyways.base.settings import setting
 from manyways.base.state import State
-from manyways.lanes.streams import roulette
+from manyways.lanes.random_streams import roulette
 from manyways.maze.genomes.divided import (
     GeneMoves,
     check_generator,

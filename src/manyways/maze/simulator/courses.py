@@ -10,7 +10,7 @@ from manyways.base.arrays import in_order, objects, starts_of
 from manyways.base.errors import InputError
 from manyways.base.frozen import read_only
 from manyways.lanes.jit import kernel, lean_kernel
-from manyways.lanes.streams import scramble
+from manyways.lanes.random_streams import scramble
 from manyways.maze.genomes.rooms import decode
 from manyways.maze.maze import DividedMaze, GridMaze, Maze
 from manyways.maze.simulator.drive import Courses

@@ -23,8 +23,7 @@ from manyways.maze.simulator.robot import (
     sense,
 )
 from manyways.neat.phenotypes import node_slot
-from manyways.worlds.driver import driver
-from manyways.worlds.simulation import Batch, Simulator
+from manyways.worlds.driver import Batch, Simulator, driver
 
 # The rows of a lane's counters.
 AGE, BUDGET, SIDE, TABLE, PLACE, JOB = range(6)

@@ -7,7 +7,7 @@ import numpy as np
 
 from manyways.base.arrays import checked_int, finite_array, generator
 from manyways.base.errors import InputError
-from manyways.base.settings import Settings, setting
+from manyways.base.settings import Given, Settings, as_settings, setting
 from manyways.maze.genomes.divided import check_generator
 from manyways.maze.maze import Maze
 from manyways.maze.simulator.courses import checked_mazes, courses_of
@@ -16,9 +16,9 @@ from manyways.maze.simulator.grid_walls import CELL
 from manyways.maze.simulator.robot import OUTPUTS, Robot
 from manyways.neat.network import Network
 from manyways.neat.networks import pack_all
-from manyways.worlds.groups import Given, as_settings
+from manyways.worlds.driver import Batch
 from manyways.worlds.jobs import Jobs
-from manyways.worlds.simulation import Batch, Device, simulate
+from manyways.worlds.simulation import Device, simulate
 
 SHIFT = 2.0  # units
 _GROWTH = 4  # most that fail do so at once, so each round of starts is this much larger

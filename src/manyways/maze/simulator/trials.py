@@ -9,15 +9,17 @@ from numpy.typing import ArrayLike
 
 from manyways.base.arrays import checked_pairs
 from manyways.base.errors import InputError
+from manyways.base.settings import Given
 from manyways.maze.maze import Maze
 from manyways.maze.simulator.courses import GRID, Mazes, checked_mazes, courses_of
 from manyways.maze.simulator.drive import TRIALS, Results
 from manyways.maze.simulator.robot import OUTPUTS, Robot
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks, pack_all
-from manyways.worlds.groups import Given, run_in_groups, settings_of
+from manyways.worlds.driver import Batch
+from manyways.worlds.grouping import run_in_groups, settings_of
 from manyways.worlds.jobs import Jobs, each_on_all
-from manyways.worlds.simulation import Batch, Device, simulate
+from manyways.worlds.simulation import Device, simulate
 
 
 @dataclass

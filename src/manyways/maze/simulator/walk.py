@@ -6,6 +6,7 @@ import numpy as np
 
 from manyways.base.arrays import finite_array
 from manyways.base.errors import InputError
+from manyways.base.settings import Given, as_settings
 from manyways.lanes.jit import lean_kernel
 from manyways.lanes.rows import bitmask, load, rows, store
 from manyways.maze.maze import MAX_COORDINATE, Maze
@@ -24,8 +25,7 @@ from manyways.maze.simulator.robot import (
     move,
     sense,
 )
-from manyways.worlds.groups import Given, as_settings
-from manyways.worlds.stepper import BEGIN, Stepper, checked_action
+from manyways.worlds.stepwise import BEGIN, Stepper, checked_action
 
 
 class Walk(Stepper):

@@ -8,11 +8,11 @@ import numpy as np
 from manyways.lanes.gpu.arguments import FIXED_ROWS, Rows
 from manyways.lanes.gpu.driver import find_gpu, launch
 from manyways.lanes.threads import job_queue
+from manyways.worlds.driver import Batch, Simulator
 from manyways.worlds.gpu.merging import Merging
 from manyways.worlds.gpu.programs import widened
 from manyways.worlds.jobs import Jobs
-from manyways.worlds.simulation import Batch, Simulator
-from manyways.worlds.team import Team
+from manyways.worlds.network_union import NetworkUnion
 
 MOST_BYTES = 2**28  # of networks, jobs and results in one launch
 
@@ -25,14 +25,16 @@ def on_gpu(simulator: Simulator, batch: Batch) -> None:
 
 
 def _launch_in_parts(simulator: Simulator, batch: Batch) -> None:
-    team = Team.alone(Rows(max(batch.packed.slots, FIXED_ROWS)), Rows)  # one size for most networks
+    union = NetworkUnion.alone(
+        Rows(max(batch.packed.slots, FIXED_ROWS)), Rows
+    )  # one size for most networks
     scratch = simulator.scratch(batch.problems, batch.constants, Rows)
     for part in _parts(batch):
         networks, numbers = np.unique(part.jobs.firsts[:, 0], return_inverse=True)
         jobs = Jobs(np.column_stack([numbers, part.jobs.firsts[:, 1]]), part.jobs.span)
         sent = part._replace(packed=widened(part.packed, networks), jobs=jobs)
         queue = job_queue(part.packed.order(part.jobs.firsts), jobs.span)
-        launch(simulator.kernel, (*sent, (team, scratch), queue, None), part.results, jobs.total)
+        launch(simulator.kernel, (*sent, (union, scratch), queue, None), part.results, jobs.total)
 
 
 def _parts(batch: Batch) -> Iterator[Batch]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from manyways.lanes.jit import fingerprint
 from manyways.lanes.threads import MAX_THREADS
+from manyways.worlds.driver import Batch, Simulator
 from manyways.worlds.jobs import Jobs
-from manyways.worlds.simulation import Batch, Simulator
 
 
 class Merging:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from manyways.base.errors import InputError
-from manyways.lanes.plain import rounded
-from manyways.lanes.values import Value, converted, kind_of
+from manyways.lanes.tracing.plain import rounded
+from manyways.lanes.tracing.values import Value, converted, kind_of
 
 MOST_NODES = 30_000  # beyond this, compiling takes minutes
 Place = tuple[int, int]  # a table of rows, and a row of it

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from manyways.base.errors import InputError
-from manyways.lanes.values import Value, kind_of
+from manyways.lanes.tracing.values import Value, kind_of
 
 
 def _fma(a: np.float32, b: np.float32, c: np.float32) -> float:

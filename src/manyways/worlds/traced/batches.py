@@ -9,12 +9,13 @@ from manyways.base.arrays import objects
 from manyways.base.errors import InputError
 from manyways.neat.network import Network
 from manyways.neat.networks import pack_all
-from manyways.worlds.groups import run_in_groups
+from manyways.worlds.driver import Batch
+from manyways.worlds.grouping import run_in_groups
 from manyways.worlds.jobs import Jobs
 from manyways.worlds.resident import Resident
-from manyways.worlds.simulation import Batch, simulate
-from manyways.worlds.tasks import reseeded
-from manyways.worlds.traced import Problems, Program, Results, kernels_of
+from manyways.worlds.simulation import simulate
+from manyways.worlds.traced.encoding import reseeded
+from manyways.worlds.traced.program import Problems, Program, Results, kernels_of
 
 _MOST_WORDS = 2**28
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from manyways.base.arrays import number_array
 from manyways.base.errors import InputError
-from manyways.lanes.functions import floor, maximum, minimum, to_int, where
-from manyways.lanes.plain import as_value
-from manyways.lanes.trace import Lane
-from manyways.lanes.values import Value, kind_of
+from manyways.lanes.tracing.functions import floor, maximum, minimum, to_int, where
+from manyways.lanes.tracing.plain import as_value
+from manyways.lanes.tracing.trace import Lane
+from manyways.lanes.tracing.values import Value, kind_of
 
 MOST_ITEMS = 2**20
 

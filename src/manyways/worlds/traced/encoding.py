@@ -14,7 +14,7 @@ import numpy as np
 from manyways.base.arrays import checked_int, number_array
 from manyways.base.errors import InputError
 from manyways.lanes.operations import bits_as_float
-from manyways.lanes.tables import MOST_ITEMS, Table
+from manyways.lanes.tracing.tables import MOST_ITEMS, Table
 
 Form = Any  # None without a task, a shape, or a dict of forms
 _SEED, _PART = 2, 2  # sizes, in words

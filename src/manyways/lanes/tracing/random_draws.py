@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any
 
 from manyways.base.errors import InputError
-from manyways.lanes.functions import cos, log, sqrt
+from manyways.lanes.tracing.functions import cos, log, sqrt
 
 _GOLDEN = 0x9E3779B9
 _DRAWS: ContextVar[Iterator[Any]] = ContextVar("draws")

@@ -12,17 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manyways.base.errors import InputError
-from manyways.lanes.emit import compiled
-from manyways.lanes.functions import where
 from manyways.lanes.jit import Compiled, lean_kernel
 from manyways.lanes.rows import bitmask, load
-from manyways.lanes.trace import Place, Routine, Trace
-from manyways.lanes.values import converted, widest
+from manyways.lanes.tracing.emit import compiled
+from manyways.lanes.tracing.functions import where
+from manyways.lanes.tracing.trace import Place, Routine, Trace
+from manyways.lanes.tracing.values import converted, widest
 from manyways.neat.phenotypes import node_slot
-from manyways.worlds.driver import driver
-from manyways.worlds.script import Moment, Script, leaves, mapped
-from manyways.worlds.simulation import Batch, Simulator
-from manyways.worlds.tasks import Form
+from manyways.worlds.driver import Batch, Simulator, driver
+from manyways.worlds.traced.callbacks import Moment, Script, leaves, mapped
+from manyways.worlds.traced.encoding import Form
 
 # A routine's tables, and the first rows of the state. After the fields come rows that keep what
 # follows from the task and the seed alone.

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 from manyways.lanes.jit import Compiled, source_digest
 from manyways.lanes.lanetype import EMITTERS, LanesType, like
 from manyways.lanes.rows import lanes_of, row_pointer
-from manyways.lanes.trace import Node, Place, Routine
+from manyways.lanes.tracing.trace import Node, Place, Routine
 
 _DTYPES: dict[type, Any] = {bool: np.bool_, int: np.int32, float: np.float32}
 _TYPES = {bool: types.boolean, int: types.int32, float: types.float32}

@@ -10,8 +10,8 @@ import numpy as np
 from manyways.lanes.elementary import exp2
 from manyways.lanes.elementary import log as _log
 from manyways.lanes.elementary import sin as _sin
-from manyways.lanes.plain import as_value
-from manyways.lanes.values import Value, converted, kind_of, operate
+from manyways.lanes.tracing.plain import as_value
+from manyways.lanes.tracing.values import Value, converted, kind_of, operate
 
 Function = Callable[..., Any]
 

@@ -28,7 +28,7 @@ _LAPSED, _SPARE, _GIVEN = range(3)  # counts of links, but _SPARE is the first r
 _OWN = 2  # a node's numbers begin with its activation and bias
 
 
-class Team(NamedTuple):
+class NetworkUnion(NamedTuple):
     """One thread's scratch space. A kernel writes inputs to the first rows of `values`."""
 
     values: np.ndarray
@@ -40,7 +40,7 @@ class Team(NamedTuple):
     program: np.ndarray
 
     @classmethod
-    def of(cls, packed: Packed, rows: Callable[..., Any]) -> "Team":
+    def of(cls, packed: Packed, rows: Callable[..., Any]) -> "NetworkUnion":
         def words(count: int) -> np.ndarray:
             return rows(-(-count // WIDTH), np.int32).ravel()
 
@@ -59,50 +59,52 @@ class Team(NamedTuple):
         )
 
     @classmethod
-    def alone(cls, values: Any, rows: Callable[..., Any]) -> "Team":
-        """For a GPU thread: a team of one, which runs its network's own wide program."""
+    def alone(cls, values: Any, rows: Callable[..., Any]) -> "NetworkUnion":
+        """For a GPU thread: one network, which runs its network's own wide program."""
         flat, table = np.zeros(0, np.int32), np.zeros((0, 0), np.int32)
         return cls(values, rows(1, np.int32), table, table, flat, flat, flat)
 
 
-def _together(values: np.ndarray, team: Team, packed: Packed) -> None:
-    activate(team.program, team.numbers, values)
+def _together(values: np.ndarray, union: NetworkUnion, packed: Packed) -> None:
+    activate(union.program, union.numbers, values)
 
 
-def _alone(values: np.ndarray, team: Team, packed: Packed) -> None:
-    activate_wide(packed.programs[packed.starts[team.seats[0, 0] - 1] :], values)
+def _alone(values: np.ndarray, union: NetworkUnion, packed: Packed) -> None:
+    activate_wide(packed.programs[packed.starts[union.seats[0, 0] - 1] :], values)
 
 
 _activate = by_width(_together, _alone)
 
 
 @shared
-def activate_team(team: Team, packed: Packed) -> None:
-    _activate(team.values, team, packed)
+def activate_union(union: NetworkUnion, packed: Packed) -> None:
+    _activate(union.values, union, packed)
 
 
 @shared
-def put_in_lane(team: Team, packed: Packed, lane: int, network: int) -> bool:
+def put_in_lane(union: NetworkUnion, packed: Packed, lane: int, network: int) -> bool:
     """Put a network in a lane, with no memory. Returns whether `regroup` is due."""
     for node in range(packed.programs[packed.starts[network]]):
-        team.values[node_slot(packed.inputs, node), lane] = 0
-    leaving, team.seats[0, lane] = team.seats[0, lane] - 1, network + 1
-    if network == leaving or width(team.values) == 1:
+        union.values[node_slot(packed.inputs, node), lane] = 0
+    leaving, union.seats[0, lane] = union.seats[0, lane] - 1, network + 1
+    if network == leaving or width(union.values) == 1:
         return False
     if leaving >= 0:
-        _enter(team, packed, lane, leaving, np.int64(-1))
-    missing = _enter(team, packed, lane, network, np.int64(1))  # a literal would compile it again
+        _enter(union, packed, lane, leaving, np.int64(-1))
+    missing = _enter(union, packed, lane, network, np.int64(1))  # a literal would compile it again
     # A lapsed link only adds zeros, so a few are cheaper to keep than to remove.
-    nodes = team.program[0]
-    return missing or team.counts[_LAPSED] > 2 * nodes or not team.links[_OWN * (nodes - 1), _USERS]
+    nodes = union.program[0]
+    return (
+        missing or union.counts[_LAPSED] > 2 * nodes or not union.links[_OWN * (nodes - 1), _USERS]
+    )
 
 
 @inlined
-def _enter(team: Team, packed: Packed, lane: int, network: int, change: int) -> bool:
+def _enter(union: NetworkUnion, packed: Packed, lane: int, network: int, change: int) -> bool:
     """Write (1) or erase (-1) a network's numbers. Returns whether the program lacks any."""
-    program, links = packed.programs[packed.starts[network] :], team.links
-    numbers, kept = team.numbers[:, lane], 1 if change > 0 else 0
-    at, missing, lapsed = HEADER, program[0] > team.program[0], 0
+    program, links = packed.programs[packed.starts[network] :], union.links
+    numbers, kept = union.numbers[:, lane], 1 if change > 0 else 0
+    at, missing, lapsed = HEADER, program[0] > union.program[0], 0
     for _ in range(program[0]):
         node, own, count = program[at] - packed.inputs >> 1, program[at + 1], program[at + 2]
         numbers[_OWN * node] = program[own] * kept
@@ -110,28 +112,28 @@ def _enter(team: Team, packed: Packed, lane: int, network: int, change: int) -> 
         links[_OWN * node, _USERS] += change
         sources, weights = program[at + NODE :], program[own + _OWN :]
         for link in range(count):
-            key = node * len(team.values) + sources[np.uint64(link * LINK)]
-            row = np.uint32(team.buckets[_bucket(team, key)])
+            key = node * len(union.values) + sources[np.uint64(link * LINK)]
+            row = np.uint32(union.buckets[_bucket(union, key)])
             while row and links[row, _KEY] != key:
                 row = np.uint32(links[row, _CHAIN])
             if not row:
-                row, missing = np.uint32(_add_link(team, packed, node, key)), True
+                row, missing = np.uint32(_add_link(union, packed, node, key)), True
             numbers[row] = weights[link] * kept
             lapsed += np.int64(links[row, _USERS] + change == 0) - (links[row, _USERS] == 0)
             links[row, _USERS] += change
         at += NODE + count * LINK
-    team.counts[_LAPSED] += lapsed
+    union.counts[_LAPSED] += lapsed
     return missing
 
 
 @inlined
-def _bucket(team: Team, key: int) -> np.uint64:
-    return np.uint64(key & len(team.buckets) - 1)
+def _bucket(union: NetworkUnion, key: int) -> np.uint64:
+    return np.uint64(key & len(union.buckets) - 1)
 
 
 @inlined
-def _add_link(team: Team, packed: Packed, node: int, key: int) -> int:
-    links, counts, bucket = team.links, team.counts, _bucket(team, key)
+def _add_link(union: NetworkUnion, packed: Packed, node: int, key: int) -> int:
+    links, counts, bucket = union.links, union.counts, _bucket(union, key)
     row = counts[_SPARE]
     if row > 0:
         counts[_SPARE] = links[row, _CHAIN]
@@ -141,33 +143,33 @@ def _add_link(team: Team, packed: Packed, node: int, key: int) -> int:
     while links[before, _NEXT] and links[links[before, _NEXT], _KEY] < key:
         before = links[before, _NEXT]
     links[row, _KEY], links[row, _NEXT], links[before, _NEXT] = key, links[before, _NEXT], row
-    links[row, _CHAIN], team.buckets[bucket] = team.buckets[bucket], row
+    links[row, _CHAIN], union.buckets[bucket] = union.buckets[bucket], row
     return row
 
 
 @inlined
-def _drop_link(team: Team, before: int, row: int) -> None:
-    links, bucket = team.links, _bucket(team, team.links[row, _KEY])
+def _drop_link(union: NetworkUnion, before: int, row: int) -> None:
+    links, bucket = union.links, _bucket(union, union.links[row, _KEY])
     links[before, _NEXT] = links[row, _NEXT]
-    other = team.buckets[bucket]
+    other = union.buckets[bucket]
     if other == row:
-        team.buckets[bucket] = links[row, _CHAIN]
+        union.buckets[bucket] = links[row, _CHAIN]
     else:
         while links[other, _CHAIN] != row:
             other = links[other, _CHAIN]
         links[other, _CHAIN] = links[row, _CHAIN]
-    links[row, _CHAIN], team.counts[_SPARE] = team.counts[_SPARE], row
+    links[row, _CHAIN], union.counts[_SPARE] = union.counts[_SPARE], row
 
 
 @shared
-def regroup(team: Team, packed: Packed) -> None:
+def regroup(union: NetworkUnion, packed: Packed) -> None:
     """Rewrite the shared program from the links that some lane uses."""
-    if width(team.values) == 1:
+    if width(union.values) == 1:
         return
-    program, links, nodes = team.program, team.links, packed.outputs
+    program, links, nodes = union.program, union.links, packed.outputs
     while nodes < packed.nodes and links[_OWN * nodes, _USERS]:
         nodes += 1
-    at, team.counts[_LAPSED] = HEADER, 0
+    at, union.counts[_LAPSED] = HEADER, 0
     for turn in range(max(nodes, program[0])):  # those past `nodes` only lose their links
         node = in_order(turn, nodes, packed.outputs) if turn < nodes else turn
         before, end = np.uint32(_OWN * node), at + NODE
@@ -176,11 +178,11 @@ def regroup(team: Team, packed: Packed) -> None:
             if row == 0:
                 break
             if links[row, _USERS]:
-                program[np.uint64(end)] = links[row, _KEY] - node * len(team.values)
+                program[np.uint64(end)] = links[row, _KEY] - node * len(union.values)
                 program[np.uint64(end + 1)] = row
                 before, end = row, end + LINK
             else:
-                _drop_link(team, before, row)
+                _drop_link(union, before, row)
         program[at], program[at + 1] = node_slot(packed.inputs, node), _OWN * node
         program[at + 2], at = (end - at - NODE) // LINK, end
     program[0], program[1] = nodes, packed.inputs

@@ -1,28 +1,15 @@
 """A kernel takes one robot or set of rules at a time, so a mixed call is run in groups."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from manyways.base.errors import InputError
-from manyways.base.settings import Settings
+from manyways.base.settings import Given, S, as_settings
 from manyways.neat.genes import Layout
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks, by_saved_settings
 from manyways.worlds.jobs import Jobs
-
-S = TypeVar("S", bound=Settings)
-Given: TypeAlias = S | Mapping[str, Any] | None
-
-
-def as_settings(given: Given[S], kind: type[S]) -> S:
-    """From settings, a dict of them, or None for the defaults."""
-    if isinstance(given, kind):
-        return given
-    if given is None or isinstance(given, Mapping):
-        return kind(**{str(key): value for key, value in (given or {}).items()})
-    raise InputError(f"expected {kind.__name__}(...) or a dict of its settings, not {given!r:.60}")
 
 
 def settings_of(

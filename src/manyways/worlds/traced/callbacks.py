@@ -15,12 +15,12 @@ import numpy as np
 
 from manyways.base.errors import InputError, about
 from manyways.base.hints import hint
-from manyways.lanes.chance import drawing
-from manyways.lanes.functions import where
-from manyways.lanes.plain import as_value
-from manyways.lanes.tables import Table
-from manyways.lanes.values import Value, converted, kind_of
-from manyways.worlds.tasks import Form, decoded
+from manyways.lanes.tracing.functions import where
+from manyways.lanes.tracing.plain import as_value
+from manyways.lanes.tracing.random_draws import drawing
+from manyways.lanes.tracing.tables import Table
+from manyways.lanes.tracing.values import Value, converted, kind_of
+from manyways.worlds.traced.encoding import Form, decoded
 
 ROLES = "reset", "observe", "act", "finish"
 _LISTS = list, tuple, range, Iterator, Table

@@ -9,8 +9,8 @@ import numpy as np
 from manyways.asteroids.rules import FIELD, Physics
 from manyways.lanes.jit import inlined
 from manyways.lanes.operations import Lanes
+from manyways.lanes.random_streams import between, in_disc, scramble
 from manyways.lanes.rows import rows
-from manyways.lanes.streams import between, in_disc, scramble
 
 # Rows of `motion`, of `counts`, and of each rock and shot. The ship's X and Y are counts.
 HEADING, COS, SIN, SHIP_VX, SHIP_VY = range(5)
@@ -21,7 +21,7 @@ MOTION, COUNTS, ROCK, SHOT = 5, 11, 9, 5
 SMALL, MEDIUM, LARGE = range(3)
 
 
-class World(NamedTuple):
+class GameState(NamedTuple):
     """The field's center is (0, 0). A rock's rows past a lane's count have no reach.
 
     A game is FAST if things in it can cross each other in one step. SCORE is unsigned: the most
@@ -35,7 +35,7 @@ class World(NamedTuple):
     streams: np.ndarray
 
     @classmethod
-    def of(cls, rocks: int, shots: int, rows: Callable[..., Any] = rows) -> "World":
+    def of(cls, rocks: int, shots: int, rows: Callable[..., Any] = rows) -> "GameState":
         counts = [rows(count, np.int32) for count in (COUNTS, rocks * ROCK, shots * SHOT)]
         return cls(rows(MOTION), counts[0], counts[1], counts[2], rows(1, np.uint64))
 
@@ -56,36 +56,36 @@ def point(x: Lanes, y: Lanes) -> Lanes:
 
 
 @inlined
-def clear(world: World, lane: int) -> None:
-    for rock in range(world.counts[ROCKS, lane]):
-        _erase(world, lane, rock)
-    for shot in range(LIFE, len(world.shots), SHOT):
-        world.shots[shot, lane] = 0
+def clear(state: GameState, lane: int) -> None:
+    for rock in range(state.counts[ROCKS, lane]):
+        _erase(state, lane, rock)
+    for shot in range(LIFE, len(state.shots), SHOT):
+        state.shots[shot, lane] = 0
     for row in range(COUNTS):
-        world.counts[row, lane] = 0
+        state.counts[row, lane] = 0
     for row in range(MOTION):
-        world.motion[row, lane] = row == COS
+        state.motion[row, lane] = row == COS
 
 
 @inlined
-def begin(world: World, physics: Physics, lane: int, openings: Openings, game: int) -> None:
-    clear(world, lane)
-    world.streams[0, lane] = scramble(openings.seeds[game])
+def begin(state: GameState, physics: Physics, lane: int, openings: Openings, game: int) -> None:
+    clear(state, lane)
+    state.streams[0, lane] = scramble(openings.seeds[game])
     fastest = 0.0
     for index in range(openings.starts[game], openings.starts[game + 1]):
         rock = openings.rocks[index]
-        _add(world, physics, lane, rock[0], rock[1], rock[2], rock[3], rock[4])
+        _add(state, physics, lane, rock[0], rock[1], rock[2], rock[3], rock[4])
         fastest = max(fastest, math.sqrt(rock[3] * rock[3] + rock[4] * rock[4]))
-    world.counts[FAST, lane] = fastest > physics.slow_rock
-    world.counts[LIVES, lane] = 1 if world.counts[ROCKS, lane] else physics.lives
-    world.counts[WAVES_LEFT, lane] = 0 if world.counts[ROCKS, lane] else physics.last_wave
-    next_wave(world, physics, lane)
+    state.counts[FAST, lane] = fastest > physics.slow_rock
+    state.counts[LIVES, lane] = 1 if state.counts[ROCKS, lane] else physics.lives
+    state.counts[WAVES_LEFT, lane] = 0 if state.counts[ROCKS, lane] else physics.last_wave
+    next_wave(state, physics, lane)
 
 
 @inlined
-def next_wave(world: World, physics: Physics, lane: int) -> None:
+def next_wave(state: GameState, physics: Physics, lane: int) -> None:
     """If the field is empty and a wave is left, bring it on."""
-    counts, stream = world.counts, world.streams[:, lane]
+    counts, stream = state.counts, state.streams[:, lane]
     if counts[ROCKS, lane] or not counts[WAVES_LEFT, lane]:
         return
     wanted = physics.first_rocks + physics.last_wave - counts[WAVES_LEFT, lane]
@@ -96,13 +96,13 @@ def next_wave(world: World, physics: Physics, lane: int) -> None:
             vx, vy, square = in_disc(stream)
             scale = between(stream, physics.rock_slowest, physics.rock_fastest) / math.sqrt(square)
             x, y = counts[X, lane] + int(dx), counts[Y, lane] + int(dy)
-            _add(world, physics, lane, np.int64(LARGE), x, y, int(vx * scale), int(vy * scale))
+            _add(state, physics, lane, np.int64(LARGE), x, y, int(vx * scale), int(vy * scale))
 
 
 @inlined
-def shatter(world: World, physics: Physics, lane: int, rock: int) -> None:
+def shatter(state: GameState, physics: Physics, lane: int, rock: int) -> None:
     """Score a rock. The last rock takes its place, and its two fragments, if any, go at the end."""
-    counts, rocks, at, stream = world.counts, world.rocks, rock * ROCK, world.streams[:, lane]
+    counts, rocks, at, stream = state.counts, state.rocks, rock * ROCK, state.streams[:, lane]
     size = np.int64(rocks[at + SIZE, lane])
     x = np.int64(rocks[at + X, lane])
     y = np.int64(rocks[at + Y, lane])
@@ -112,29 +112,29 @@ def shatter(world: World, physics: Physics, lane: int, rock: int) -> None:
     counts[ROCKS, lane] -= 1
     for row in range(ROCK):
         rocks[at + row, lane] = rocks[counts[ROCKS, lane] * ROCK + row, lane]
-    _erase(world, lane, counts[ROCKS, lane])
+    _erase(state, lane, counts[ROCKS, lane])
     for _ in range(0 if size == SMALL else 2):
         vx = parent_vx + between(stream, -physics.fragment_kick, physics.fragment_kick)
         vy = parent_vy + between(stream, -physics.fragment_kick, physics.fragment_kick)
         scale = physics.fragment_fastest / max(
             math.sqrt(vx * vx + vy * vy), physics.fragment_fastest
         )
-        _add(world, physics, lane, size - 1, x, y, int(vx * scale), int(vy * scale))
+        _add(state, physics, lane, size - 1, x, y, int(vx * scale), int(vy * scale))
 
 
 @inlined
 def _add(
-    world: World, physics: Physics, lane: int, size: int, x: int, y: int, vx: int, vy: int
+    state: GameState, physics: Physics, lane: int, size: int, x: int, y: int, vx: int, vy: int
 ) -> None:
-    rocks, at = world.rocks, world.counts[ROCKS, lane] * ROCK
+    rocks, at = state.rocks, state.counts[ROCKS, lane] * ROCK
     rocks[at + X, lane], rocks[at + Y, lane], rocks[at + POINT, lane] = x, y, point(x, y)
     rocks[at + VX, lane], rocks[at + VY, lane], rocks[at + SIZE, lane] = vx, vy, size
     rocks[at + SHOT_REACH, lane] = physics.shot_reaches[size]
     rocks[at + SHIP_REACH, lane] = physics.ship_reaches[size]
-    rocks[at + BORN, lane] = world.counts[AGE, lane]
-    world.counts[ROCKS, lane] += 1
+    rocks[at + BORN, lane] = state.counts[AGE, lane]
+    state.counts[ROCKS, lane] += 1
 
 
 @inlined
-def _erase(world: World, lane: int, rock: int) -> None:
-    world.rocks[rock * ROCK + SHOT_REACH, lane] = world.rocks[rock * ROCK + SHIP_REACH, lane] = 0
+def _erase(state: GameState, lane: int, rock: int) -> None:
+    state.rocks[rock * ROCK + SHOT_REACH, lane] = state.rocks[rock * ROCK + SHIP_REACH, lane] = 0

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from manyways.base.errors import InputError
-from manyways.lanes.plain import as_value
+from manyways.lanes.tracing.plain import as_value
 from manyways.neat.phenotypes import node_slot
-from manyways.worlds.script import Moment, Script, mapped
-from manyways.worlds.stepper import Stepper, checked_action
-from manyways.worlds.tasks import Form
-from manyways.worlds.traced import DONE, FIELDS, NEW, OVER, STEPS, Program, kernels_of
+from manyways.worlds.stepwise import Stepper, checked_action
+from manyways.worlds.traced.callbacks import Moment, Script, mapped
+from manyways.worlds.traced.encoding import Form
+from manyways.worlds.traced.program import DONE, FIELDS, NEW, OVER, STEPS, Program, kernels_of
 
 _LARGEST = float(np.finfo(np.float32).max)
 

@@ -1,0 +1,1 @@
+"""Plain Python on lanes: recorded and compiled, or computed at once for a debugger."""

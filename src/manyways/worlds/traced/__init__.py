@@ -1,0 +1,1 @@
+"""A user's `World`: its Python functions, traced into a simulator."""
