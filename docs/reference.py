@@ -78,7 +78,7 @@ TOPICS = {
         """asteroids.play asteroids.Games asteroids.Rules@settings.md#the-game asteroids.Game
         asteroids.film asteroids.Level@formats.md#levels asteroids.load_level asteroids.clears""",
     ),
-    "Gymnasium": ("gym.md", "gym.domain gym.episode gym.Policy gym.Trajectory"),
+    "Gymnasium": ("gym.md", "gym.domain gym.episode gym.Policy gym.Trajectory gym.Environment"),
     "Worlds and lanes": ("worlds.md", "mw.World Episode@#without-a-run lanes.where"),
     "Everything else": ("library.md", "mw.InputError mw.using_threads@#threads"),
 }
@@ -102,7 +102,6 @@ INTERNAL = {
     "ExpandingMaze": "reads",
     "Experiment": "on_gpu can_save_after_error",
     "GridMaze": "start heading",
-    "GymSearch": "declare name",
     "Host": "*",
     "Level": "table",
     "Map": "bounded behavior_at suggest check add state restore",

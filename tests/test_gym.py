@@ -7,8 +7,8 @@ from gymnasium.utils.env_checker import check_env
 from reference import grown
 
 import manyways as mw
-from manyways import asteroids, maze
-from manyways.gym import GymSearch, Policy
+from manyways import asteroids, gym, maze
+from manyways.gym import Policy
 
 
 def episode(env, network, seed):
@@ -81,14 +81,9 @@ class Guess(gymnasium.Env):
         return np.ones(1, np.float32), float(action == 6), True, False, {}
 
 
-class GuessSearch(GymSearch):
-    def env_maker(self):
-        return Guess
-
-
 def test_an_unregistered_environment_in_worker_processes(tmp_path):
     assert (
-        mw.run(GuessSearch, SMALL["gym"], out=tmp_path, threads=2, progress=False).result[
+        mw.run(gym.domain(Guess), SMALL["gym"], out=tmp_path, threads=2, progress=False).result[
             "held_out_score"
         ]
         == 1
@@ -117,22 +112,18 @@ class Outdated(Guess):
         return np.ones(1, np.float32), 0.0, True, {}
 
 
-def searching(env):
-    return type("Mine", (GymSearch,), {"env_maker": lambda self: env})
-
-
 @pytest.mark.parametrize("env", [Shaky, Blind])
 def test_an_episode_that_blows_up_costs_only_its_network(env, tmp_path):
-    done = mw.run(searching(env), SMALL["gym"], max_steps=2, out=tmp_path, progress=False)
+    done = mw.run(gym.domain(env), SMALL["gym"], max_steps=2, out=tmp_path, progress=False)
     assert done.result["held_out_score"] == (6 if env is Shaky else 12)
     assert mw.open(tmp_path).metrics["not_viable"][0] > 0
 
 
 def test_files_name_the_environment_that_really_ran(tmp_path):
-    mw.run(searching(Guess), SMALL["gym"], out=tmp_path / "own", progress=False)
+    mw.run(gym.domain(Guess), SMALL["gym"], out=tmp_path / "own", progress=False)
     assert not [name for name, data in contents(tmp_path / "own").items() if b"CartPole" in data]
     recorded = mw.load(tmp_path / "own/controllers/champion.json").metadata
-    assert (recorded["env"], recorded["domain"].partition(":")[2]) == ("Guess", "Mine")
+    assert (recorded["env"], recorded["domain"].partition(":")[2]) == ("Guess", "gym")
     mw.run("gym", SMALL["gym"], env="CartPole", out=tmp_path / "latest", progress=False)
     assert (
         mw.load(tmp_path / "latest/controllers/champion.json").metadata["settings"]["env"]
@@ -144,7 +135,7 @@ def test_an_environment_that_cannot_work_is_refused_with_the_cause(tmp_path):
     for source, settings, message in (
         ("gym", {"env": "Ant-v2"}, "env 'Ant-v2': "),
         ("gym", {"options": {"gravity": 1}}, "gravity"),
-        (searching(Outdated), {}, "returns 4 values"),
+        (gym.domain(Outdated), {}, "returns 4 values"),
     ):
         with pytest.raises(mw.InputError, match=message):
             mw.run(source, settings, out=tmp_path / "out", progress=False)
@@ -166,9 +157,9 @@ class Sign(gymnasium.Env):
 
 def test_a_longer_run_finds_a_better_champion_under_a_ceiling(tmp_path):
     linear = {"generations": 2, "population": 50, "hidden": 0}
-    short = mw.run(searching(Sign), linear, out=tmp_path, threads=1, progress=False)
+    short = mw.run(gym.domain(Sign), linear, out=tmp_path, threads=1, progress=False)
     long = mw.resume(
-        tmp_path, generations=120, experiment=searching(Sign), threads=1, progress=False
+        tmp_path, generations=120, experiment=gym.domain(Sign), threads=1, progress=False
     )
     assert mw.load(tmp_path / "controllers/champion.json").metadata["generation"] > 2
     assert long.result["held_out_score"] > short.result["held_out_score"]

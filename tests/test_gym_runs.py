@@ -15,7 +15,6 @@ from PIL import Image
 
 import manyways as mw
 from manyways import gym
-from manyways.gym.measuring import observation_scale
 
 BRIEF = SMALL["gym"] | {"generations": 1}
 
@@ -66,7 +65,7 @@ def film(folder):
 
 
 def test_the_scale_is_measured_for_offset_large_rare_and_constant_inputs():
-    center, spread = observation_scale(Fever(), 100).values()
+    center, spread = gym.Environment(Fever, max_steps=100).scale().values()
     assert center == pytest.approx([300, 0, 0, 7], abs=0.01)
     upper_quartile = 1.15  # of a standard normal's size
     assert spread == pytest.approx([0.05 * upper_quartile, 1e4 * upper_quartile, 1, 7], rel=0.1)

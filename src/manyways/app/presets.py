@@ -49,10 +49,12 @@ PRESETS = {
         "Coevolve Asteroids levels and pilots that clear them.",
         "manyways.asteroids.mcc:LEVELS",
     ),
-    "gym": Preset("Evolve controllers for a Gymnasium environment.", "manyways.gym.evolve:GYM"),
+    "gym": Preset(
+        "Evolve controllers for a Gymnasium environment.", "manyways.gym.presets.evolve:GYM"
+    ),
     "mcc-gym": Preset(
         "Coevolve a Gymnasium environment's keywords and its controllers.",
-        "manyways.gym.coevolve:KEYWORDS",
+        "manyways.gym.presets.coevolve:KEYWORDS",
     ),
     "maze-novelty": Preset(
         "Novelty search in one deceptive maze, ours or yours.",

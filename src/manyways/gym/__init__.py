@@ -5,13 +5,13 @@ from manyways.base.errors import extra
 with extra("gym", "gymnasium"):
     import gymnasium
 
-from manyways.gym.evolve import GymSearch, domain
-from manyways.gym.playing import Trajectory, episode
+from manyways.gym.environment import Environment
+from manyways.gym.episodes import Trajectory, episode
 from manyways.gym.policy import Policy
-from manyways.gym.settings import GymSettings
+from manyways.gym.presets.evolve import domain
 
-gymnasium.register("manyways/Maze-v0", "manyways.gym.envs:MazeEnv")
-gymnasium.register("manyways/Asteroids-v0", "manyways.gym.envs:AsteroidsEnv")
-gymnasium.register("manyways/World-v0", "manyways.gym.envs:WorldEnv")
+gymnasium.register("manyways/Maze-v0", "manyways.gym.builtin_envs:MazeEnv")
+gymnasium.register("manyways/Asteroids-v0", "manyways.gym.builtin_envs:AsteroidsEnv")
+gymnasium.register("manyways/World-v0", "manyways.gym.builtin_envs:WorldEnv")
 
-__all__ = ["GymSearch", "GymSettings", "Policy", "Trajectory", "domain", "episode"]
+__all__ = ["Environment", "Policy", "Trajectory", "domain", "episode"]

@@ -3,7 +3,7 @@
 import base64
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -14,7 +14,7 @@ from manyways.drawing.reel import thinned
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, FAINT, INK, ORANGE, PAPER, Frame, Shape
 from manyways.experiments.protocol import readable
-from manyways.gym.playing import Maker, Trajectory, played, steps_of
+from manyways.gym.episodes import Trajectory, steps_of
 from manyways.gym.policy import Policy
 from manyways.neat.network import Network
 
@@ -23,19 +23,13 @@ _FRAMES_A_SECOND = 20  # at which films play
 _ROWS, _POINTS = 8, 500  # of a plot, at most
 
 
-def film(
-    make_env: Maker, camera: Maker | None, max_steps: int, network: Network, task: Any, seed: int
-) -> Scene:
+def film(camera: Callable[[], Any], network: Network, seed: int, path: Trajectory) -> Scene:
     """`camera` makes the environment so that it renders. A long episode is shown faster."""
-    with closing(make_env(**task)) as env:
-        _, steps, path = played(network, env, seed, max_steps, whole=True)
-    if not camera:
-        return _plot(path)
     try:
-        with _offscreen(), closing(camera(**task)) as env:
-            images = list(_images(Policy(network.copy(), env), env, seed, steps))
+        with _offscreen(), closing(camera()) as env:
+            images = list(_images(Policy(network.copy(), env), env, seed, len(path.rewards)))
     except Exception as error:  # for want of pygame or a display, which no run should fail by
-        return _plot(path, f"No pictures: {type(error).__name__}: {error}".splitlines()[0])
+        return plot(path, f"No pictures: {type(error).__name__}: {error}".splitlines()[0])
     first = images[0][1]
     box = 0, 0, *first.size
     frames = [Frame([Shape("image", box, text=_png(image))], label) for label, image in images]
@@ -75,7 +69,7 @@ def _png(image: Image.Image) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-def _plot(path: Trajectory, note: str = "") -> Scene:
+def plot(path: Trajectory, note: str = "") -> Scene:
     """The score so far and the first inputs over time, each between its least and its most."""
     lines = {"score": path.rewards.cumsum()}
     lines |= {f"input {at}": each for at, each in enumerate(path.observations.T[:_ROWS])}

@@ -1,10 +1,7 @@
 """A network's episodes in an environment, and the behaviors that are read from them."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -16,9 +13,6 @@ from manyways.experiments.domain import Result
 from manyways.gym.policy import Policy
 from manyways.neat.network import Network
 
-Maker = Callable[..., gymnasium.Env]
-Job = tuple[Network, Mapping[str, Any], int]  # with keywords for the environment, and a seed
-
 
 class Trajectory(NamedTuple):
     """An episode, with a row for each step: its action, and what the environment answered."""
@@ -27,26 +21,6 @@ class Trajectory(NamedTuple):
     observations: np.ndarray  # (steps, inputs), flat as the network gets them
     rewards: np.ndarray  # (steps,)
     infos: list[dict[str, Any]]  # the environment's `info` after each step
-
-
-class Player(NamedTuple):
-    """How the episodes of a run are played. It is sent to the worker processes."""
-
-    make_env: Maker
-    max_steps: int
-    behavior: Callable[[Trajectory], Any]
-    whole: bool  # whether the behavior needs more than the last step
-
-    def play(self, jobs: Sequence[Job]) -> list[Result]:
-        """Neighbors with the same keywords share an environment."""
-        results = []
-        for keywords, group in groupby(jobs, itemgetter(1)):
-            with closing(self.make_env(**keywords)) as env:
-                for network, _, seed in group:
-                    total, steps, path = played(network, env, seed, self.max_steps, self.whole)
-                    behavior = self.behavior(path) if math.isfinite(total) else None
-                    results.append(Result(total, behavior, steps=steps))
-        return results
 
 
 def episode(network: Network, env: gymnasium.Env, seed: int, max_steps: int = 10_000) -> Result:

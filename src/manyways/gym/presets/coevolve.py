@@ -1,7 +1,5 @@
 """MCC on a Gymnasium environment: a task is a choice of its keyword arguments."""
 
-from collections.abc import Sequence
-from contextlib import closing
 from functools import partial
 from typing import Any, Literal
 
@@ -9,7 +7,6 @@ import numpy as np
 
 from manyways.base.errors import InputError, about
 from manyways.base.settings import setting
-from manyways.coevolution.criterion import Batched
 from manyways.coevolution.population import QueueSettings
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, FAINT, INK, Shape
@@ -17,19 +14,20 @@ from manyways.experiments.domain import Domain, Find, Presentation, Result
 from manyways.experiments.genomes import load_task
 from manyways.experiments.protocol import readable
 from manyways.experiments.settings import DomainCoevolutionSettings
-from manyways.gym.arena import Arena, refusing
-from manyways.gym.film import film
-from manyways.gym.policy import shape_of
-from manyways.gym.settings import EnvSettings, GymSettings
+from manyways.gym.presets.settings import (
+    EnvSettings,
+    GymSettings,
+    environment,
+    input_scale,
+    recorded,
+)
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.neat.scaling import folded, unfolded
 from manyways.search.search import SearchSettings
-from manyways.workers.sharing import Workers
 
 Task = dict[str, Any]
 Ranges = dict[str, list[int | float]]
-_WAVES = 5  # episodes in Python are costly
 
 
 class _Tasks(QueueSettings):
@@ -58,20 +56,17 @@ class GymCoevolutionSettings(EnvSettings, DomainCoevolutionSettings):
                 raise InputError(f"{name} cannot be in both options and vary")
 
 
-def _setup(settings: GymCoevolutionSettings, workers: Workers) -> Domain:
+def _setup(settings: GymCoevolutionSettings) -> Domain:
     ranges = settings.vary
     first = {name: value for name, (_, value, _) in ranges.items()}
-    arena = Arena(settings, workers, first=first)
-    goal = arena.threshold if settings.goal == "threshold" else settings.goal
+    env = environment(settings, task=first)
+    goal = env.threshold if settings.goal == "threshold" else settings.goal
     if goal is None:
-        raise InputError(
-            f"{arena.name} has no reward threshold; set goal, the return that solves it"
-        )
-    scale = arena.scale(settings.bootstrap)
-    plot = partial(film, arena.make_env, None, settings.max_steps)
+        raise InputError(f"{env.name} has no reward threshold; set goal, the return that solves it")
+    scale = input_scale(settings, env, settings.bootstrap)
 
-    def attempt(agents: Networks, tasks: Sequence[Task], pairs: np.ndarray, seed: int) -> Result:
-        result = arena.play([(agents[a], tasks[t], seed) for a, t in pairs.tolist()], 1)
+    def attempt(network: Network, task: Task, seed: int) -> Result:
+        result = env.play(network, seed, task)
         result.solved = result.score >= goal
         return result
 
@@ -82,37 +77,33 @@ def _setup(settings: GymCoevolutionSettings, workers: Workers) -> Domain:
     def check(_: Any) -> None:
         for name, (least, _, most) in ranges.items():
             for value in (least, most):
-                place = f"env {arena.name!r} with {name} = {value}"
-                with refusing(place), closing(arena.make_env(**first | {name: value})) as env:
-                    shape = shape_of(env)
-                if shape != arena.shape:
-                    raise InputError(f"{place} needs another number of inputs or outputs")
+                env.check({name: value})
 
     def distance(a: Task, b: Task) -> float:
         return float(np.linalg.norm(np.subtract(_shares(ranges, a), _shares(ranges, b))))
 
     return Domain(
-        Batched(attempt, _WAVES),
-        *arena.shape,
+        attempt,
+        *env.shape,
         tasks=[first],
         mutate=partial(_mutated, ranges, settings.tasks.step),
         mutate_agent=mutate_agent if any(scale.values()) else None,
         task_distance=distance,
-        draw=arena.film,
+        draw=lambda network, task, seed: env.film(network, seed, task),
         check=check,
         measured={"bootstrap": scale},
         presentation=Presentation(
-            title=f"Versions of {arena.name} and their controllers",
-            about=f"A task is {arena.name} with its own {', '.join(ranges)}. A total reward of"
+            title=f"Versions of {env.name} and their controllers",
+            about=f"A task is {env.name} with its own {', '.join(ranges)}. A total reward of"
             f" {readable(goal)} solves it.",
             traits=lambda task: task,
             picture=partial(_picture, ranges),
-            preview=lambda find: plot(find.solver, find.task, find.seed),
+            preview=lambda find: env.plot(find.solver, find.seed, find.task),
             load=partial(_load, ranges, first),
             metadata={
                 "domain": "mcc-gym",
-                "env": arena.name,
-                "settings": arena.recorded("vary", "goal"),
+                "env": env.name,
+                "settings": recorded(settings, env, "vary", "goal"),
             },
         ),
     )

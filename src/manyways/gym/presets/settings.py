@@ -1,17 +1,17 @@
 """The settings of runs on a Gymnasium environment."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from manyways.base.errors import InputError
 from manyways.base.settings import Settings, setting
 from manyways.experiments.settings import DomainSearchSettings
+from manyways.gym import Environment
 from manyways.neat.activations import Activation
-
-USUAL = "CartPole-v1"
 
 
 class EnvSettings(Settings):
-    env: str = setting(USUAL, "The id of a registered environment.")
+    env: str = setting("CartPole-v1", "The id of a registered environment.")
     options: dict[str, Any] = setting({}, "Keywords for gymnasium.make, as a table.")
     max_steps: int = setting(10_000, "Ends an episode that the environment does not.", 1, 10**9)
     scale_observations: bool = setting(
@@ -36,8 +36,37 @@ class EnvSettings(Settings):
             )
 
 
+def environment(
+    settings: EnvSettings,
+    make_env: Callable[..., Any] | None = None,
+    behavior: Callable[..., Any] | None = None,
+    task: dict[str, Any] | None = None,
+) -> Environment:
+    return Environment(
+        make_env or settings.env,
+        settings.options,
+        task,
+        max_steps=settings.max_steps,
+        behavior=behavior or settings.behavior,
+        behavior_info=settings.behavior_info,
+        render=settings.render,
+    )
+
+
+def input_scale(settings: EnvSettings, env: Environment, breeding: Any) -> dict[str, Any]:
+    """`input_center` and `input_spread`: as `breeding` has them, or else as measured."""
+    given = {name: getattr(breeding, name) for name in ("input_center", "input_spread")}
+    return given if any(given.values()) or not settings.scale_observations else given | env.scale()
+
+
+def recorded(settings: EnvSettings, env: Environment, *more: str) -> dict[str, Any]:
+    """The settings that a controller's file needs for a replay."""
+    values = settings.model_dump(mode="json", include={"env", "options", "max_steps", *more})
+    return values | {"env": env.name} if settings.env else values  # with its version
+
+
 class GymSettings(EnvSettings, DomainSearchSettings):
-    """The settings of the `gym` preset. Subclass it to add your own."""
+    """The settings of the `gym` preset."""
 
     population: int = 100
     episodes: int = 4

@@ -1,0 +1,1 @@
+"""The `gym` and `mcc-gym` presets."""
