@@ -3,14 +3,21 @@
 import os
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+from conftest import SMALL, differences
 from reference import grown
 
 import manyways as mw
 from manyways import maze
+from manyways.base.thread_pool import ThreadPool
+from manyways.lanes import threads as kernel_threads
 from manyways.lanes.rows import rows
 from manyways.maze.simulator.trials import navigate_each
 from manyways.search.speciation import speciate
@@ -96,3 +103,70 @@ with mw.using_threads(4):
     networks(cases)
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=300)
+
+
+@contextmanager
+def threads_allowed(count):
+    """As under a container's limit on processes."""
+    start, asked = threading.Thread.start, []
+
+    def limited(thread):
+        asked.append(thread)
+        if len(asked) > count:
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    with (
+        patch.object(kernel_threads, "_IDLE", {}),
+        patch.object(threading.Thread, "start", limited),
+    ):
+        yield asked
+    assert len(asked) > count
+
+
+@pytest.mark.skipif(not hasattr(time, "pthread_getcpuclockid"), reason="threads have no clocks")
+def test_a_call_goes_on_with_the_threads_that_it_has_and_they_then_sleep():
+    networks, cases = mw.Search(3, 1, population=5000).ask(), CASES.repeat(5, axis=0)
+    with mw.using_threads(1):
+        wanted = networks(cases)
+    with threads_allowed(1) as asked, mw.using_threads(4):
+        assert networks(cases).tobytes() == wanted.tobytes()
+    clock, used = time.pthread_getcpuclockid(asked[0].ident), None
+    while used != (used := time.clock_gettime(clock)):
+        assert used < 3  # seconds of processor time, which a spinning helper would pass
+        time.sleep(0.1)
+
+
+@pytest.mark.parametrize("count", [0, 1])
+def test_a_pool_short_of_threads_does_each_job_once(count):
+    done = []
+
+    def job(number):
+        time.sleep(0.001)
+        done.append(number)
+        return 1 / number
+
+    with threads_allowed(count), ThreadPool(4) as pool:
+        assert list(pool.map(job, range(1, 30))) == [1 / number for number in range(1, 30)]
+        with pytest.raises(ZeroDivisionError):
+            pool.submit(job, 0).result()
+    assert sorted(done) == list(range(30))
+
+
+def test_a_run_that_gets_no_thread_bootstraps_and_checkpoints_alike(small_run, tmp_path):
+    with threads_allowed(0):
+        mw.run("mcc", SMALL["mcc"], seed=1, out=tmp_path, threads=3, progress=False)
+    assert differences(tmp_path, small_run("mcc")) == []
+
+
+def test_ctrl_c_is_heard_with_no_thread_to_wait_for_it():
+    program = """
+import signal, threading, time, unittest.mock
+from manyways.app.stopping import stop_on_interrupt
+threading.Thread.start = unittest.mock.Mock(side_effect=RuntimeError)
+stop_on_interrupt()
+signal.raise_signal(signal.SIGINT)
+time.sleep(60)
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr.strip()) == (130, "Stopped.")

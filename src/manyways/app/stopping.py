@@ -13,19 +13,27 @@ HINTS: list[Callable[[], str]] = []  # they say how to go on
 
 def stop_on_interrupt() -> None:
     """A thread waits for it, because a handler would wait for the running kernel to end."""
+    sys.warnoptions.append("ignore:resource_tracker")  # the worker pool's cleaner inherits this
     heard, told = socket.socketpair()
     told.setblocking(False)
-    signal.set_wakeup_fd(told.detach())
-    signal.signal(signal.SIGINT, lambda *_: None)
-    sys.warnoptions.append("ignore:resource_tracker")  # the worker pool's cleaner inherits this
 
     def wait() -> None:
         while heard.recv(1)[0] != signal.SIGINT:
             pass
-        message = " ".join(["Stopped.", *(hint() for hint in HINTS)]).strip()
-        show_cursor = "\x1b[?25h" if os.isatty(2) else ""
-        with suppress(OSError):
-            os.write(2, os.fsencode(f"{show_cursor}\n{message}\n"))
-        os._exit(130)
+        _leave()
 
-    threading.Thread(target=wait, daemon=True).start()
+    try:
+        threading.Thread(target=wait, daemon=True).start()
+    except RuntimeError:  # the system allows no more threads
+        signal.signal(signal.SIGINT, _leave)
+    else:
+        signal.set_wakeup_fd(told.detach())
+        signal.signal(signal.SIGINT, lambda *_: None)
+
+
+def _leave(*_: object) -> None:
+    message = " ".join(["Stopped.", *(hint() for hint in HINTS)]).strip()
+    show_cursor = "\x1b[?25h" if os.isatty(2) else ""
+    with suppress(OSError):
+        os.write(2, os.fsencode(f"{show_cursor}\n{message}\n"))
+    os._exit(130)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from manyways.base.arrays import generator, truth_values
 from manyways.base.errors import InputError
+from manyways.base.thread_pool import ThreadPool
 from manyways.lanes.threads import thread_count, using_threads
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
@@ -74,7 +75,7 @@ def bootstrap(
         return found, task, replaced
 
     solvers, solved_tasks, cores = list[Network](), [], thread_count()
-    with ThreadPoolExecutor(thread_count(threads)) as pool:
+    with ThreadPool(thread_count(threads)) as pool:
         try:
             mapping = pool.map if threads > 1 else map
             firsts = mapping(partial(settle, others=[]), range(len(tasks)))

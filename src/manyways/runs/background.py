@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+
+from manyways.base.thread_pool import ThreadPool
 
 _SECONDS = 2.0  # between two checkpoints, at least
 _SHARE = 0.03  # of the time that they take, at most
@@ -12,7 +14,7 @@ class Background:
     """Writes one thing at a time. What fails is raised by the next `start` or `wait`."""
 
     def __init__(self) -> None:
-        self._pool, self._writing = ThreadPoolExecutor(1, "manyways-checkpoint"), Future[None]()
+        self._pool, self._writing = ThreadPool(1, "manyways-checkpoint"), Future[None]()
         self._writing.set_result(None)
         self._began, self._cost = time.monotonic(), 0.0
 

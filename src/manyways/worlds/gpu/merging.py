@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
 
+from manyways.base.thread_pool import ThreadPool
 from manyways.lanes.jit import fingerprint
 from manyways.lanes.threads import MAX_THREADS
 from manyways.worlds.driver import Batch, Simulator
@@ -18,16 +19,17 @@ class Merging:
 
     def __init__(self, launch: Callable[[Simulator, Batch], None]) -> None:
         self._launch, self._lock = launch, threading.Lock()
-        self._launchers = ThreadPoolExecutor(MAX_THREADS, "manyways-gpu")
+        self._launchers = ThreadPool(MAX_THREADS, "manyways-gpu")
         self._waiting: dict[Hashable, list[tuple[Batch, Future]]] = {}
 
     def submit(self, simulator: Simulator, batch: Batch) -> None:
         """Fill in the batch's results."""
         kind, done = _kind(simulator, batch), Future[None]()
         with self._lock:
-            if kind not in self._waiting:
-                self._launchers.submit(self._serve, simulator, kind)
+            served = kind in self._waiting
             self._waiting.setdefault(kind, []).append((batch, done))
+        if not served:
+            self._launchers.submit(self._serve, simulator, kind)
         done.result()
 
     def _serve(self, simulator: Simulator, kind: Hashable) -> None:
@@ -39,7 +41,7 @@ class Merging:
             batches, futures = zip(*waiting, strict=True)
             try:
                 self._launch_together(simulator, batches)
-            except Exception as error:
+            except BaseException as error:
                 for future in futures:
                     future.set_exception(error)
             else:
