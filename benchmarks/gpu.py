@@ -67,7 +67,7 @@ def host_seconds(call):
         for array in results:
             array.fill(0)
 
-    an_h100 = SimpleNamespace(threads=132 * 512)
+    an_h100 = SimpleNamespace(threads=132 * 512, watchdog=False)
     with (
         patch.multiple(launching, launch=launch, find_gpu=lambda: an_h100),
         patch.object(simulation, "check_device"),

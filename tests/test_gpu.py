@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import PackageNotFoundError, files
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -28,7 +29,9 @@ import mock_driver  # noqa: E402
 from manyways.lanes import jit  # noqa: E402
 from manyways.lanes.gpu import driver as gpu  # noqa: E402
 from manyways.lanes.gpu import ptx  # noqa: E402
+from manyways.lanes.gpu.arguments import Rows  # noqa: E402
 from manyways.worlds.gpu import launching  # noqa: E402
+from manyways.worlds.gpu.merging import Merging  # noqa: E402
 
 RNG = np.random.default_rng(0)
 STATUS = cu.CUresult
@@ -223,10 +226,77 @@ def test_a_fault_is_a_clear_error_and_leaks_nothing(fault, said, driver):
     assert trials(0, "cuda") == trials(0, "cpu")
 
 
-def test_a_trial_too_large_for_a_thread_is_refused(driver, monkeypatch):
-    monkeypatch.setattr(gpu, "_MOST_STACK", 1000)
-    with pytest.raises(mw.InputError, match=r"bytes of state.*use device 'cpu'"):
+@pytest.mark.parametrize(
+    ("memory", "rows", "most"), [(80, 98_304, "313,778"), (140, 131_072, "500,000")]
+)
+def test_a_stack_that_the_memory_lacks_for_every_thread_is_refused(memory, rows, most, driver):
+    driver.memory = memory * 2**30  # an H100 and an H200
+    with pytest.raises(mw.InputError, match=f"bytes of state.* only {most}; use device 'cpu'"):
+        gpu.launch(SimpleNamespace(fingerprint="none"), (Rows(rows),), [], 1)
+    assert not driver.loaded
+
+
+def test_a_state_at_the_limit_fits_though_the_compiler_adds_to_it(driver, monkeypatch):
+    driver.memory, stacks = 2**30, driver.multiprocessors * mock_driver.RESIDENT
+    with pytest.raises(DeviceError, match="too little free memory"):  # the mock's own limit
         games(0, "cuda")
+    monkeypatch.setattr(gpu, "_USUAL_STACK", 0)
+    mock_driver.forget()
+    with pytest.raises(mw.InputError, match="bytes of state") as refused:
+        games(0, "cuda")
+    driver.memory += stacks * int(re.search(r"[\d,]+", str(refused.value))[0].replace(",", ""))
+    mock_driver.forget()
+    assert games(0, "cuda") == games(0, "cpu")
+
+
+def test_a_gpu_without_memory_pools_gives_the_same_results(driver):
+    driver.pools = False
+    assert trials(0, "cuda") == trials(0, "cpu")
+    driver.fails["cuLaunchKernel"] = STATUS.CUDA_ERROR_UNKNOWN  # with copies under way
+    with pytest.raises(DeviceError, match="UNKNOWN in cuLaunchKernel"):
+        trials(0, "cuda")
+
+
+def overfilling(device):
+    """1,200 games, for a GPU of 512 threads. Each pilot alone has more than that."""
+    played = asteroids.play(PILOTS[:2], range(600), behavior="MTR", device=device)
+    return np.hstack([played.steps, played.scores, played.behaviors])
+
+
+def test_under_a_watchdog_a_launch_has_one_job_a_thread(driver):
+    driver.multiprocessors, driver.watchdog = 1, True
+    assert np.array_equal(found := overfilling("cuda"), overfilling("cpu"))
+    assert (len(np.unique(found)) > 100, len(driver.launches)) == (True, 3)
+    with (
+        patch.object(launching, "_waves", lambda batch: [batch]),
+        pytest.raises(DeviceError, match="a display's GPU"),
+    ):
+        overfilling("cuda")
+
+
+def test_the_caller_keeps_its_context(driver):
+    own = [7]
+    driver.multiprocessors, driver.own.contexts = 1, list(own)  # a large call is on its thread
+    overfilling("cuda")
+    assert (driver.launches, driver.own.contexts) == ([threading.get_ident()], own)
+    driver.fails["cuLaunchKernel"] = STATUS.CUDA_ERROR_UNKNOWN
+    with pytest.raises(DeviceError):
+        overfilling("cuda")
+    assert driver.own.contexts == own
+
+
+@pytest.mark.parametrize(("active", "flag"), [(True, "SPIN"), (False, "BLOCKING_SYNC")])
+def test_a_context_in_use_keeps_its_flags(active, flag, driver):
+    driver.active, driver.flags = active, cu.CUctx_flags.CU_CTX_SCHED_SPIN.value
+    trials(0, "cuda")
+    assert driver.flags == getattr(cu.CUctx_flags, f"CU_CTX_SCHED_{flag}").value
+
+
+def test_with_no_thread_to_spare_the_caller_launches(driver, monkeypatch):
+    monkeypatch.setattr(launching, "_merging", Merging(launching._launch_in_parts))
+    with patch.object(threading.Thread, "start", side_effect=RuntimeError):
+        assert [trials(n, "cuda") for n in range(2)] == [trials(n, "cpu") for n in range(2)]
+    assert driver.launches == [threading.get_ident()] * 2
 
 
 def test_asking_for_a_gpu_that_is_not_there_leaves_no_folder(tmp_path, monkeypatch):

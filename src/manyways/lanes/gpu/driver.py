@@ -20,6 +20,7 @@ with extra("cuda", "cuda-bindings"):
 _BLOCK = 64  # threads
 _THREADS_A_MULTIPROCESSOR = 512  # more only crowd each other's rows out of its cache
 _ALIGNMENT, _USUAL_STACK = 256, 2**13  # bytes
+_SPARE = 2**30  # bytes, for a process's context and launches
 _MOST_STACK, _MOST_ARGUMENTS = 500_000, 4096  # bytes: what the driver allows a thread
 _NEEDS = "device 'cuda' needs an NVIDIA GPU"
 _FUNCTIONS: dict[tuple[str, str], Any] = {}
@@ -30,6 +31,9 @@ class Gpu(NamedTuple):
     handle: Any
     threads: int  # that keep it busy
     processes: int  # that its memory has room for
+    stack: int  # bytes that a thread may have
+    pools: bool  # whether memory can be allocated in a stream
+    watchdog: bool  # whether a launch is killed after a few seconds, as where it drives a display
 
 
 @cache
@@ -60,12 +64,30 @@ def find_gpu() -> Gpu:
         needed, found = ("{}.{}".format(*each) for each in (CAPABILITY, capability))
         raise DeviceError(f"{_NEEDS} of compute capability {needed} or more, not {found}")
     multiprocessors = attribute("MULTIPROCESSOR_COUNT")
-    # Besides a context and launches, the driver keeps a stack for each thread that could run.
-    each = 2**30 + multiprocessors * attribute("MAX_THREADS_PER_MULTIPROCESSOR") * _USUAL_STACK
-    processes = max(_call(cu.cuDeviceTotalMem, handle) // each, 1)
-    return Gpu(handle, multiprocessors * _THREADS_A_MULTIPROCESSOR, processes)
+    memory = _call(cu.cuDeviceTotalMem, handle)
+    # The driver keeps a stack for each thread that could run, however few are launched.
+    stacks = multiprocessors * attribute("MAX_THREADS_PER_MULTIPROCESSOR")
+    return Gpu(
+        handle,
+        threads=multiprocessors * _THREADS_A_MULTIPROCESSOR,
+        processes=max(memory // (_SPARE + stacks * _USUAL_STACK), 1),
+        stack=min(max((memory - _SPARE) // stacks, _USUAL_STACK), _MOST_STACK),
+        pools=bool(attribute("MEMORY_POOLS_SUPPORTED")),
+        watchdog=bool(attribute("KERNEL_EXEC_TIMEOUT")),
+    )
 
 
+@contextmanager
+def _in_context() -> Iterator[None]:
+    """The calling thread may have a context of its own, from PyTorch say, and gets it back."""
+    _call(cu.cuCtxPushCurrent, _context())
+    try:
+        yield
+    finally:
+        cu.cuCtxPopCurrent()
+
+
+@_in_context()
 def launch(
     kernel: Compiled, arguments: tuple[Any, ...], results: Iterable[np.ndarray], jobs: int
 ) -> None:
@@ -73,7 +95,6 @@ def launch(
 
     Each calling thread has a stream of its own, so that launches from several overlap.
     """
-    _call(cu.cuCtxSetCurrent, _context())
     function, stream = _function(kernel, arguments), cu.CUstream(cu.CU_STREAM_PER_THREAD)
     arrays = [leaf for leaf in leaves(arguments) if isinstance(leaf, np.ndarray)]
     with _on_gpu(arrays, stream) as address_of:
@@ -100,7 +121,8 @@ def _on_gpu(arrays: Sequence[np.ndarray], stream: Any) -> Iterator[Callable[[np.
         offsets[id(array)] = size
         size += (array.nbytes // _ALIGNMENT + 1) * _ALIGNMENT
     sources = {id(array): np.ascontiguousarray(array) for array in arrays if array.nbytes}
-    first = int(_call(cu.cuMemAllocAsync, size, stream))
+    pools = find_gpu().pools
+    first = int(_call(cu.cuMemAllocAsync, size, stream) if pools else _call(cu.cuMemAlloc, size))
     try:
         for key, array in sources.items():
             _call(
@@ -108,15 +130,21 @@ def _on_gpu(arrays: Sequence[np.ndarray], stream: Any) -> Iterator[Callable[[np.
             )
         yield lambda array: first + offsets[id(array)]
     finally:  # unchecked, since after a failure these only repeat its error
-        cu.cuMemFreeAsync(first, stream)
+        if pools:
+            cu.cuMemFreeAsync(first, stream)
         cu.cuStreamSynchronize(stream)
+        if not pools:
+            cu.cuMemFree(first)
 
 
 @cache
 def _context() -> Any:
     handle = find_gpu().handle
-    # By default a waiting thread spins, and takes a core from the runs that breed meanwhile.
-    _call(cu.cuDevicePrimaryCtxSetFlags, handle, cu.CUctx_flags.CU_CTX_SCHED_BLOCKING_SYNC.value)
+    _, active = _call(cu.cuDevicePrimaryCtxGetState, handle)
+    if not active:  # or else another library shares it, and has chosen its flags
+        # By default a waiting thread spins, and takes a core from the runs that breed meanwhile.
+        sleep = cu.CUctx_flags.CU_CTX_SCHED_BLOCKING_SYNC.value
+        _call(cu.cuDevicePrimaryCtxSetFlags, handle, sleep)
     return _call(cu.cuDevicePrimaryCtxRetain, handle)
 
 
@@ -134,13 +162,13 @@ def _loaded(kernel: Compiled, layout: Layout, arguments: tuple[Any, ...]) -> Any
     tables = [leaf for leaf in leaves(arguments) if isinstance(leaf, Rows)]
     stack = sum(room_for(rows) * np.dtype(rows.dtype).itemsize for rows in tables)
     for name, size, most in (
-        ("state", stack, _MOST_STACK),
+        ("state", stack, find_gpu().stack),
         ("constants", words * WORD, _MOST_ARGUMENTS),
     ):
         if size > most:
             raise InputError(
-                f"a trial here has {size:,} bytes of {name}, and a GPU thread holds only {most:,};"
-                " use device 'cpu'"
+                f"a trial here has {size:,} bytes of {name}, and a thread of this GPU holds only"
+                f" {most:,}; use device 'cpu'"
             )
     module = _call(cu.cuModuleLoadData, ptx_of(kernel, layout, words).encode() + b"\0")
     return _call(cu.cuModuleGetFunction, module, ENTRY.encode())
@@ -149,12 +177,18 @@ def _loaded(kernel: Compiled, layout: Layout, arguments: tuple[Any, ...]) -> Any
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     status, *values = function(*arguments)
     if status == cu.CUresult.CUDA_SUCCESS:
-        return values[0] if values else None
+        return values[0] if len(values) == 1 else values
     if status == cu.CUresult.CUDA_ERROR_NO_DEVICE:
         raise DeviceError(f"{_NEEDS}, and the driver shows none; use 'cpu'")
     if status == cu.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
         raise DeviceError(
             "the GPU has too little free memory; end other programs on it, give a study fewer"
             " --workers, or use device 'cpu'"
+        )
+    if status == cu.CUresult.CUDA_ERROR_LAUNCH_TIMEOUT:
+        raise DeviceError(
+            "an episode outlasted the few seconds that a display's GPU allows, and this process"
+            " cannot use the GPU again; use device 'cpu', or choose a GPU with no display in"
+            " CUDA_VISIBLE_DEVICES"
         )
     raise DeviceError(f"the NVIDIA driver reports {status.name} in {function.__name__}")

@@ -1,7 +1,7 @@
 """A batch on a GPU: small ones share a launch, and a large one takes several."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -25,11 +25,11 @@ def on_gpu(simulator: Simulator, batch: Batch) -> None:
 
 
 def _launch_in_parts(simulator: Simulator, batch: Batch) -> None:
-    union = NetworkUnion.alone(
-        Rows(max(batch.packed.slots, FIXED_ROWS)), Rows
-    )  # one size for most networks
+    values = Rows(max(batch.packed.slots, FIXED_ROWS))  # one size for most networks
+    union = NetworkUnion.alone(values, Rows)
     scratch = simulator.scratch(batch.problems, batch.constants, Rows)
-    for part in _parts(batch):
+    parts = _parts(batch)
+    for part in chain.from_iterable(map(_waves, parts)) if find_gpu().watchdog else parts:
         networks, numbers = np.unique(part.jobs.firsts[:, 0], return_inverse=True)
         jobs = Jobs(np.column_stack([numbers, part.jobs.firsts[:, 1]]), part.jobs.span)
         sent = part._replace(packed=widened(part.packed, networks), jobs=jobs)
@@ -48,6 +48,14 @@ def _parts(batch: Batch) -> Iterator[Batch]:
     for first, end in pairwise([0, *np.flatnonzero(np.diff(part)) + 1, len(firsts)]):
         rows = results._make(array[first * span : end * span] for array in results)
         yield batch._replace(jobs=Jobs(firsts[first:end], span), results=rows)
+
+
+def _waves(batch: Batch) -> Iterator[Batch]:
+    """Of one job a thread, so that a launch lasts no longer than its longest episode."""
+    pairs, results, size = batch.jobs.pairs(), batch.results, find_gpu().threads
+    for first in range(0, len(pairs), size):
+        rows = results._make(array[first : first + size] for array in results)
+        yield batch._replace(jobs=Jobs(pairs[first : first + size]), results=rows)
 
 
 _merging = Merging(_launch_in_parts)
