@@ -20,8 +20,8 @@ import numpy as np
 
 from manyways.lanes.jit import inlined, shared
 from manyways.lanes.rows import WIDTH, by_width, width
+from manyways.neat.gpu_phenotypes import activate_wide
 from manyways.neat.phenotypes import HEADER, LINK, NODE, Packed, activate, in_order, node_slot
-from manyways.worlds.gpu.programs import activate_wide
 
 _KEY, _USERS, _NEXT, _CHAIN = range(4)
 _LAPSED, _SPARE, _GIVEN = range(3)  # counts of links, but _SPARE is the first row given back

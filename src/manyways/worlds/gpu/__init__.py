@@ -1,1 +1,1 @@
-"""A batch of episodes on a GPU: its networks' programs, and how it is split or merged."""
+"""A batch of episodes on a GPU: small ones are merged, and large ones split."""

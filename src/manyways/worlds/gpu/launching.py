@@ -8,9 +8,9 @@ import numpy as np
 from manyways.lanes.gpu.arguments import FIXED_ROWS, Rows
 from manyways.lanes.gpu.driver import find_gpu, launch
 from manyways.lanes.threads import job_queue
+from manyways.neat.gpu_phenotypes import widened
 from manyways.worlds.driver import Batch, Simulator
 from manyways.worlds.gpu.merging import Merging
-from manyways.worlds.gpu.programs import widened
 from manyways.worlds.jobs import Jobs
 from manyways.worlds.network_union import NetworkUnion
 
