@@ -242,6 +242,16 @@ def test_the_table_has_every_find_sorts_and_plays(page, small_run, preset):
     assert page("look(part('family tree')).length") > 3000
 
 
+def test_a_link_in_the_enlarged_player_opens_its_file(page, small_run):
+    page.open((folder := small_run("mcc")) / "report.html")
+    page.click(".gallery .marked button")
+    file = folder / page("$('dialog a').getAttribute('href')")
+    page.click("dialog a")
+    assert page("location.href") == file.as_uri()
+    page.until("!!$('pre')")
+    assert json.loads(page("$('pre').textContent")) == json.loads(file.read_text())
+
+
 @pytest.mark.parametrize("preset", [name for name in SMALL if "mcc" in name])
 def test_every_row_of_the_table_plays_its_own_find(page, small_run, preset):
     page.open(small_run(preset) / "report.html")

@@ -71,7 +71,7 @@ function timeControls(name, scenes, figures, label) {
 function showInDialog(fit, ...parts) {
   dialog.replaceChildren(element("button", { className: "close", onclick: () => dialog.close() }, "Close"), ...parts);
   dialog.style.setProperty("--fit", fit);
-  dialog.onclick = event => event.target === dialog && dialog.close();
+  dialog.onclick = event => { if (event.target === dialog) dialog.close(); }; // a returned false would cancel a link's click
   dialog.showModal();
 }
 
