@@ -92,8 +92,8 @@ def test_an_unregistered_environment_in_worker_processes(tmp_path):
 
 def test_other_kinds_of_action_are_refused():
     env = Guess()
-    env.action_space = spaces.Tuple([spaces.Discrete(2)])
-    with pytest.raises(mw.InputError, match="MultiBinary or Box"):
+    env.action_space = spaces.Dict(say=spaces.Text(2))
+    with pytest.raises(mw.InputError, match=r"action\['say'\] must be Discrete"):
         Policy(grown(1, 1, 2)[0], env)
 
 

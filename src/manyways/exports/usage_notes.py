@@ -83,7 +83,8 @@ def legend_of(network: Network) -> Legend:
         f" manyways. It takes {network.inputs} inputs and gives {network.outputs} outputs."
     ]
     world = "gym" if "env" in metadata else str(domain)
-    words = dict.fromkeys((world, name.split(" ")[0]) for name in inputs + outputs)
+    names = ["input", "output"] if world == "gym" else inputs + outputs
+    words = dict.fromkeys((world, name.split(" ")[0]) for name in names)
     notes += [_MEANINGS[word] for word in words if word in _MEANINGS]
     if metadata.get("settings"):
         notes.append(f"It evolved with these settings: {literal(metadata['settings'])}")

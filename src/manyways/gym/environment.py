@@ -9,13 +9,22 @@ from typing import Any, Literal
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 
+from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
 from manyways.drawing.scene import Scene
 from manyways.experiments.domain import SEEDS, Result
-from manyways.gym.episodes import Trajectory, mean_info, mean_observation, played
+from manyways.gym.episodes import (
+    MOST_STEPS,
+    Trajectory,
+    as_number,
+    mean_info,
+    mean_observation,
+    played,
+)
 from manyways.gym.film import film, plot
-from manyways.gym.policy import flattened, shape_of
+from manyways.gym.policy import flattened, output_names, shape_of
 from manyways.neat.genes import checked_layout
 from manyways.neat.network import Network
 from manyways.neat.scaling import MOST_SCALE
@@ -24,6 +33,8 @@ Maker = Callable[..., gymnasium.Env]
 Task = Mapping[str, Any] | None
 _SAMPLE, _LONGEST = 2000, 200  # steps of random actions, in all and in one episode
 _FIRST_SEED = SEEDS[1]  # those of training, so that no held-out episode is seen
+# Of Gymnasium's own, those that are slow to make and that forget all at a reset.
+_REUSABLE = "gymnasium.envs.mujoco.", "gymnasium.envs.toy_text."
 
 
 class Environment:
@@ -32,11 +43,14 @@ class Environment:
     `env` is a registered id or a function that makes one, and `options` are its keywords. A `task`
     is further keywords; that given here is the one on which the environment is measured. The rest
     are as the `gym` preset's settings, but `behavior` may be a function of a `Trajectory`.
+
+    Each episode gets a new environment, so that none depends on those before it.
     """
 
     name: str  # the id with its version, or else the name of its class
     threshold: float | None  # the return that solves it, if it has one
-    shape: tuple[int, int]  # how many inputs and outputs a network needs
+    # A domain's `inputs` and `outputs`: counts, but names for the outputs of a Dict or Tuple.
+    shape: tuple[int, int | list[str]]
 
     def __init__(
         self,
@@ -48,27 +62,34 @@ class Environment:
         behavior: Literal["final", "mean"] | Callable[[Trajectory], Any] = "final",
         behavior_info: Sequence[str] = (),
         render: bool = True,
+        reuse: bool = False,
     ) -> None:
-        self._first, self._max_steps = dict(task or {}), max_steps
+        self._spares: list[tuple[Task, gymnasium.Env]] = []
+        self._first = _keywords(options) | _keywords(task)
+        self._max_steps = checked_int(max_steps, "max_steps", 1, MOST_STEPS)
         self._is_registered = isinstance(env, str)
-        self._make: Maker = partial(
-            _registered(env, {**(options or {}), **self._first}) if isinstance(env, str) else env,
-            **options or {},
-        )
-        with closing(self._made()) as made:
-            self.name = made.spec.id if made.spec else type(made.unwrapped).__qualname__
-            self.threshold = made.spec.reward_threshold if made.spec else None
+        self._make = _registered(env, self._first) if isinstance(env, str) else env
+        if not isinstance(made := self._made(), gymnasium.Env | gymnasium.vector.VectorEnv):
+            raise InputError(f"env must make a gymnasium.Env, not {made!r:.60}")
+        with closing(made):
+            spec = made.spec
+            self.name = spec.id if spec else type(made.unwrapped).__qualname__
+            self.threshold = spec.reward_threshold if spec else None
             self._renders = render and "rgb_array" in made.metadata.get("render_modes", ())
             with about(f"env {self.name!r}"):
-                self.shape = checked_layout((*shape_of(made), False))[:2]
+                self.shape = _shape(made)
                 _require_current(made.unwrapped)
+        is_plain = spec and self._is_registered and not spec.additional_wrappers
+        self._reuse = reuse or bool(
+            is_plain and type(made.unwrapped).__module__.startswith(_REUSABLE)
+        )
         usual = partial(mean_info, behavior_info) if behavior_info else mean_observation
         self._behavior = behavior if callable(behavior) else usual
         self._whole = behavior != "final"  # whether the behavior needs more than the last step
 
     def play(self, network: Network, seed: int, task: Task = None) -> Result:
         """One episode. The score is its return, and the result has its behavior and steps."""
-        with closing(self._made(task)) as env:
+        with self._lent(task) as env:
             total, steps, path = played(network, env, seed, self._max_steps, self._whole)
         return Result(total, self._behavior(path) if math.isfinite(total) else None, steps=steps)
 
@@ -85,20 +106,69 @@ class Environment:
 
     def scale(self) -> dict[str, list[float]]:
         """The settings `input_center` and `input_spread`, as met under random actions."""
-        with closing(self._made()) as env:
-            return _scale(_sample(env, min(self._max_steps, _LONGEST)))
+        rows: list[np.ndarray] = []
+        with self._lent(None) as env:
+            actions = _seeded(env.action_space)
+        while len(rows) < _SAMPLE:
+            with self._lent(None) as env:
+                rows += self._at_random(env, _FIRST_SEED + len(rows), actions)[0]
+        return _scale(np.array(rows))
 
     def check(self, task: Task = None) -> None:
-        """Raise `InputError` unless a run can use the environment with this task."""
-        keywords = ", ".join(f"{name} = {value}" for name, value in (task or {}).items())
+        """Raise `InputError` unless a run can use this task, and a seed settles its episode."""
+        keywords = ", ".join(f"{name} = {value}" for name, value in _keywords(task).items())
         place = f"env {self.name!r}" + (f" with {keywords}" if task else "")
-        with _refusing(place), closing(self._made(task)) as env:
-            shape = shape_of(env)
-        if shape != self.shape:
-            raise InputError(f"{place} needs another number of inputs or outputs")
+        with _refusing(place):
+            one, other = self._made(task), self._made(task)
+        with about(place), closing(one), closing(other):
+            if _shape(one) != self.shape:
+                raise InputError("it needs other inputs or outputs than the first task")
+            if one.unwrapped is other.unwrapped and not self._reuse:
+                raise InputError("its function must make a new environment in each call")
+            if one.spec and one.spec.nondeterministic:
+                return
+            first = self._trace(one, _FIRST_SEED)
+            if self._trace(other, _FIRST_SEED) != first:
+                raise InputError(
+                    "two episodes with the same seed and actions differ, so no score could be had"
+                    " again. Keep no state outside the environment, and draw random numbers from"
+                    " self.np_random, after super().reset(seed=seed). If chance cannot be seeded,"
+                    " say so: gymnasium.register(..., nondeterministic=True)"
+                )
+            seeds = range(_FIRST_SEED + 10, _FIRST_SEED - 1, -1)
+            if self._reuse and [self._trace(one, seed) for seed in seeds][-1] != first:
+                raise InputError(
+                    "an episode depends on those before it, so leave reuse off. A run needs no"
+                    " wrapper that normalizes, since it has scale_observations"
+                )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_spares": []}
+
+    def __del__(self) -> None:
+        for _, env in self._spares:
+            env.close()
+
+    @contextmanager
+    def _lent(self, task: Task) -> Iterator[gymnasium.Env]:
+        """For one episode. It is out of the spares meanwhile, so no two threads share it."""
+        try:
+            spare_task, env = self._spares.pop()
+        except IndexError:
+            spare_task, env = task, self._made(task)
+        if spare_task != task:
+            env.close()
+            env = self._made(task)
+        try:
+            yield env
+        finally:
+            if self._reuse:
+                self._spares.append((deepcopy(task), env))
+            else:
+                env.close()
 
     def _made(self, task: Task = None) -> gymnasium.Env:
-        return self._make(**{**self._first, **(task or {})})
+        return self._make(**self._first | _keywords(task))
 
     def _camera(self, task: Task) -> gymnasium.Env:
         if self._is_registered:
@@ -108,8 +178,44 @@ class Environment:
         return env
 
     def _trajectory(self, network: Network, seed: int, task: Task) -> Trajectory:
-        with closing(self._made(task)) as env:
+        with self._lent(task) as env:
             return played(network, env, seed, self._max_steps, whole=True)[2]
+
+    def _at_random(self, env: Any, seed: int, actions: Any) -> tuple[list[np.ndarray], list[float]]:
+        """The observations and rewards at the beginning of an episode of random actions."""
+        space, rewards = env.observation_space, []
+        rows = [np.array(flattened(space, env.reset(seed=seed)[0]), float)]
+        for _ in range(min(self._max_steps, _LONGEST)):
+            observation, reward, terminated, truncated, _ = env.step(actions.sample())
+            rows.append(np.array(flattened(space, observation), float))
+            rewards.append(as_number(reward))
+            if terminated or truncated:
+                break
+        return rows, rewards
+
+    def _trace(self, env: gymnasium.Env, seed: int) -> bytes:
+        rows, rewards = self._at_random(env, seed, _seeded(env.action_space))
+        return np.concatenate([*rows, rewards]).tobytes()
+
+
+def _keywords(given: Task) -> dict[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(
+            f"a task or options must be a dict of the environment's keywords, not {given!r:.60}"
+        )
+    return dict(given or {})
+
+
+def _shape(env: Any) -> tuple[int, int | list[str]]:
+    inputs, outputs, _ = checked_layout((*shape_of(env), False))
+    is_nested = isinstance(env.action_space, spaces.Dict | spaces.Tuple)
+    return inputs, output_names(env.action_space) if is_nested else outputs
+
+
+def _seeded(actions: gymnasium.Space) -> gymnasium.Space:
+    actions = deepcopy(actions)
+    actions.seed(0)
+    return actions
 
 
 def _registered(name: str, keywords: dict[str, Any]) -> Maker:
@@ -141,23 +247,8 @@ def _require_current(env: Any) -> None:
         )
 
 
-def _sample(env: gymnasium.Env, longest: int) -> np.ndarray:
-    """Declared bounds would not do: many are infinite, or far wider than what occurs."""
-    rows: list[np.ndarray] = []
-    actions = deepcopy(env.action_space)
-    actions.seed(0)
-    while len(rows) < _SAMPLE:
-        observation, _ = env.reset(seed=_FIRST_SEED + len(rows))
-        rows.append(np.array(flattened(env.observation_space, observation), float))
-        for _ in range(longest):
-            observation, _, terminated, truncated, _ = env.step(actions.sample())
-            rows.append(np.array(flattened(env.observation_space, observation), float))
-            if terminated or truncated:
-                break
-    return np.array(rows)
-
-
 def _scale(rows: np.ndarray) -> dict[str, list[float]]:
+    """From what was observed. Declared bounds are often infinite, or far wider than that."""
     if not len(rows := rows[np.isfinite(rows).all(axis=1)].clip(-MOST_SCALE, MOST_SCALE)):
         return {}
     low, high = rows.min(axis=0), rows.max(axis=0)

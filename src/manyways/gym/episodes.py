@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from manyways.base.arrays import number_array
+from manyways.base.arrays import checked_int, number_array
 from manyways.base.errors import InputError
 from manyways.experiments.domain import Result
-from manyways.gym.policy import Policy
+from manyways.gym.policy import Outputs, Policy
 from manyways.neat.network import Network
+
+MOST_STEPS = 10**9
+_NUMBERS = float, int, np.number
 
 
 class Trajectory(NamedTuple):
@@ -23,11 +26,17 @@ class Trajectory(NamedTuple):
     infos: list[dict[str, Any]]  # the environment's `info` after each step
 
 
-def episode(network: Network, env: gymnasium.Env, seed: int, max_steps: int = 10_000) -> Result:
+def episode(
+    network: Network, env: gymnasium.Env, seed: int, max_steps: int | None = None
+) -> Result:
     """Play one episode. The score is the return, and the behavior the last observation.
 
     `solved` says whether the return reached the environment's reward threshold, if it has one.
+    By default an episode is cut at 10,000 steps, but in our own environments, which always end.
     """
+    if max_steps is None:
+        max_steps = MOST_STEPS if isinstance(env.action_space, Outputs) else 10_000
+    max_steps = checked_int(max_steps, "max_steps", 1, MOST_STEPS)
     total, _, path = played(network, env, seed, max_steps, whole=False)
     threshold = env.spec.reward_threshold if env.spec else None
     solved = None if threshold is None else total >= threshold
@@ -36,7 +45,7 @@ def episode(network: Network, env: gymnasium.Env, seed: int, max_steps: int = 10
 
 def steps_of(policy: Policy, env: Any, seed: int, max_steps: int) -> Iterator[tuple[Any, ...]]:
     """(action, observation, reward, info). An observation that is not finite ends it with NaN."""
-    (observation, info), step = env.reset(seed=seed), env.step
+    (observation, info), step = env.reset(seed=checked_seed(seed)), env.step
     for _ in range(max_steps):
         try:
             action = policy(observation)
@@ -46,9 +55,25 @@ def steps_of(policy: Policy, env: Any, seed: int, max_steps: int) -> Iterator[tu
             yield None, observation, math.nan, info
             return
         observation, reward, terminated, truncated, info = step(action)
-        yield action, observation, float(reward), info
+        yield action, observation, as_number(reward), info
         if terminated or truncated:
             return
+
+
+def checked_seed(seed: Any) -> int:
+    """Gymnasium takes only Python's own whole numbers."""
+    return checked_int(seed, "seed", 0, 2**64 - 1)
+
+
+def as_number(reward: Any) -> float:
+    if isinstance(reward, _NUMBERS):
+        return float(reward)
+    if np.size(reward) != 1 or np.asarray(reward).dtype.kind not in "biuf":
+        raise InputError(
+            f"a reward must be one number, not {reward!r:.60}; combine several with"
+            " gymnasium.wrappers.TransformReward"
+        )
+    return float(np.asarray(reward).item())
 
 
 def played(

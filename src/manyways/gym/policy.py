@@ -1,6 +1,6 @@
 """Between a network's numbers and an environment's observations and actions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
@@ -15,6 +15,15 @@ from manyways.neat.network import Network
 _ACTIONS = spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box
 
 
+class Outputs(spaces.Box):
+    """Our environments' actions: a network's outputs, as they are.
+
+    With a `domain`, only the networks that evolved there are known to mean them so.
+    """
+
+    domain: str | None = None
+
+
 class Policy:
     """A network as a function from an environment's observations to its actions.
 
@@ -22,6 +31,7 @@ class Policy:
     own outputs. For a box, each output's range (0 to 1, or -1 to 1 if its activation is signed,
     like tanh) spans the bounds, and whole numbers get equal shares of it. A missing bound is taken
     to lie 2 from the other, and with neither they are -1 and 1. MultiBinary is a box of 0 and 1.
+    The parts of a Dict or Tuple take the outputs in turn.
     """
 
     def __init__(self, network: Network, env: gymnasium.Env) -> None:
@@ -32,14 +42,21 @@ class Policy:
                 f"this environment needs {needed[0]} inputs and {needed[1]} outputs, not"
                 f" {network.inputs} and {network.outputs}"
             )
-        self._action = _action_maker(env.action_space, network)
+        actions = env.action_space
+        if isinstance(actions, Outputs) and actions.domain in (
+            None,
+            network.metadata.get("domain"),
+        ):
+            self._action: Callable[[np.ndarray], Any] = lambda outputs: outputs.astype(np.float32)
+        else:
+            self._action = _action_maker(actions, network, 0)
 
     def inputs(self, observation: Any) -> Any:
         """An observation as the (inputs,) array that the network gets."""
         return flattened(self._observations, observation)
 
     def __call__(self, observation: Any) -> Any:
-        """An action in the environment's space: an int, or an array of its shape and type."""
+        """An action in the environment's space: an int, an array, or a dict or tuple of them."""
         return self._action(self.network(flattened(self._observations, observation)))
 
 
@@ -51,18 +68,50 @@ def flattened(space: gymnasium.Space, observation: Any) -> Any:
 
 def shape_of(env: gymnasium.Env) -> tuple[int, int]:
     """How many inputs and outputs a network needs for an environment."""
-    if not isinstance(env.action_space, _ACTIONS):
+    if isinstance(env, gymnasium.vector.VectorEnv):
         raise InputError(
-            f"actions must be Discrete, MultiDiscrete, MultiBinary or Box, not {env.action_space};"
-            " convert them with a gymnasium.ActionWrapper"
+            "this is a vector environment; make a single one, as episodes run on all cores anyway"
         )
-    return _size(env.observation_space, "observation"), spaces.flatdim(env.action_space)
+    for place, space in _leaves(env.action_space, "action"):
+        if not isinstance(space, _ACTIONS):
+            raise InputError(
+                f"{place} must be Discrete, MultiDiscrete, MultiBinary or Box, or a Dict or Tuple"
+                f" of them, not {space}; convert it with a gymnasium.ActionWrapper"
+            )
+    inputs = sum(_size(*leaf) for leaf in _leaves(env.observation_space, "observation"))
+    return inputs, spaces.flatdim(env.action_space)
 
 
-def _size(space: gymnasium.Space, place: str) -> int:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
-        return sum(_size(part, f"{place}[{key!r}]") for key, part in parts)
+def output_names(actions: gymnasium.Space) -> list[str]:
+    """What each output stands for, such as `action['jump'] = 1` or `action[0] from -1 to 1`."""
+    names = []
+    for place, space in _leaves(actions, "action"):
+        cells = [place + (str(list(at)) if at else "") for at in np.ndindex(space.shape)]
+        if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+            counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+            for cell, start, count in zip(cells, space.start.flat, counts.flat, strict=True):
+                names += [f"{cell} = {int(start) + choice}" for choice in range(count)]
+        else:
+            box = _as_box(space)
+            ends = zip(cells, *(end.astype(box.dtype) for end in _bounds(box)), strict=True)
+            names += [f"{cell} from {low:g} to {high:g}" for cell, low, high in ends]
+    return names
+
+
+def _parts(space: Any) -> dict[Any, gymnasium.Space]:
+    return dict(space.items() if isinstance(space, spaces.Dict) else enumerate(space))
+
+
+def _leaves(space: gymnasium.Space, place: str) -> Iterator[tuple[str, Any]]:
+    """The spaces within any Dict and Tuple, in the order of `spaces.flatten`."""
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        yield place, space
+        return
+    for key, part in _parts(space).items():
+        yield from _leaves(part, f"{place}[{key!r}]")
+
+
+def _size(place: str, space: gymnasium.Space) -> int:
     try:
         return spaces.flatdim(space)
     except (NotImplementedError, ValueError):
@@ -73,23 +122,38 @@ def _size(space: gymnasium.Space, place: str) -> int:
         ) from None
 
 
-def _action_maker(space: Any, network: Network) -> Callable[[np.ndarray], Any]:
+def _action_maker(space: Any, network: Network, first: int) -> Callable[[np.ndarray], Any]:
+    """It takes the outputs of this space alone, which are the network's from `first` on."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        makers, at = {}, 0
+        for key, part in _parts(space).items():
+            share = slice(at, at + spaces.flatdim(part))
+            makers[key], at = (_action_maker(part, network, first + at), share), share.stop
+
+        def action(outputs: np.ndarray) -> Any:
+            made = {key: make(outputs[share]) for key, (make, share) in makers.items()}
+            return made if isinstance(space, spaces.Dict) else tuple(made.values())
+
+        return action
     if isinstance(space, spaces.Discrete):
         start = int(space.start)
         return lambda outputs: start + int(outputs.argmax())
     shape, dtype = space.shape, space.dtype
     if isinstance(space, spaces.MultiDiscrete):
-        counts, first = space.nvec.ravel().astype(np.int64), space.start
-        return lambda outputs: (_largest(outputs, counts).reshape(shape) + first).astype(dtype)
-    if isinstance(space, spaces.MultiBinary):
-        space = spaces.Box(0, 1, shape, dtype)
+        counts, starts = space.nvec.ravel().astype(np.int64), space.start
+        return lambda outputs: (_largest(outputs, counts).reshape(shape) + starts).astype(dtype)
     genes = network.genes[network.genes["target"] < network.outputs]
     activations = np.full(network.outputs, IDENTITY)
     activations[genes["target"]] = genes["activation"]
-    signed = np.array([activation in SIGNED for activation in activations.tolist()])
-    low, high = _bounds(space)
+    low, high = _bounds(_as_box(space))
+    signed = np.array([each in SIGNED for each in activations[first:][: len(low)].tolist()])
     stretch = _to_floats if dtype.kind == "f" else _to_integers
     return lambda outputs: stretch(outputs, signed, low, high).astype(dtype).reshape(shape)
+
+
+def _as_box(space: Any) -> spaces.Box:
+    is_switches = isinstance(space, spaces.MultiBinary)
+    return spaces.Box(0, 1, space.shape, space.dtype) if is_switches else space
 
 
 def _bounds(box: spaces.Box) -> tuple[np.ndarray, np.ndarray]:

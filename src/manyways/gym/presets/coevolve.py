@@ -1,6 +1,7 @@
 """MCC on a Gymnasium environment: a task is a choice of its keyword arguments."""
 
 from functools import partial
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -74,7 +75,10 @@ def _setup(settings: GymCoevolutionSettings) -> Domain:
         child = settings.agents(unfolded(Networks.of([network]), **scale)[0], rng)
         return folded(Networks.of([child]), **scale)[0]
 
-    def check(_: Any) -> None:
+    def check(given: dict[str, Task]) -> None:
+        for name, task in given.items():
+            with about(name):
+                _checked(ranges, task)
         for name, (least, _, most) in ranges.items():
             for value in (least, most):
                 env.check({name: value})
@@ -126,14 +130,18 @@ def _shares(ranges: Ranges, task: Task) -> list[float]:
 
 
 def _load(ranges: Ranges, first: Task, path: str) -> Task:
-    """A file may give nothing but numbers, and only to the keywords that vary."""
     task = load_task(path, first)
     with about(path):
-        if not isinstance(task, dict) or task.keys() != ranges.keys():
-            raise InputError(f"its task must have just the keys {', '.join(ranges)}")
-        for name, (least, _, most) in ranges.items():
-            if not isinstance(task[name], int | float) or not least <= task[name] <= most:
-                raise InputError(f"{name} must be from {least} to {most}, not {task[name]!r:.40}")
+        return _checked(ranges, task)
+
+
+def _checked(ranges: Ranges, task: Any) -> Task:
+    """A task may give nothing but numbers, and only to the keywords that vary."""
+    if not isinstance(task, dict) or task.keys() != ranges.keys():
+        raise InputError(f"a task must be a dict with just the keys {', '.join(ranges)}")
+    for name, (least, _, most) in ranges.items():
+        if not isinstance(task[name], Real) or not least <= task[name] <= most:
+            raise InputError(f"{name} must be from {least} to {most}, not {task[name]!r:.40}")
     return {name: task[name] for name in ranges}
 
 

@@ -26,6 +26,9 @@ class EnvSettings(Settings):
     render: bool = setting(
         True, "Whether films show the environment's own pictures, or else plot the observations."
     )
+    reuse: bool = setting(
+        False, "Whether episodes share an environment that is slow to make. It must keep no state."
+    )
 
     def check(self) -> None:
         super().check()
@@ -50,6 +53,7 @@ def environment(
         behavior=behavior or settings.behavior,
         behavior_info=settings.behavior_info,
         render=settings.render,
+        reuse=settings.reuse,
     )
 
 
