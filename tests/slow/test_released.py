@@ -16,11 +16,11 @@ EXAMPLES = {
     "arm": "Found 12",
     "cartpole": "Balanced",
     "compiled": "flag",
-    "gravity": r"\d+ tasks",
+    "gravity": "solved tasks",
     "pole_world": "champion",
     "poles": "poles",
     "racer": "champion",
-    "racer_world": r"\d+ tracks",
+    "racer_world": "solved tracks",
     "with_pyribs": "Covered",
 }
 
