@@ -104,7 +104,7 @@ INTERNAL = {
     "GridMaze": "start heading",
     "Host": "*",
     "Level": "table",
-    "Map": "bounded behavior_at suggest check add state restore",
+    "Map": "bounded has_moved behavior_at suggest check add state restore",
     "Maze": "check table pose",
     "Network": "key layout",
     "Networks": "copy_of genome_bytes packed hashes layout",
@@ -116,7 +116,7 @@ INTERNAL = {
     "Rules": "slow_rock",
     "RunSettings": "length_key",
     "Scene": "as_json from_json",
-    "Search": "layout hall",
+    "Search": "layout hall strategy",
     "SearchExperiment": "map_figures curves map_curves",
     "Settings": "flatten model_config model_copy model_construct with_files",
     "WindingMaze": "genes",  # it has none

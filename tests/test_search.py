@@ -143,7 +143,8 @@ def test_the_champion_stays_on_record_and_has_no_right_to_breed():
 def test_a_stagnant_species_gets_no_children():
     search = mw.Search(2, 1, population=40, stagnation=3, species=4, threshold=0.5, add_neuron=0)
     before, after = [
-        advance(search, steps, lambda scores: np.zeros(40))._species.table for steps in (3, 1)
+        advance(search, steps, lambda scores: np.zeros(40)).strategy._species.table
+        for steps in (3, 1)
     ]
     assert np.count_nonzero(before["quota"]) > 3
     assert (
@@ -238,7 +239,8 @@ def extremes(field):
     ]
 
 
-WITHOUT_RANGE = {"bounds", "score_floor", "input_center", "input_spread", "mixed_activations"}
+WITHOUT_RANGE = {"bounds", "cells", "score_floor", "mixed_activations"}
+WITHOUT_RANGE |= {"input_center", "input_spread"}
 
 
 @pytest.mark.parametrize("name", sorted({*mw.SearchSettings.model_fields} - WITHOUT_RANGE))
@@ -250,7 +252,7 @@ def test_every_setting_has_a_default_and_runs_at_its_extremes(name):
         settings = {
             "population": 12,
             "novelty": 0.5,
-            "selection": "elites" if name in ("cells", "rarity", "retest") else "blend",
+            "selection": "elites" if name in ("rarity", "retest") else "blend",
             name: min(value, 20_000) if name == "population" else value,
         }
         search = advance(mw.Search(2, 1, **settings), 3)

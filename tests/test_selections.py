@@ -57,17 +57,6 @@ def test_in_many_dimensions_a_cell_is_that_of_the_nearest_centroid():
     assert len(search.elites.networks) == len(seen) > 30
 
 
-def test_without_bounds_the_map_follows_the_first_generation_and_has_no_edge():
-    maps = []
-    for scale, shift in ((1, 0), (1e6, -5e9)):
-        search = mw.Search(2, 1, population=4, selection="elites", cells=20, retest=0)
-        for behaviors in ([0, 0.5, 0.77, 1], [-1, 1.5, 2.2, 4]):
-            search.ask(), search.tell([-3, 1, 1, 1], shift + scale * np.array(behaviors))
-        maps.append(np.flatnonzero(~np.isnan(search.map.scores)).tolist())
-        assert search.map.qd_score == 6 * 4
-    assert maps == [[2, 5, 10, 13, 15, 16, 17, 18]] * 2
-
-
 def noisy(search, generations):
     """One score in fifty is 100 too high, and all results are blurred."""
     for _ in range(generations):
@@ -135,7 +124,11 @@ def test_children_of_elites_name_their_parents_and_keep_their_rules(selection, p
     ("settings", "told", "message"),
     [
         ({"bounds": [(1, 1)]}, {}, "low under high"),
-        ({"bounds": [0, 1]}, {}, r"bounds\[0\]"),
+        ({"bounds": [0, 1, 2]}, {}, "a list of such pairs"),
+        ({"cells": [5, 5, 5]}, {}, "3 axes, but a behavior has 2"),
+        ({"cells": [1000, 1000]}, {}, "cells: .* 250,000, not 1000000"),
+        ({"cells": [5, 0]}, {}, "cells: each axis"),
+        ({"cells": 0}, {}, "cells: .* from 1 to 250,000"),
         ({"bounds": UNIT * 3}, {}, "3 pairs, but a behavior has 2"),
         ({}, {"behaviors": None}, "needs behaviors=, for this selection"),
         ({}, {"scores": None}, "needs scores, for this selection"),
@@ -233,10 +226,3 @@ def test_a_run_resumes_to_the_same_bytes_and_shows_its_map(preset, selection, tm
     exhibits = json.loads((done.folder / "history/exhibits.json").read_text())
     (shown,) = [each for each in exhibits if each["title"] == "The map of behaviors"]
     assert any(shape[0] == "boxes" for shape in shown["pages"][0][1][0]["shapes"])
-
-
-def test_a_subclass_may_keep_a_setting_of_its_own_named_like_one_of_the_maps():
-    class Own(mw.SearchRunSettings):
-        bounds: float = mw.setting(3.0, "Of the field.")
-
-    assert Own().search(2, 1, 0).map is None

@@ -52,7 +52,7 @@ from .neat.mutation import Mutation as Mutation
 from .neat.network import Network as Network
 from .neat.network import load as load
 from .neat.networks import Networks as Networks
-from .search.map_elites import Elites as Elites
+from .search.hall_of_fame import Elites as Elites
 from .search.novelty import Novelty as Novelty
 from .search.search import Search as Search
 from .search.search import SearchSettings as SearchSettings

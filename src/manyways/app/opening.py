@@ -166,9 +166,8 @@ class OpenedRun:
 
     def _genomes(self, kind: str, births: np.ndarray) -> list[Any]:
         genomes = self._history.genomes(births)
-        if search := self._state.get("search"):  # the checkpoint holds the last generation
-            held = search.get("last") or search["selection"]
-            last = networks_bytes(Networks.from_state(held["parents"]))
+        if (search := self._state.get("search")) and search["last"]:  # the last generation
+            last = networks_bytes(Networks.from_state(search["last"]["parents"]))
             by_id = dict(enumerate(last, search["last_viable"] * len(last)))
             genomes = list(map(by_id.get, births["id"].tolist(), genomes))
         if not all(genomes) or (kind == AGENT and not genomes):

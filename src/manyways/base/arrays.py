@@ -8,6 +8,7 @@ import numpy as np
 
 from manyways.base.errors import InputError
 
+Seed = int | np.integer | np.random.SeedSequence | np.random.Generator
 MAX_PAIRS = 50_000_000
 
 
@@ -82,10 +83,20 @@ def checked_int(value: Any, name: str, low: int, high: int) -> int:
     return int(value)
 
 
-def generator(seed: int | np.random.SeedSequence, *keys: int) -> np.random.Generator:
+def seed_sequence(seed: Seed) -> np.random.SeedSequence:
+    """A Generator is drawn from, so each call with it gives another."""
+    if isinstance(seed, np.random.Generator):
+        return np.random.SeedSequence(int.from_bytes(seed.bytes(16), "little"))
+    if isinstance(seed, np.random.SeedSequence):
+        return seed
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be a whole number from 0, or a Generator, not {seed!r:.60}")
+    return np.random.SeedSequence(int(seed))
+
+
+def generator(seed: Seed, *keys: int) -> np.random.Generator:
     """The random stream for a seed; each choice of keys gives an independent one."""
-    if not isinstance(seed, np.random.SeedSequence):
-        seed = np.random.SeedSequence(checked_int(seed, "seed", 0, 2**64 - 1))
+    seed = seed_sequence(seed)
     return np.random.default_rng(
         np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, *keys))
     )

@@ -6,6 +6,7 @@ from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 from os import PathLike
+from types import UnionType
 from typing import Any, Literal, Self, TypeAlias, TypeVar, get_args, get_origin
 
 import numpy as np
@@ -58,11 +59,19 @@ class Settings(BaseModel):
         for base in cls.__bases__:
             for name in vars(cls).keys() & getattr(base, "model_fields", {}).keys():
                 default, kind = vars(cls)[name], inspect.get_annotations(cls).get(name)
-                same_kind = kind == base.model_fields[name].annotation  # type: ignore[attr-defined]
+                declared = base.model_fields[name].annotation  # type: ignore[attr-defined]
+                if isinstance(declared, UnionType) and kind in get_args(declared):
+                    cls.__annotations__[name] = kind = declared
                 if isinstance(default, Settings) or (
-                    same_kind and not isinstance(default, FieldInfo)
+                    kind == declared and not isinstance(default, FieldInfo)
                 ):
                     setattr(cls, name, base.inherit(name, default))  # type: ignore[attr-defined]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise InputError(
+            f"settings cannot change in place; give {name}= when you make the search or run, or"
+            f" take the copy settings.changed({{{name!r}: ...}})"
+        )
 
     def check(self) -> None:
         """Override to raise InputError where settings contradict each other."""

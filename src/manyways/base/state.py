@@ -210,6 +210,17 @@ def _digest(pools: Iterable[tuple[_Pool, Iterator[bytes]]]) -> str:
     return digest.hexdigest()
 
 
+def upgraded_parts(state: Any, keys: set[str], upgrade: Callable[[State], State]) -> Any:
+    """With each dict that has these keys upgraded, wherever in the state a user has put it."""
+    if type(state) in (list, tuple):
+        return type(state)(upgraded_parts(part, keys, upgrade) for part in state)
+    if not isinstance(state, dict):
+        return state
+    if keys <= state.keys():
+        return upgrade(state)
+    return {name: upgraded_parts(part, keys, upgrade) for name, part in state.items()}
+
+
 def require(holds: Any, what: str) -> None:
     """For restoring: a kernel must never index by what a file only claims."""
     if not holds:

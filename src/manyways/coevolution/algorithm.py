@@ -5,11 +5,10 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from manyways.base.arrays import generator, limit_pairs
+from manyways.base.arrays import Seed, generator, limit_pairs
 from manyways.base.errors import InputError
 from manyways.base.state import State
 from manyways.coevolution.criterion import Brood, Solves, find_partners
-from manyways.coevolution.migration import upgraded
 from manyways.coevolution.population import Population
 from manyways.coevolution.queues import ID, NOBODY, PARTNER, USED
 
@@ -23,7 +22,7 @@ class Coevolution:
     """
 
     def __init__(
-        self, agents: Population, tasks: Population, solves: Solves, seed: int = 0
+        self, agents: Population, tasks: Population, solves: Solves, seed: Seed = 0
     ) -> None:
         self.agents, self.tasks, self.solves = agents, tasks, solves
         limit_pairs(agents.batch, tasks.capacity)
@@ -122,7 +121,6 @@ class Coevolution:
 
     def restore(self, state: State) -> None:
         """Go on from `state()`, which replaces this coevolution's seeds and members."""
-        state = upgraded(state)
         self.batches, self.evaluations = state["batches"], state["evaluations"]
         self.rng.bit_generator.state = state["rng"]
         self.agents.restore(state["agents"], self.tasks.seeds[0])

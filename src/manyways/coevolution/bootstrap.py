@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from manyways.base.arrays import generator, truth_values
+from manyways.base.arrays import Seed, generator, seed_sequence, truth_values
 from manyways.base.errors import InputError
 from manyways.base.thread_pool import ThreadPool
 from manyways.lanes.threads import thread_count, using_threads
@@ -27,7 +27,7 @@ def bootstrap(
     new_search: Callable[[int], Search],
     agents: int = 20,
     budget: int = 50_000,
-    seed: int = 0,
+    seed: Seed = 0,
     new_task: Callable[[np.random.Generator], Any] | None = None,
     names: Sequence[str] = (),
     log: Callable[[str], None] = print,
@@ -45,6 +45,7 @@ def bootstrap(
             f"there must be from 1 to {agents} seed tasks, one or more agents for each, not"
             f" {len(tasks)}"
         )
+    seed = seed_sequence(seed)
     names = names or [f"seed task {index + 1}" for index in range(len(tasks))]
     unfinished, failed, making = set(range(len(tasks))), threading.Event(), threading.Lock()
 

@@ -2,11 +2,16 @@
 
 import numpy as np
 
-from manyways.base.state import UNRECORDED, State
+from manyways.base.state import UNRECORDED, State, upgraded_parts
 from manyways.coevolution.queues import NOBODY, PARENT
 
 
 def upgraded(state: State) -> State:
+    """A coevolution's state, or any state that holds some."""
+    return upgraded_parts(state, {"batches", "rng", "agents", "tasks"}, _coevolution)
+
+
+def _coevolution(state: State) -> State:
     """Format 1 listed members in the order of their queues, and kept no parents or evaluations."""
     if "evaluations" in state:
         return state

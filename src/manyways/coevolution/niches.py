@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError
+from manyways.coevolution.genomes import in_arrays
 
 MAX_RANK = 2**31 - 1
 
@@ -28,6 +31,14 @@ class Niches(Protocol):
         """The niche that a genome joins, from 0."""
 
 
+class Seeds(NamedTuple):
+    """A population's first genomes, as given and side by side, and their count of niches."""
+
+    listed: Sequence[Any]
+    collected: Sequence[Any]
+    niches: int
+
+
 class Queue:
     """One queue for the whole population: the paper's control."""
 
@@ -38,6 +49,23 @@ class Queue:
 
     def assign(self, genome: Any, seeds: Sequence[Any]) -> int:
         return 0
+
+    def _assign_all(self, genomes: Sequence[Any], seeds: Seeds) -> np.ndarray:
+        if type(self).assign is Queue.assign:
+            return np.zeros(len(genomes), np.int64)
+        niches = [self.assign(genome, seeds.listed) for genome in genomes]
+        highest = self._highest_niche(seeds)
+        for niche in niches:
+            if not isinstance(niche, int | np.integer) or not 0 <= niche <= highest:
+                raise InputError(f"assign() must return a niche from 0 to {highest}, not {niche!r}")
+        return np.array(niches, np.int64)
+
+    def _highest_niche(self, seeds: Seeds) -> int:
+        return seeds.niches - 1
+
+    def _queues_of(self, niches: np.ndarray) -> np.ndarray:
+        """The queue of each, from 0 and in their order. Only the highest `count` queues stay."""
+        return niches
 
     def _limit_to(self, uses: int | None) -> None:
         if uses is not None:
@@ -72,6 +100,16 @@ class Species(Queue):
             )
         return distances.index(min(distances))
 
+    def _assign_all(self, genomes: Sequence[Any], seeds: Seeds) -> np.ndarray:
+        nearest = type(self).assign is Species.assign and getattr(self.distance, "nearest", None)
+        if not (nearest and in_arrays(genomes) and len(genomes)):
+            return super()._assign_all(genomes, seeds)
+        found = np.asarray(nearest(genomes, seeds.collected), np.int64)
+        unknown = set(found.ravel().tolist()).difference(range(seeds.niches))
+        if unknown or found.shape != (len(genomes),):
+            raise InputError(f"nearest must give each genome the index of a seed, not {found}")
+        return found
+
 
 class ResourceLimit(Queue):
     """One queue whose members can each admit only so many children of the other population."""
@@ -100,6 +138,25 @@ class Ladder(Queue):
 
     def assign(self, genome: Any, seeds: Sequence[Any]) -> int:
         return checked_int(self.rank(genome), "a ladder's rank", 0, MAX_RANK)
+
+    def _highest_niche(self, seeds: Seeds) -> int:
+        return MAX_RANK
+
+    def _queues_of(self, niches: np.ndarray) -> np.ndarray:
+        return np.unique(niches).searchsorted(niches)
+
+
+class _Borrowed(Queue):
+    def __init__(self, niches: Niches) -> None:
+        self._niches = niches
+
+    def assign(self, genome: Any, seeds: Sequence[Any]) -> int:
+        return self._niches.assign(genome, seeds)
+
+
+def as_queue(niches: Niches) -> Queue:
+    """Niches that have only the protocol get the rest of what a population calls."""
+    return niches if isinstance(niches, Queue) else _Borrowed(niches)
 
 
 def _checked_uses(uses: int) -> int:

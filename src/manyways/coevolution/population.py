@@ -16,7 +16,6 @@ from manyways.coevolution.genomes import (
     children_of,
     collected,
     copies,
-    in_arrays,
     joined,
     revived,
     revived_all,
@@ -24,7 +23,7 @@ from manyways.coevolution.genomes import (
     stored_all,
     take,
 )
-from manyways.coevolution.niches import MAX_RANK, Ladder, Niches, Queue, ResourceLimit, Species
+from manyways.coevolution.niches import Niches, Queue, Seeds, as_queue
 from manyways.coevolution.queues import (
     BORN,
     COLUMNS,
@@ -104,15 +103,15 @@ class Population:
         self.seeds, self.mutate, self.niches = list(seeds), mutate, niches or Queue()
         if not self.seeds:
             raise InputError("a population needs at least one seed")
-        self._collect = collect or collected
+        self._collect, self._niches = collect or collected, as_queue(self.niches)
         self._take_seeds()
-        if not 0 < self._niche_count <= self.capacity:
+        if not 0 < (count := self._seeds.niches) <= self.capacity:
             raise InputError(
-                f"a capacity of {self.capacity} cannot be shared between {self._niche_count} niches"
+                f"a capacity of {self.capacity} cannot be shared between {count} niches"
             )
         table = np.full((len(self.seeds), COLUMNS), NOBODY)
         table[:, ID], table[:, [BORN, USED]] = np.arange(len(table)), 0
-        table[:, NICHE] = self._niches_of(self._centroids)
+        table[:, NICHE] = self._niches._assign_all(self._seeds.collected, self._seeds)
         queue = table[:, NICHE].argsort(kind="stable")
         self._now = Members(table, self._collect(self.seeds), np.empty(len(table), object), queue)
         self.turnover = Turnover(table[:0], [], queue[:0])
@@ -145,9 +144,8 @@ class Population:
     def next_parents(self, batch_number: int) -> np.ndarray:
         """Take parents from the front of each queue, put them back at its end, and give indices."""
         table, genomes, partners, queue = self._now
-        by_rung = isinstance(self.niches, Ladder)
-        numbered = _by_rung(table, np.unique(table[:, NICHE])) if by_rung else table
-        parents, queue = turned(numbered, queue, self._niche_count, self.batch, batch_number)
+        queues = self._niches._queues_of(table[:, NICHE].copy())
+        parents, queue = turned(queues, queue, self._seeds.niches, self.batch, batch_number)
         self._now = Members(table, genomes, partners, queue)
         return parents
 
@@ -178,20 +176,18 @@ class Population:
         """
         old, viable = self._now, (partners != NOBODY).nonzero()[0]
         children = take(everyone, viable + len(old.table))
-        table, niches, lowest, ranks = old.table, self._niches_of(children), 0, None
-        if isinstance(self.niches, Ladder):
-            ranks = np.union1d(table[:, NICHE], niches)
-            table, niches = _by_rung(table, ranks), ranks.searchsorted(niches)
-            high = niches >= (lowest := len(ranks) - self._niche_count)
+        niches = self._niches._assign_all(children, self._seeds)
+        queues = self._niches._queues_of(np.concatenate([old.table[:, NICHE], niches]))
+        if (lowest := queues.item(queues.argmax()) + 1 - self._seeds.niches) > 0:
+            high = queues[len(old.table) :] >= lowest
             partners[viable[~high]] = NOBODY
             viable, niches, children = viable[high], niches[high], take(children, high.nonzero()[0])
+            queues = np.delete(queues, len(old.table) + (~high).nonzero()[0])
             # Low seeds stay until a child enters, since the next id follows the youngest member's.
             lowest *= bool(len(viable))
-        newcomers = parents, partners, judges.table, niches, first_id, born
-        room = self.capacity // self._niche_count
-        rows, table, kept, queue, left = admitted(table, old.queue, *newcomers, room, lowest)
-        if ranks is not None:
-            rows[:, NICHE], table[:, NICHE] = ranks[rows[:, NICHE]], ranks[table[:, NICHE]]
+        newcomers = parents, partners, judges.table, niches, queues, first_id, born
+        room = self.capacity // self._seeds.niches
+        rows, table, kept, queue, left = admitted(old.table, old.queue, *newcomers, room, lowest)
         found = np.empty(len(parents), object)
         found[viable] = objects(copies(judges.genomes, partners[viable]))
         self._now = Members(
@@ -224,43 +220,15 @@ class Population:
         table, queue = (np.ascontiguousarray(state[name], np.int64) for name in ("table", "queue"))
         require(table.shape == (len(genomes), COLUMNS), "table of members")
         require(sorted(queue) == list(range(len(partners))) == list(range(len(table))), "queue")
-        require(((table[:, NICHE] >= 0) & (table[:, NICHE] < self._niche_limit)).all(), "niche")
+        highest = self._niches._highest_niche(self._seeds)
+        require(((table[:, NICHE] >= 0) & (table[:, NICHE] <= highest)).all(), "niche")
         require((np.diff(table[queue, NICHE]) >= 0).all(), "queue")
         self._now = Members(table, genomes, objects(partners), queue)
 
     def _take_seeds(self) -> None:
-        self._niche_count = self.niches.count(self.seeds)
-        self._niche_limit = MAX_RANK + 1 if isinstance(self.niches, Ladder) else self._niche_count
-        self._centroids = self._collect(self.seeds)
+        self._seeds = Seeds(self.seeds, self._collect(self.seeds), self.niches.count(self.seeds))
 
     def _set(self, column: int | list[int], values: Any) -> None:
         table = self._now.table.copy()
         table[:, column] = values
         self._now = self._now._replace(table=table)
-
-    def _niches_of(self, genomes: Sequence[Any]) -> np.ndarray:
-        niches = self.niches
-        if type(niches) in (Queue, ResourceLimit) or not len(genomes):
-            return np.zeros(len(genomes), np.int64)
-        if type(niches) is Species and in_arrays(genomes) and hasattr(niches.distance, "nearest"):
-            found = np.asarray(niches.distance.nearest(genomes, self._centroids), np.int64)
-            unknown = set(found.ravel().tolist()).difference(range(self._niche_count))
-            if unknown or found.shape != (len(genomes),):
-                raise InputError(f"nearest must give each genome the index of a seed, not {found}")
-            return found
-        return np.array([self._niche(genome) for genome in genomes], np.int64)
-
-    def _niche(self, genome: Any) -> int:
-        niche = self.niches.assign(genome, self.seeds)
-        if not isinstance(niche, int | np.integer) or not 0 <= niche < self._niche_limit:
-            raise InputError(
-                f"assign() must return a niche from 0 to {self._niche_limit - 1}, not {niche!r}"
-            )
-        return niche
-
-
-def _by_rung(table: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """A copy with each rank's index in its place: the kernels need niches numbered without gaps."""
-    table = table.copy()
-    table[:, NICHE] = ranks.searchsorted(table[:, NICHE])
-    return table

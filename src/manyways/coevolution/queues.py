@@ -11,17 +11,19 @@ ID, BORN, NICHE, USED, PARENT, PARTNER, PARTNER_NICHE, COLUMNS = range(8)  # of 
 
 @kernel
 def turned(
-    table: np.ndarray, queue: np.ndarray, niches: int, batch: int, number: int
+    queues: np.ndarray, queue: np.ndarray, niches: int, batch: int, number: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The parents of a batch, from the front of each niche, and the queue with them at its end."""
+    """The parents of a batch, from the front of each niche, and the queue with them at its end.
+
+    `queues` has each member's niche, numbered from 0.
+    """
     parents, new = np.empty_like(queue), np.empty_like(queue)
     share, spare, count, first = batch // niches, batch % niches, 0, 0
     for end in range(1, len(queue) + 1):
-        niche = table[queue[first], NICHE]
-        if end == len(queue) or table[queue[end], NICHE] != niche:
-            due = min(
-                share + ((niche - number * spare) % niches < spare), end - first
-            )  # spares go round
+        niche = queues[queue[first]]
+        if end == len(queue) or queues[queue[end]] != niche:
+            has_spare = (niche - number * spare) % niches < spare  # they go round
+            due = min(share + has_spare, end - first)
             for turn in range(due):
                 parents[count + turn] = queue[first + turn]
             for turn in range(end - first):
@@ -38,13 +40,14 @@ def admitted(
     partners: np.ndarray,
     judges: np.ndarray,
     niches: np.ndarray,
+    queues: np.ndarray,
     first_id: int,
     born: int,
     room: int,
     lowest: int,
 ) -> tuple[np.ndarray, ...]:
-    """Add a row for each child with a partner; `niches` has theirs. The youngest of a niche stay,
-    from the `lowest` niche up.
+    """Add a row for each child with a partner; `niches` has theirs, and `queues` numbers those of
+    all rows from 0. The youngest of each stay, from the `lowest` up.
 
     Returns the rows of all, those that stay, their indices among the members and then all the
     children, their queue, and the ids of those that leave.
@@ -64,15 +67,14 @@ def admitted(
             row[PARTNER], row[PARTNER_NICHE] = judge[ID], judge[NICHE]
         sources[member], member = source, member + 1
 
-    of_members = rows[:, NICHE].copy()
-    by_niche, places = stable_order(of_members), np.zeros(len(rows), np.int64)
+    by_niche, places = stable_order(queues), np.zeros(len(rows), np.int64)
     for at in range(len(rows) - room):
-        if of_members[by_niche[at]] == of_members[by_niche[at + room]]:
+        if queues[by_niche[at]] == queues[by_niche[at + room]]:
             places[by_niche[at]] = NOBODY
 
     staying, left, count = np.empty_like(rows), np.empty(len(rows), np.int64), 0
     for member in range(len(rows)):
-        if places[member] == NOBODY or of_members[member] < lowest:
+        if places[member] == NOBODY or queues[member] < lowest:
             places[member] = NOBODY
             left[member - count] = rows[member, ID]
         else:
@@ -80,12 +82,12 @@ def admitted(
                 staying[count, column] = rows[member, column]
             places[member], sources[count], count = count, sources[member], count + 1
 
-    waiting, turn = np.empty(count, np.int64), 0
+    waiting, waits_in, turn = np.empty(count, np.int64), np.empty(count, np.int64), 0
     for at in range(len(rows)):
-        place = places[queue[at] if at < len(queue) else at]
-        if place != NOBODY:
-            waiting[turn], of_members[turn], turn = place, staying[place, NICHE], turn + 1
-    new_queue = stable_order(of_members[:count])
+        member = queue[at] if at < len(queue) else at
+        if places[member] != NOBODY:
+            waiting[turn], waits_in[turn], turn = places[member], queues[member], turn + 1
+    new_queue = stable_order(waits_in)
     for turn in range(count):
         new_queue[turn] = waiting[new_queue[turn]]
     return rows, staying[:count], sources[:count], new_queue, left[: len(rows) - count]

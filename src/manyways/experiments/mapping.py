@@ -48,7 +48,7 @@ def map_gallery(cells: Map, draw: Drawer) -> Gallery:
             for axes in combinations(range(size), 2)
         ]
     if not cells.bounded:
-        note += " No bounds were given, so the first generation spans the middle half of each axis."
+        note += " No bounds were given, so the map spans the behaviors that the search met."
     return Gallery("The map of behaviors", {"": scenes}, note)
 
 
@@ -76,7 +76,7 @@ def plotted(
     corners = [(0, 0), (_SIZE, 0), (_SIZE, height), (0, height)]
     frame = Shape("lines", np.hstack([corners, np.roll(corners, 1, 0)]), FAINT, 3)
     shapes = [frame, *shaded(scores[:, ::-1], span, (0, 0, _SIZE, height))]
-    for share in (0, 0.5, 1) if cells.bounded else (0.1, 0.25, 0.5, 0.75, 0.9):
+    for share in (0, 0.5, 1):
         spots = (share * _SIZE, height + 40), (-85, (1 - share) * height)
         shapes += [
             Shape("text", spot, INK, 36, _tick(cells, share, axis))

@@ -24,10 +24,10 @@ _TASK_TYPES = {
 def upgraded(state: State, history: History) -> State:
     """Also fills the history, which must be empty, unless an earlier call has."""
     if {"snapshots", "mcc"} <= state.keys():
-        return _coevolution(state, history)
+        state = _coevolution(state, history)
     if "hall" in state.get("search", {}) and "parents" not in state["search"]:
-        return _search(state, history)
-    return state
+        state = _search(state, history)
+    return upgraded_search(upgraded_coevolution(state))
 
 
 def notes_of(settings: State) -> dict[str, Any]:

@@ -29,7 +29,6 @@ from manyways.experiments.settings import DomainSearchSettings
 from manyways.experiments.telling import about_search, told
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
-from manyways.search.blend import Blend
 from manyways.search.hall_of_fame import Entry, revived_entry, stored_entry
 from manyways.search.search import Search
 
@@ -83,16 +82,13 @@ class DomainSearch(Host, SearchExperiment):
         return scores, results.behaviors, viable
 
     def _check_needs(self, results: Results) -> None:
-        selection = self.search.selection
-        is_blend = type(selection) is Blend
-        if selection.needs_behaviors and results.behaviors is None:
+        strategy = self.search.strategy
+        if strategy.needs_behaviors and results.behaviors is None:
             raise InputError(
-                f"for {'novelty' if is_blend else 'this selection'}, the function must return"
-                " Result(score, behavior=...)"
+                f"{strategy.why_behaviors}, the function must return Result(score, behavior=...)"
             )
-        if selection.needs_scores and results.scores is None:
-            reason = "unless novelty is 1" if is_blend else "for this selection"
-            raise InputError(f"{reason}, the function must return a score")
+        if strategy.needs_scores and results.scores is None:
+            raise InputError(f"{strategy.why_scores}, the function must return a score")
 
     def _try_for_target(self, networks: Networks, best: int, score: float) -> None:
         """End the run if validation puts a network three standard errors over the target."""

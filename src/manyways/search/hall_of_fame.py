@@ -29,6 +29,29 @@ class Entry(NamedTuple):
     behavior: np.ndarray | None
 
 
+class Elites(NamedTuple):
+    """Networks, the best first, with `scores`, (networks,), and `behaviors`, (networks, size).
+
+    These are means over each network's `retests`, in which the latest count most, or its first
+    result if it has had none.
+    """
+
+    networks: Networks
+    scores: np.ndarray
+    behaviors: np.ndarray
+    retests: np.ndarray
+
+    @classmethod
+    def of(cls, entries: list[Entry]) -> "Elites":
+        known = all(entry.behavior is not None for entry in entries)
+        return cls(
+            Networks.of(entry.network for entry in entries),
+            np.array([entry.score for entry in entries]),
+            np.array([entry.behavior if known else () for entry in entries]),
+            np.zeros(len(entries), np.int64),
+        )
+
+
 class Hall:
     """Where a selection keeps `elites`, which it gives best first, rosters come from those."""
 

@@ -6,22 +6,24 @@ import numpy as np
 
 from manyways.base.state import State
 from manyways.lanes.jit import lean_kernel
-from manyways.search.blend import Blend, scaled
+from manyways.search.blend import Speciated, scaled
+from manyways.search.hall_of_fame import Elites, Entry
 from manyways.search.map_elites import MapElites
-from manyways.search.novelty import Novelty
 from manyways.search.selection import Generation, Parents
-from manyways.search.species import Ranking
+from manyways.search.strategy import Context
 
 
-class LocalCompetition(Blend):
+class LocalCompetition(Speciated):
     """Ranks by two aims: novelty, and how many of its nearest neighbors a network outscores.
 
-    A population forgets, so `archive` collects the elites. It chooses only whom to test again.
+    A population forgets, so an archive collects the elites. It chooses only whom to test again.
     """
 
-    def __init__(self, species: Ranking, novelty: Novelty, archive: MapElites) -> None:
-        super().__init__(species, novelty, 1)
-        self._archive, self.needs_scores = archive, True
+    needs_behaviors = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._archive = MapElites(context)
 
     def add(self, generation: Generation, rng: np.random.Generator) -> None:
         super().add(generation, rng)
@@ -42,6 +44,12 @@ class LocalCompetition(Blend):
             np.concatenate([bred.ids, elites.ids[rows]]),
             np.concatenate([elites.couples, kept]),
         )
+
+    def elites(self) -> Elites:
+        return self._archive.elites()
+
+    def entries(self) -> list[Entry]:
+        return self._archive.entries()
 
     def state(self) -> State:
         return super().state() | {"archive": self._archive.state()}

@@ -7,7 +7,6 @@ Until some retest differs from its first result, all are of one tier, which is p
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,10 +16,10 @@ from manyways.lanes.jit import inlined, kernel, lean_kernel
 from manyways.lanes.random_streams import below, chance, new_stream
 from manyways.neat.breeding import CLONE
 from manyways.neat.networks import Networks
-from manyways.search.behavior_map import Map
-from manyways.search.hall_of_fame import Entry
+from manyways.search.hall_of_fame import Elites, Entry
 from manyways.search.network_table import NetworkTable
-from manyways.search.selection import Generation, Parents, Selection
+from manyways.search.selection import Generation, Parents
+from manyways.search.strategy import Context, Genetic
 
 _SCORE, _ID, _RETESTS, _CELL, _BEHAVIOR = range(5)  # a network's row; the behavior is the rest
 _TIERS, _VACANT = 4, -1
@@ -37,43 +36,15 @@ class EliteSettings(Settings):
     )
 
 
-class Elites(NamedTuple):
-    """Networks, the best first, with `scores`, (networks,), and `behaviors`, (networks, size).
-
-    These are means over each network's `retests`, in which the latest count most, or its first
-    result if it has had none.
-    """
-
-    networks: Networks
-    scores: np.ndarray
-    behaviors: np.ndarray
-    retests: np.ndarray
-
-    @classmethod
-    def of(cls, entries: list[Entry]) -> "Elites":
-        known = all(entry.behavior is not None for entry in entries)
-        return cls(
-            Networks.of(entry.network for entry in entries),
-            np.array([entry.score for entry in entries]),
-            np.array([entry.behavior if known else () for entry in entries]),
-            np.zeros(len(entries), np.int64),
-        )
-
-
-class MapElites(Selection):
-    """Its map must have had each generation before it does."""
-
+class MapElites(Genetic):
     needs_behaviors = True
 
-    def __init__(
-        self, cells: Map, first: Networks, settings: EliteSettings, crossover: float
-    ) -> None:
-        self._map, self._settings, self._crossover = cells, settings, crossover
-        self._layout, self._population = first.layout, len(first)
-        self._shelf: (
-            NetworkTable  # those that hold a place, and until it is full, those that lost theirs
-        )
-        self._places = np.zeros((0, _TIERS), np.int64)  # (cells, tiers): rows of the shelf
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._keep_map, self._map = context.keep_map, context.keep_map()
+        self._population = context.settings.population
+        self._archive: NetworkTable  # holders of places, and until it is full, former ones
+        self._places = np.zeros((0, _TIERS), np.int64)  # (cells, tiers): rows of the archive
         self._retested = np.zeros(0, np.int64)  # the rows whose copies lead the next generation
         self._visits = np.zeros(0, np.int64)  # (cells,): how many have competed for each
         self._noisy = False
@@ -87,31 +58,35 @@ class MapElites(Selection):
         if not len(self._places):
             self._places = np.full((self._map.scores.size, _TIERS), _VACANT)
             self._visits = np.zeros(len(self._places), np.int64)
-            self._shelf = NetworkTable((networks, table))
+            self._archive = NetworkTable((networks, table))
             return self._enter(members)
         copies = members.searchsorted(len(self._retested))
         self._noisy |= _revise(
-            self._shelf.table, self._places, self._retested, members[:copies], table
+            self._archive.table, self._places, self._retested, members[:copies], table
         )
+        if self._map.has_moved:
+            rows = self._places[self._places != _VACANT]
+            self._places[:], self._visits[:] = _VACANT, 0
+            self._enter(rows)
         self._enter(self._retested[members[:copies]])
         self._retested = self._retested[:0]
-        if self._shelf.has_room(networks):
-            self._shelf.add(networks, table)
+        if self._archive.has_room(networks):
+            self._archive.add(networks, table)
         else:
             held = self._places != _VACANT
-            self._shelf = NetworkTable(self._shelf.take(self._places[held]), (networks, table))
+            self._archive = NetworkTable(self._archive.take(self._places[held]), (networks, table))
             self._places[held] = np.arange(np.count_nonzero(held))
-        self._enter(members[copies:] + (len(self._shelf) - len(networks)))
+        self._enter(members[copies:] + (len(self._archive) - len(networks)))
 
-    def choose(self, count: int, rng: np.random.Generator) -> Parents:
-        return self._parents(count, rng)
+    def choose(self, count: int, rng: np.random.Generator) -> Parents | None:
+        return self._parents(count, rng) if len(self._places) else None
 
     def retests(self, rng: np.random.Generator) -> Parents:
         """Only the exact copies with which the next generation must begin."""
         return self._parents(0, rng)
 
     def elites(self) -> Elites:
-        networks, table = self._shelf.take(self._best_first())
+        networks, table = self._archive.take(self._best_first())
         retests = table[:, _RETESTS].astype(np.int64)
         return Elites(networks.copy(), table[:, _SCORE], table[:, _BEHAVIOR:], retests)
 
@@ -120,9 +95,9 @@ class MapElites(Selection):
         if not len(self._places):
             return []
         rows = self._best_first()
-        if self._noisy and (retests := self._shelf.table[rows, _RETESTS]).any():
+        if self._noisy and (retests := self._archive.table[rows, _RETESTS]).any():
             rows = rows[retests > 0]
-        networks, table = self._shelf.take(rows)
+        networks, table = self._archive.take(rows)
         return [
             Entry(score, int(number) // self._population, int(number), networks.copy_of(at), row)
             for at, ((score, number), row) in enumerate(
@@ -134,7 +109,7 @@ class MapElites(Selection):
         if not len(self._places):
             return {}
         rows = self._places[held := self._places != _VACANT]
-        networks, table = self._shelf.take(rows)
+        networks, table = self._archive.take(rows)
         order = rows.argsort()
         retested = order[rows.searchsorted(self._retested, sorter=order)]
         arrays = {"held": np.flatnonzero(held), "table": table, "retested": retested}
@@ -143,6 +118,7 @@ class MapElites(Selection):
 
     def restore(self, state: State) -> None:
         self._places, self._retested, self._noisy = self._places[:0], self._retested[:0], False
+        require(self._map is self._keep_map(), "map")
         if not state:
             return
         networks, table = Networks.from_state(state["networks"]), np.array(state["table"], float)
@@ -158,29 +134,27 @@ class MapElites(Selection):
         self._visits = state["visits"].astype(np.int64)
         require(self._visits.shape == places.shape[:1], "visits")
         places.flat[held], table[:, _CELL] = np.arange(len(held)), held // _TIERS
-        self._shelf, self._places = NetworkTable((networks, table)), places
+        self._archive, self._places = NetworkTable((networks, table)), places
         self._retested, self._noisy = retested, bool(state["noisy"])
 
     def _enter(self, rows: np.ndarray) -> None:
-        table = self._shelf.table
+        table = self._archive.table
         cells = self._map.cells_of(table[rows, _BEHAVIOR:])
         _compete(table, self._places, self._visits, rows, cells, self._noisy)
 
     def _parents(self, count: int, rng: np.random.Generator) -> Parents:
-        s, table = self._settings, self._shelf.table
+        s, table = self._settings, self._archive.table
         share = s.retest if self._noisy else min(s.retest, _WATCH)
         most = min(math.ceil(share * self._population), self._population - 1)
-        archive = table, self._places.ravel(), self._visits
-        couples, copies = _couples(
-            *archive, most, count, s.rarity, self._crossover, new_stream(rng)
-        )
+        held = table, self._places.ravel(), self._visits
+        couples, copies = _couples(*held, most, count, s.rarity, s.crossover, new_stream(rng))
         self._retested = couples[:copies, 0].copy()
-        return Parents(self._shelf.networks, table[:, _ID], couples)
+        return Parents(self._archive.networks, table[:, _ID], couples)
 
     def _best_first(self) -> np.ndarray:
         places = self._places[(self._places != _VACANT).any(axis=1), ::-1]
         rows = places[np.arange(len(places)), (places != _VACANT).argmax(axis=1)]
-        return rows[np.argsort(-self._shelf.table[rows, _SCORE], kind="stable")]
+        return rows[np.argsort(-self._archive.table[rows, _SCORE], kind="stable")]
 
 
 @lean_kernel

@@ -1,15 +1,35 @@
-"""A search that was stored in format 1, as it is stored now."""
+"""Searches that were stored in an older format, as they are stored now."""
 
 import numpy as np
 
-from manyways.base.state import UNRECORDED, State
+from manyways.base.arrays import generator
+from manyways.base.state import UNRECORDED, State, upgraded_parts
 from manyways.search.species import SPECIES
 
 
 def upgraded(state: State) -> State:
-    """Format 1 had no ids, parents, names of species or recent entrants."""
-    if "parents" in state:
-        return state
+    """A search's state, or any state that holds some."""
+    return upgraded_parts(state, {"clock", "hall", "networks", "selection"}, _search)
+
+
+def _search(state: State) -> State:
+    if "parents" not in state:
+        state = _from_format_1(state)
+    last, selection, cells = state.get("last"), state["selection"], state.get("map")
+    if last is None and {"parents", "ranked", "founded"} <= selection.keys():
+        # Species held the last generation.
+        selection = dict(selection)
+        parents, members = selection.pop("parents"), np.sort(selection["ranked"])
+        last = {"parents": parents, "members": members} if len(members) else None
+    if cells and "shape" not in cells:
+        cells = _map(cells)
+    unscored = {"scores": np.full(len(state["novelty"]["archive"]), -np.inf)}
+    novelty = unscored | state["novelty"]
+    return state | {"last": last, "selection": selection, "map": cells, "novelty": novelty}
+
+
+def _from_format_1(state: State) -> State:
+    """It had no ids, parents, names of species or recent entrants."""
     old, hall = state["selection"]["table"], state["hall"]
     table = np.zeros(len(old), SPECIES)
     for name in old.dtype.names:
@@ -27,3 +47,22 @@ def upgraded(state: State) -> State:
 
 def _latest(entry: list) -> tuple[int, float]:
     return -entry[1], -entry[0]
+
+
+def _map(old: State) -> State:
+    """Without bounds, cells widened outward, and did not note who reached them.
+
+    Each record stays in its cell until the map next grows, and stands for that cell's old middle.
+    """
+    (middle, half), cells = old["frame"], len(old["records"])
+    size = len(middle)
+    shape = [round(cells ** (1 / size))] * size if 0 < size <= 4 else [cells]
+    if len(old["bounds"]) or not size:
+        return old | {"shape": shape, "behaviors": np.zeros((0, size))}
+    if len(shape) == size:
+        shares = (np.indices(shape).reshape(size, -1).T + 0.5) / shape
+    else:
+        shares = generator(0).random((size, cells), np.float32).T.clip(0.01, 0.99)
+    places = 2 * shares - 1
+    behaviors = middle + half * places / (1 - abs(places))
+    return old | {"shape": shape, "frame": np.array([middle, 2 * half]), "behaviors": behaviors}

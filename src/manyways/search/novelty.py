@@ -131,7 +131,7 @@ class Novelty:
             self._store.ndim == 2 and len(self._store) == min(self._added, self.settings.archive),
             "archive",
         )
-        self._scores = np.array(state.get("scores", np.full(len(self._store), -math.inf)), float)
+        self._scores = np.array(state["scores"], float)
         require(self._scores.shape == self._store.shape[:1], "archive")
         if len(self._store):
             self.checked(self._store)

@@ -1,38 +1,37 @@
 """Evolving networks under any selection, behind ask and tell."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sized
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manyways.base.arrays import checked_int, generator, in_order
+from manyways.base.arrays import Seed, checked_int, finite_array, generator, in_order, truth_values
 from manyways.base.errors import InputError
 from manyways.base.files import AnyPath
 from manyways.base.state import State, expecting_state, load_state, require, save_state
-from manyways.neat.breeding import CLONE, Anatomy, Breeding
-from manyways.neat.genes import MAX_GENES, Layout, checked_layout
+from manyways.neat.breeding import Breeding
+from manyways.neat.genes import Layout, checked_layout
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
 from manyways.search.behavior_map import Map, MapSettings
 from manyways.search.blend import Blend, Random
-from manyways.search.hall_of_fame import UNSCORED, Entry, Hall
+from manyways.search.hall_of_fame import UNSCORED, Elites, Entry, Hall
 from manyways.search.local_competition import LocalCompetition
-from manyways.search.map_elites import Elites, EliteSettings, MapElites
+from manyways.search.map_elites import EliteSettings, MapElites
 from manyways.search.migration import upgraded
 from manyways.search.novelty import Distance, Novelty, NoveltySettings
-from manyways.search.results import checked_results
-from manyways.search.selection import (
-    Generation,
-    Pedigree,
-    Selection,
-    SelectionSettings,
-    checked_parents,
-)
-from manyways.search.species import Ranking, SpeciesSettings
+from manyways.search.selection import Generation, Pedigree, Selection, SelectionSettings
+from manyways.search.species import SpeciesSettings
+from manyways.search.strategy import Context, OwnSelection, Strategy
 
-MAX_POPULATION_GENES = 50_000_000
+STRATEGIES: dict[str, Callable[[Context], Strategy]] = {  # by the setting `selection`
+    "blend": Blend,
+    "random": Random,
+    "elites": MapElites,
+    "local": LocalCompetition,
+}
 
 
 class SearchSettings(
@@ -44,17 +43,13 @@ class SearchSettings(
         self,
         inputs: int,
         outputs: int,
-        seed: int,
+        seed: Seed,
         distance: Distance = "euclidean",
         start: Iterable[Network] = (),
         **changes: Any,
     ) -> "Search":
         """A Search with these settings, leaving out any that a subclass adds."""
         settings = {name: getattr(self, name) for name in SearchSettings.model_fields}
-        newer = MapSettings.model_fields | EliteSettings.model_fields | Anatomy.model_fields
-        for name, field in newer.items():
-            if type(self).model_fields[name].description != field.description:
-                del settings[name]  # a subclass has taken the name
         return Search(inputs, outputs, seed, distance, start, **settings | changes)
 
 
@@ -71,7 +66,7 @@ class Search:
         self,
         inputs: int,
         outputs: int,
-        seed: int | np.random.SeedSequence = 0,
+        seed: Seed = 0,
         distance: Distance = "euclidean",
         start: Network | Iterable[Network] = (),
         **settings: Any,
@@ -86,32 +81,27 @@ class Search:
             )
         self._settings = SearchSettings(**defaults | settings)
         layout = checked_layout((inputs, outputs, self.settings.recurrent))
-        population, genes = self.settings.population, self.settings.first_connections(layout)
-        if genes > MAX_GENES or genes * population > MAX_POPULATION_GENES:
-            raise InputError(
-                f"{population:,} networks of {genes:,} connections are over the"
-                f" limits: {MAX_GENES:,} each, {MAX_POPULATION_GENES:,} in all"
-            )
+        if ancestors and ancestors.layout != layout:
+            raise InputError(f"start holds networks of {ancestors.layout}, not {layout}")
         self._novelty = Novelty(
             distance,
             **{name: getattr(self.settings, name) for name in NoveltySettings.model_fields},
         )
-        self._rng = generator(seed)
-        self._networks = (
-            self._descendants(ancestors, layout)
-            if ancestors
-            else self.settings.newborn(population, layout, self._rng)
-        )
         self._map: Map | None = None
-        self._archive: MapElites | None = None
-        self._species: Ranking | None = None
-        self._last: tuple[Networks, np.ndarray] | None = None  # if no species hold that generation
         if self.settings.bounds:
             self.keep_map()
-        self._is_own = own is not None
-        self._selection: Selection = self._built_in() if own is None else own
-        self._hall = Hall(self._novelty, self._archive.entries if self._archive else list)
-        self._pedigree = Pedigree.of(np.full((population, 2), -1))
+        context = Context(self.settings, layout, self._novelty, self.keep_map)
+        self._own: Selection | None = own
+        self._strategy = (
+            STRATEGIES[self.settings.selection](context)
+            if own is None
+            else OwnSelection(context, own)
+        )
+        self._hall = Hall(self._novelty, self._strategy.entries)
+        self._rng = generator(seed)
+        self._networks = self._strategy.first(ancestors, self._rng)
+        self._pedigree = Pedigree.of_none(len(self._networks))
+        self._last: tuple[Networks, np.ndarray] | None = None  # and its viable members
         self._generation, self._last_viable, self._asked, self._behavior_size = 0, -1, False, 0
 
     def ask(self) -> Networks:
@@ -136,11 +126,11 @@ class Search:
         if len(members):
             if self._map and behaviors is not None:
                 self._map.add(scores, behaviors, members)
-            self._selection.add(told, self._rng)
-            leaders = self._species.leaders if self._species else members[:0]
+            self._strategy.add(told, self._rng)
+            leaders = self._strategy.leaders
             self._hall.consider(networks, members, leaders, scores, behaviors, number)
-            self._last_viable, self._last = number, None if self._species else (networks, members)
-        self._breed()
+            self._last_viable, self._last = number, (networks, members)
+        self._networks, self._pedigree = self._strategy.offspring(self._rng)
         self._behavior_size = self._behavior_size if behaviors is None else behaviors.shape[1]
         self._generation, self._asked = number + 1, False
 
@@ -162,12 +152,16 @@ class Search:
         Under other selections they are the high scorers on record, from which rosters are drawn.
         """
         self._require_record()
-        return self._archive.elites() if self._archive else Elites.of(self._hall.entries())
+        return self._strategy.elites() or Elites.of(self._hall.entries())
 
     @property
-    def selection(self) -> Selection:
+    def selection(self) -> Selection | Strategy:
         """The `Selection` that chooses its parents."""
-        return self._selection
+        return self._strategy if self._own is None else self._own
+
+    @property
+    def strategy(self) -> Strategy:
+        return self._strategy
 
     @property
     def best(self) -> Network:
@@ -197,7 +191,7 @@ class Search:
     @property
     def species(self) -> int:
         """How many species there are; 0 under a selection that has none."""
-        return len(self._species.table) if self._species else 0
+        return len(self._strategy.leaders)
 
     @property
     def settings(self) -> SearchSettings:
@@ -224,12 +218,9 @@ class Search:
 
     def last_species(self) -> np.ndarray:
         """(networks,): the species of each network last told; -1 for one that was not viable."""
-        is_last = self._last_viable >= max(self._generation - 1, 0)
-        if is_last and self._species:
-            return self._species.species_names()
         names = np.full(self.settings.population, -1)
-        if is_last and self._last:
-            names[self._last[1]] = 0
+        if self._last and self._last_viable == self._generation - 1:
+            names[self._last[1]] = self._strategy.species_of(self._last[1])
         return names
 
     def roster(self, size: int = 5, quality: float = 0.75) -> list[Network]:
@@ -252,7 +243,7 @@ class Search:
             {
                 "shape": self.layout[:2],
                 "distance": distance,
-                "own_selection": self._is_own,
+                "own_selection": self._own is not None,
                 "settings": self.settings.model_dump(),
                 "search": self.state(),
             },
@@ -281,7 +272,7 @@ class Search:
             inputs, outputs = saved["shape"]
             settings = saved["settings"] | ({} if selection is None else {"selection": selection})
             search = cls(inputs, outputs, 0, distance or saved["distance"], **settings)
-            search.restore(saved["search"])
+            search.restore(upgraded(saved["search"]))
         return search
 
     def state(self) -> State:
@@ -292,7 +283,7 @@ class Search:
             "rng": self._rng.bit_generator.state,
             "networks": self._networks.state(),
             "parents": self.parents,
-            "selection": self._selection.state(),
+            "selection": self._strategy.state(),
             "last": self._last and {"parents": self._last[0].state(), "members": self._last[1]},
             "map": self._map and self._map.state(),
             "novelty": self._novelty.state(),
@@ -301,65 +292,30 @@ class Search:
 
     def restore(self, state: State) -> None:
         """Go on from what `state` gave."""
-        state = upgraded(state)
-        networks = Networks.from_state(state["networks"])
-        require(networks.layout == self.layout, "layout")
-        require(state["parents"].shape == (len(networks), 2), "population")
-        require(len(networks) == self.settings.population, "population")
+        count, last = self.settings.population, state["last"]
+        self._networks, self._last = self._revived(state["networks"]), None
+        require(state["parents"].shape == (count, 2), "population")
         self._generation, self._asked, self._behavior_size = state["clock"]
         self._pedigree, self._last_viable = Pedigree.of(state["parents"]), state["last_viable"]
-        if state.get("map"):
+        if last:
+            require(np.isin(last["members"], range(count)).all(), "last generation")
+            self._last = self._revived(last["parents"]), last["members"].astype(np.int64)
+        if state["map"]:
             self.keep_map().restore(state["map"])
         else:  # one that began now would miss what the search has found
-            require(not self._archive, "map")
             self._map = None
-        self._selection.restore(state["selection"])
-        if isinstance(self._selection, Blend):
-            self._selection.resume_after(self._last_viable)
-        elif last := state["last"]:
-            self._last = Networks.from_state(last["parents"]), last["members"]
-            require(np.isin(last["members"], range(len(networks))).all(), "last generation")
-        self._networks, self._rng.bit_generator.state = networks, state["rng"]
+        ids = self._last_viable * count + np.arange(count)
+        self._strategy.recall(self._last and self._last[0], ids)
+        self._strategy.restore(state["selection"])
+        self._rng.bit_generator.state = state["rng"]
         self._novelty.restore(state["novelty"])
         self._hall.restore(state["hall"])
 
-    def _built_in(self) -> Selection:
-        s, first = self.settings, self._networks
-        if s.selection in ("elites", "local"):
-            self._archive = MapElites(self.keep_map(), first, s, s.crossover)
-            if s.selection == "elites":
-                return self._archive
-        self._species = species = Ranking(s, first)
-        if self._archive:
-            return LocalCompetition(species, self._novelty, self._archive)
-        if s.selection == "random":
-            return Random(species, self._novelty)
-        return Blend(species, self._novelty, s.novelty)
-
-    def _breed(self) -> None:
-        """If none was viable, the selection chooses again from what it had."""
-        count, layout = self.settings.population, self.layout
-        parents = self._selection.choose(count, self._rng) if self._last_viable >= 0 else None
-        if parents is None:
-            self._networks = self.settings.newborn(count, layout, self._rng)
-            self._pedigree = Pedigree.of(np.full((count, 2), -1))
-            return
-        if self._is_own:
-            parents = checked_parents(parents, count, layout)
-        self._networks = self.settings.breed(parents.networks, parents.couples, self._rng)
-        self._pedigree = Pedigree(parents.ids, parents.couples)
-
-    def _descendants(self, ancestors: Networks, layout: Layout) -> Networks:
-        count, population = len(ancestors), self.settings.population
-        if ancestors.layout != layout:
-            raise InputError(f"start holds networks of {ancestors.layout}, not {layout}")
-        couples = (
-            (np.arange(population) * max(count, population) // population % count)
-            .repeat(2)
-            .reshape(-1, 2)
-        )
-        couples[:count, 1] = CLONE
-        return self.settings.breed(ancestors, couples, self._rng)
+    def _revived(self, state: State) -> Networks:
+        networks = Networks.from_state(state)
+        require(networks.layout == self.layout, "layout")
+        require(len(networks) == self.settings.population, "population")
+        return networks
 
     def _scored(self, entry: Entry | None) -> Entry:
         if entry is None or entry.score == UNSCORED:
@@ -379,17 +335,45 @@ class Search:
     def _checked(self, scores: Any, behaviors: Any, viable: Any) -> Generation:
         if not self._asked:
             raise InputError("call ask() before each tell()")
-        count = self.settings.population
-        members, scores, behaviors = checked_results(
-            scores, behaviors, viable, count, self._selection
-        )
-        if behaviors is not None:
-            behaviors = self._novelty.checked(behaviors)
-            if len(behaviors) != count or self._behavior_size not in (0, behaviors.shape[1]):
-                raise InputError(
-                    f"behaviors must have the shape ({count}, {self._behavior_size or 'any'}), not"
-                    f" {behaviors.shape}"
-                )
-            if self._map:
-                self._map.check(behaviors.shape[1])
-        return Generation(self._networks, members, scores, behaviors, self._generation)
+        count, strategy = self.settings.population, self._strategy
+        members = np.arange(count)
+        if scores is None and strategy.needs_scores:
+            raise InputError(f"tell() needs scores, {strategy.why_scores}")
+        if viable is not None:
+            viable = truth_values(viable, "viable", count)
+            scores, behaviors = (_blanked(each, viable) for each in (scores, behaviors))
+            members = members[viable]
+        if scores is None:
+            scores = np.full(count, UNSCORED)
+        elif (scores := finite_array(scores, "scores")).shape not in ((count,), (count, 1)):
+            raise InputError(
+                f"scores must have one value for each of the {count} networks, not the shape"
+                f" {scores.shape}"
+            )
+        behaviors = self._checked_behaviors(behaviors) if len(members) else None
+        return Generation(self._networks, members, scores.ravel(), behaviors, self._generation)
+
+    def _checked_behaviors(self, behaviors: Any) -> np.ndarray | None:
+        if behaviors is None:
+            if self._strategy.needs_behaviors:
+                raise InputError(f"tell() needs behaviors=, {self._strategy.why_behaviors}")
+            return None
+        table, count = self._novelty.checked(behaviors), self.settings.population
+        if len(table) != count or self._behavior_size not in (0, table.shape[1]):
+            raise InputError(
+                f"behaviors must have the shape ({count}, {self._behavior_size or 'any'}), not"
+                f" {table.shape}"
+            )
+        if self._map:
+            self._map.check(table.shape[1])
+        return table
+
+
+def _blanked(results: Any, viable: np.ndarray) -> Any:
+    """With a viable network's result in place of each that will not be read, and may be NaN."""
+    results = in_order(results, "the results")
+    if viable.all() or not isinstance(results, Sized) or len(results) != len(viable):
+        return results
+    rows = list(results)  # type: ignore[call-overload]
+    stand_in = rows[viable.argmax()] if viable.any() else 0.0
+    return [row if counts else stand_in for row, counts in zip(rows, viable, strict=True)]

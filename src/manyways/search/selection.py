@@ -61,6 +61,10 @@ class Pedigree(NamedTuple):
     def of(cls, parents: np.ndarray) -> "Pedigree":
         return cls(parents.ravel(), np.arange(parents.size).reshape(-1, 2))
 
+    @classmethod
+    def of_none(cls, count: int) -> "Pedigree":
+        return cls.of(np.full((count, 2), -1))
+
     def parents(self) -> np.ndarray:
         parents, (first, second) = self.ids[self.couples].astype(np.int64), self.couples.T
         parents[(second == CLONE) | (second == first), 1] = -1

@@ -47,11 +47,11 @@ class SpeciesSettings(Settings):
 class Ranking:
     """Sorts a generation into species and chooses the parents of the next."""
 
-    def __init__(self, settings: SpeciesSettings, first: Networks) -> None:
+    def __init__(self, settings: SpeciesSettings) -> None:
         self.settings, self.threshold = settings, settings.threshold
         # The last generation that bred, and its members by species and then by fitness.
-        self.parents, self.ranked = first, np.zeros(0, np.int64)
-        self.fitness = np.zeros(0)
+        self.parents: Networks | None = None
+        self.ranked, self.fitness = np.zeros(0, np.int64), np.zeros(0)
         self.table, self.founded = np.zeros(0, SPECIES), 0
 
     def rank(
@@ -65,8 +65,9 @@ class Ranking:
         settings = self.settings
         coefficients = settings.structure_coefficient, settings.weight_coefficient
         most = _MOST_SPECIES * settings.species
+        before = self.parents or networks
         species = speciate(
-            networks, members, self.parents, self.leaders, most, self.threshold, coefficients
+            networks, members, before, self.leaders, most, self.threshold, coefficients
         )
         order = _by_species_and_fitness(species, fitness, fitness.argsort())
         self.parents, self.ranked, self.fitness = networks, members[order], fitness[order]
@@ -90,11 +91,10 @@ class Ranking:
         """The fittest of each species, which also stands for it in the next generation."""
         return self.ranked[self.table["first"]]
 
-    def species_names(self) -> np.ndarray:
-        """The species of each parent; -1 for one that was not viable."""
-        names = np.full(len(self.parents), -1)
+    def species_of(self, members: np.ndarray) -> np.ndarray:
+        names = np.empty(self.settings.population, np.int64)
         names[self.ranked] = self.table["name"].repeat(self.table["size"])
-        return names
+        return names[members]
 
     def couples(self, rng: np.random.Generator) -> np.ndarray:
         s = self.settings
@@ -113,11 +113,10 @@ class Ranking:
     def state(self) -> State:
         arrays = {"ranked": self.ranked, "fitness": self.fitness, "table": self.table}
         numbers = {"threshold": self.threshold, "founded": self.founded}
-        return numbers | arrays | {"parents": self.parents.state()}
+        return numbers | arrays
 
     def restore(self, state: State) -> None:
         self.threshold, self.founded = float(state["threshold"]), int(state["founded"])
-        self.parents = Networks.from_state(state["parents"])
         self.ranked = state["ranked"].astype(np.int64).ravel()
         self.fitness = state["fitness"].astype(float).ravel()
         self.table = table = state["table"].astype(SPECIES).ravel()
@@ -125,7 +124,7 @@ class Ranking:
         sizes = table["size"]
         quotas = table["quota"]
         most = self.settings.population
-        require(((self.ranked >= 0) & (self.ranked < len(self.parents))).all(), "ranking")
+        require(((self.ranked >= 0) & (self.ranked < len(self.parents or ()))).all(), "ranking")
         require(
             len(self.ranked) == len(self.fitness) == sizes.sum()
             and len(table) <= _MOST_SPECIES * self.settings.species,
