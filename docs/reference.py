@@ -66,6 +66,7 @@ TOPICS = {
     "Mazes": (
         "library.md#mazes-and-asteroids",
         """maze.Maze maze.load@export.md#bring-in-a-maze maze.save@formats.md#mazes maze.draw
+        maze.Legend@export.md#say-what-the-file-does-not
         maze.navigate maze.Trial maze.solve_all maze.solve_pairs maze.explore
         maze.Robot@mcc.md#the-robot maze.Walk maze.senses
         maze.shifted@export.md#choose-mazes-by-difficulty maze.diversity@mcc.md#measures

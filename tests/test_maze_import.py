@@ -121,25 +121,28 @@ def test_a_rectangle_is_a_grid_on_which_trials_agree_with_a_plain_robot():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (ART.replace("S", " "), "no start; mark the start with S"),
+        (ART.replace("S", " "), "no start; give start"),
         (ART.replace("G", " "), "no goal"),
-        (ART.replace("#       #", "#  S    #"), "row 2, column 2, and another at row 6, column 4"),
-        (ART.replace("### #####", "### ####"), "line 5 has 8 tiles, but others have 9"),
-        (ART.replace("### #####", "### ######"), "line 5 has 10 tiles"),
-        (ART.replace("### #####", "### ##?##"), r"line 5, column 7: '\?' is not a tile"),
-        (joined(DIGITS, ",").replace("3", "17"), "line 4, column 6: '17' is not a tile"),
-        (RAILS.replace("| S |  ", "| S  | "), r"line 2, column 6: '\|' is out of place"),
+        (
+            ART.replace("#       #", "#  S    #"),
+            "line 2, column 2, and another at line 6, column 4",
+        ),
+        (ART.replace("### #####", "### ####"), "line 5 has 8 tiles, but line 1 has 9"),
+        (ART.replace("### #####", "### ######"), "line 5 has 10"),
+        (ART.replace("### #####", "### ##?##"), r"line 5, column 7: '\?' is not a known tile"),
+        (joined(DIGITS, ",").replace("3", "17"), "line 4, column 6: '17' is not a known tile"),
+        (RAILS.replace("| S |  ", "| S  | "), "line 2, column 6: a wall is not under a post"),
         (joined(DIGITS, ",").replace("1", "#VALUE!", 1), "line 1, column 1: '#VALUE!' is not"),
-        (ART.replace("#####", "###ab", 1), "line 1, column 4: 'A' is not"),
-        (RAILS[:-18], "line 6: a maze begins and ends with"),
+        (ART.replace("#####", "###yz", 1), "line 1, column 4: 'Y' is not"),
+        (RAILS[:-18], "line 6 must be evenly spaced posts"),
         ("[[1, 1], [2]]", "row 1 has 2 tiles|row 2 has 1 tiles"),
         ('{"tiles": 5}', "list of rows"),
         ('{"tiles": ["SG"], "start": [1, 1]}', "delete start and goal"),
         ('{"tilesets": []}', r"save the map as \.tmx"),
         ("S" + "." * 600 + "\n" + "." * 600 + "G", "601 x 2 tiles is over the limit"),
         ("#" * 10**6 + "\n##", "over the limit"),
-        ("<map", "not valid XML"),
-        ("<svg/>", "not a Tiled map"),
+        ("<map", "damaged.*line 1"),
+        ("<svg/>", "not an orthogonal map"),
     ],
     ids=lambda value: value[:12],
 )
@@ -198,17 +201,17 @@ def test_a_freehand_picture_keeps_its_walls_and_its_way(read):
     with pytest.raises(mw.InputError, match="no light way"):
         read(picture, "maze.png")
     pen.ellipse((60, 95, 70, 105), "red")
-    with pytest.raises(mw.InputError, match="2 red patches"):
+    with pytest.raises(mw.InputError, match="no single dot of the goal's color"):
         read(picture, "maze.png")
 
 
 def test_a_bad_picture_names_the_cause(read):
     for content, message in [
-        (ART, "not a PNG"),
+        (ART, "as PNG, BMP"),
         (Image.new("L", (9, 9), 255), "shows no maze"),
         (painted("S#G", 1, 1), "shows no maze"),
         (Image.new("1", (5000, 2)), "limit of 4,096"),
-        (painted(ART.replace("G", " "), 2, 9), "no goal; paint"),
+        (painted(ART.replace("G", " "), 2, 9), "no goal; give goal"),
     ]:
         with pytest.raises(mw.InputError, match=rf"maze\.png: .*{message}"):
             read(content, "maze.png")
@@ -251,7 +254,7 @@ def test_pytmx_sees_the_tiles_the_ends_and_the_lines(tmp_path, read):
 
 def tiled_map(layers, goal='<object type="Goal" gid="9" x="40" y="32" width="8" height="8"/>'):
     return f"""<?xml version="1.0"?><map orientation="orthogonal" tilewidth="8" tileheight="8">
-        <tileset firstgid="1" source="elsewhere.tsx"/>{layers}
+        <tileset firstgid="1" name="embedded"/>{layers}
         <objectgroup><object name="Start" x="9.5" y="14"><point/></object>{goal}</objectgroup>
         </map>"""
 
@@ -276,15 +279,14 @@ def test_maps_as_a_designer_makes_them(read):
     assert (len(segments), segments[1], segments[6]) == (7, [79, -20, 79, 60], [60, 5, 60, 0])
     walls = tile_layer("walls", 0, 1)
     for text, message in [
-        (tiled_map(tile_layer("a", 0, 1) + tile_layer("b", 0, 1)), "give the name walls"),
+        (tiled_map(tile_layer("a", 0, 1) + tile_layer("b", 0, 1)), r"\['a', 'b'\]; give wall"),
         (tiled_map(walls, ""), "0 objects named goal"),
-        (tiled_map(walls, '<object name="goal" x="1" y="1"/>'), r"goal lies on tile \(0, 0\)"),
-        (tiled_map(walls, '<object name="goal" x="-1" y="1"/>'), "outside the map"),
-        (tiled_map(walls).replace("orthogonal", "isometric"), "must be orthogonal"),
+        (tiled_map(walls, '<object name="goal" x="1" y="1"/>'), "goal lies in a wall"),
+        (tiled_map(walls, '<object name="goal" x="-1" y="1"/>'), "outside the maze"),
+        (tiled_map(walls).replace("orthogonal", "isometric"), "not an orthogonal"),
         (tiled_map(walls).replace('height="7"', 'height="8"'), "damaged"),
         (tiled_map(walls).replace('width="9"', 'width="99999"'), "over the limit"),
         (tiled_map(tile_layer("a", 0, 1, bytes, "zstd")), "Format to CSV"),
-        (tiled_map(shapes.replace("<object ", '<object rotation="9" ')), "rotated"),
     ]:
         with pytest.raises(mw.InputError, match=rf"maze\.txt: .*{message}"):
             read(text)

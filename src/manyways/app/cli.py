@@ -45,6 +45,14 @@ Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated."),
 ]
+End = Annotated[
+    str | None,
+    typer.Option(metavar="MARK|X,Y", help="Where it is, if the maze's file does not say."),
+]
+Wall = Annotated[
+    str | None,
+    typer.Option(metavar="LIST", help="The symbols, colors, layer or tiles of the maze's walls."),
+]
 Threads = Annotated[
     int | None,
     typer.Option(metavar="N", help="By default, all cores. Results do not depend on it."),
@@ -211,6 +219,9 @@ def replay(
         bool, typer.Option("--senses", "--dartboard", help="Show what the pilot senses.")
     ] = False,
     experiment: Own = None,
+    start: End = None,
+    goal: End = None,
+    wall: Wall = None,
 ) -> None:
     """Draw a saved controller at work."""
     from manyways.app.console import watching
@@ -222,6 +233,9 @@ def replay(
             seed=seed,
             out=out,
             dartboard=dartboard,
+            start=start,
+            goal=goal,
+            wall=wall,
             experiment=_own(experiment),
         )
     print(f"{shown.message}\nPicture: {shown.picture}")
@@ -255,9 +269,12 @@ def export(
         ),
     ],
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+    start: End = None,
+    goal: End = None,
+    wall: Wall = None,
 ) -> None:
     """Write a controller as JavaScript, C# or ONNX, or a maze as a Tiled map."""
-    print(f"Written to {mw.export(source, out, force=force)}")
+    print(f"Written to {mw.export(source, out, force=force, start=start, goal=goal, wall=wall)}")
 
 
 def _settings(changes: list[str] | None, **options: Any) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from manyways.base.errors import InputError
 from manyways.base.files import AnyPath, replacing, write_text
@@ -15,11 +15,20 @@ _LANGUAGES = {".js": "js", ".mjs": "js", ".cs": "cs"}
 _ENDINGS = "a controller goes to .js, .mjs, .cs or .onnx, and a maze to .tmx, .json or .png"
 
 
-def export(source: "AnyPath | Network | Maze", out: AnyPath, *, force: bool = False) -> Path:
+def export(
+    source: "AnyPath | Network | Maze",
+    out: AnyPath,
+    *,
+    force: bool = False,
+    start: Any = None,
+    goal: Any = None,
+    wall: Any = None,
+) -> Path:
     """Write a controller or a maze, or the one in a file, in the format that `out` ends in.
 
     A controller goes to JavaScript (.js, .mjs), C# (.cs) or ONNX (.onnx). A maze goes to Tiled's
     format (.tmx), to ours (.json) or to a picture (.png). Only `force` replaces a file.
+    `start`, `goal` and `wall` say how to read a maze's file, as for `maze.load`.
     """
     if not isinstance(out, str | PathLike):
         raise InputError(f"expected the name of a file, not {out!r:.60}")
@@ -29,8 +38,13 @@ def export(source: "AnyPath | Network | Maze", out: AnyPath, *, force: bool = Fa
         raise InputError(f"{path}: the name's ending chooses the format; {_ENDINGS}")
     if path.exists() and not force:
         raise InputError(f"{path} exists; to replace it, add --force (in Python, force=True)")
+    is_controller = ending in (*_LANGUAGES, ".onnx")
+    legend = {"start": start, "goal": goal, "wall": wall}
+    is_maze_file = isinstance(source, str | PathLike) and not is_controller
+    if not is_maze_file and any(each is not None for each in legend.values()):
+        raise InputError("start, goal and wall are only for reading a maze's file")
     try:
-        (_controller if ending in (*_LANGUAGES, ".onnx") else _maze)(source, path, ending)
+        _controller(source, path, ending) if is_controller else _maze(source, path, ending, legend)
     except InputError as error:
         raise type(error)(f"cannot export to {ending}: {error}") from None
     return path
@@ -51,10 +65,10 @@ def _controller(source: object, path: Path, ending: str) -> None:
         write_text(path, source_code(network, _LANGUAGES[ending], path.stem))
 
 
-def _maze(source: object, path: Path, ending: str) -> None:
+def _maze(source: object, path: Path, ending: str, legend: dict[str, Any]) -> None:
     from manyways import maze
 
-    course = maze.load(source) if isinstance(source, str | PathLike) else source
+    course = maze.load(source, **legend) if isinstance(source, str | PathLike) else source
     if not isinstance(course, maze.Maze):
         raise InputError(f"{source!r:.60} is not a maze; {_ENDINGS}")
     if ending == ".png":

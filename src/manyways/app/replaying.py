@@ -3,6 +3,7 @@
 import filecmp
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from manyways.app.episode import draw_episode
 from manyways.app.planning import Own, names_code, preset_plan
@@ -33,6 +34,9 @@ def replay(
     out: AnyPath | None = None,
     dartboard: bool = False,
     experiment: Own = None,
+    start: Any = None,
+    goal: Any = None,
+    wall: Any = None,
 ) -> Replay:
     """Draw a controller's way through a maze, or film its game of Asteroids or Gymnasium episode.
 
@@ -40,7 +44,8 @@ def replay(
     level that names its solver may stand in for the controller. A maze named after a controller
     gets the steps of that controller's run, unless it is from elsewhere and has more.
 
-    `experiment` is your own domain, whose `draw` then shows an episode.
+    `experiment` is your own domain, whose `draw` then shows an episode. `start`, `goal` and `wall`
+    say how to read a maze's file, as for `maze.load`.
     """
     file = Path(controller)
     named = problem is not None
@@ -48,6 +53,9 @@ def replay(
         file, problem = solver, file
     network = load(file)
     domain = network.metadata.get("domain") or {2: "maze", 4: "asteroids"}.get(network.outputs)
+    legend = {"start": start, "goal": goal, "wall": wall}
+    if (experiment or domain != "maze") and any(each is not None for each in legend.values()):
+        raise InputError("start, goal and wall are only for reading a maze's file")
     if experiment or domain in ("gym", "mcc-gym"):
         plan = preset_plan(domain, experiment)
         scene = draw_episode(plan, network, file, Path(problem) if problem else None, seed)
@@ -78,7 +86,7 @@ def replay(
     if not problem:
         problems.sort(key=lambda path: _solver_of(path) != file.absolute())
     if domain == "maze":
-        scene = _trial(network, file, problems, named, moving=picture.suffix.lower() == ".gif")
+        scene = _trial(network, file, problems, named, picture.suffix.lower() == ".gif", legend)
     else:
         scene = _game(network, file, problems, seed or 0, dartboard)
     scene.save(picture)
@@ -91,7 +99,9 @@ def _solver_of(problem: Path) -> Path | None:
     return problem.absolute().parent.parent / name if isinstance(name, str) else None
 
 
-def _trial(network: Network, file: Path, problems: list[Path], named: bool, moving: bool) -> Scene:
+def _trial(
+    network: Network, file: Path, problems: list[Path], named: bool, moving: bool, legend: dict
+) -> Scene:
     from manyways import maze
     from manyways.maze.drawing import draw_trial
 
@@ -101,7 +111,7 @@ def _trial(network: Network, file: Path, problems: list[Path], named: bool, movi
     if not problems:
         raise InputError(f"{file} has no run's mazes/ beside it; name a maze file after it")
     steps, inputs = _steps_of_run(network, file) if named else (None, [])
-    mazes = [maze.load(path, robot=robot, default_steps=steps) for path in problems]
+    mazes = [maze.load(path, robot=robot, default_steps=steps, **legend) for path in problems]
     # A maze from elsewhere may need more steps than the run's did, and then keeps its own.
     if steps and (
         mazes[0].steps < steps or any(filecmp.cmp(each, problems[0], False) for each in inputs)

@@ -2,6 +2,7 @@
 
 from manyways.maze.drawing import draw
 from manyways.maze.formats.files import load, save
+from manyways.maze.formats.legend import Legend
 from manyways.maze.genomes.divided import MazeMutation, maze_distance, random_maze
 from manyways.maze.genomes.expanding import ExpandingMaze, ExpandingMutation, random_expanding_maze
 from manyways.maze.genomes.winding import WindingMaze, WindingMutation, random_winding_maze
@@ -15,6 +16,7 @@ from manyways.maze.trajectories import diversity
 __all__ = [
     "ExpandingMaze",
     "ExpandingMutation",
+    "Legend",
     "Maze",
     "MazeMutation",
     "Robot",

@@ -18,7 +18,11 @@ from manyways.base.files import (
     write_json,
 )
 from manyways.base.settings import Given, as_settings
-from manyways.maze.formats.wall_list import COMMENT, lists_walls, parse_text
+from manyways.maze.formats.characters import parse_drawing, parse_rows
+from manyways.maze.formats.legend import Legend, place
+from manyways.maze.formats.picture import read_picture
+from manyways.maze.formats.tmx import parse_tmx, write_tmx
+from manyways.maze.formats.wall_list import COMMENT, lists_walls, parse_wall_list
 from manyways.maze.genomes.expanding import ExpandingMaze
 from manyways.maze.maze import Maze
 from manyways.maze.simulator.robot import Robot
@@ -27,6 +31,7 @@ from manyways.worlds.problem import checked_notes
 
 FORMAT = 1
 OUR_MAZE = Path(__file__).with_name("lure.txt")
+_DRAWN = ("segments", "start", "goal", "heading")
 _PICTURES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".webp")
 
 
@@ -54,11 +59,9 @@ def save(maze: Maze, path: AnyPath, /, **more: Any) -> None:
     """
     checked_mazes([maze])
     if Path(path).suffix.lower() == ".tmx":
-        from manyways.maze.formats.tmx import write_tiled
-
         if more:
             raise InputError(f"{path}: a Tiled map cannot hold {', '.join(more)}; save as JSON")
-        return write_tiled(maze, Path(path))
+        return write_tmx(maze, Path(path))
     notes = checked_notes(more, ("solved_by", "path", "metadata"))
     write_json(path, {"format_version": FORMAT, **maze.as_json(), **notes})
 
@@ -69,42 +72,37 @@ def load(
     robot: Given[Robot] = None,
     *,
     default_steps: int | None = None,
+    start: Any = None,
+    goal: Any = None,
+    wall: Any = None,
 ) -> Maze:
     """Read a maze from JSON, text, a Tiled map or a picture. `robot` must fit its start.
 
-    `steps` replaces the file's own budget, and `default_steps` serves where it has none.
+    `steps` replaces the file's own budget, and `default_steps` serves where it has none. `start`
+    and `goal` are each a mark, such as "P", or a place, such as (3, 4). `wall` lists what is wall.
     """
-    content, robot = _content(path), as_settings(robot, Robot)
+    legend = Legend(start=start, goal=goal, wall=wall)
+    is_picture = isinstance(path, str | PathLike) and Path(path).suffix.lower() in _PICTURES
+    text, robot = "" if is_picture else read_text(path), as_settings(robot, Robot)
     with about(path):
-        budgets = (each for each in (steps, content["steps"], default_steps) if each is not None)
-        maze = _built(content, next(budgets, None))
+        content = read_picture(path, legend) if is_picture else _content(text, legend)
+        budgets = (n for n in (steps, content.get("steps"), default_steps) if n is not None)
+        maze = _built(content, next(budgets, None), content.get("moved", {}))
         maze.check(robot)
     return maze
 
 
-def _content(path: AnyPath) -> dict[str, Any]:
-    """Readers that few runs need are imported here, to keep them out of every start."""
-    if isinstance(path, str | PathLike) and Path(path).suffix.lower() in _PICTURES:
-        from manyways.maze.formats.picture import read_picture
-
-        with about(path):
-            return read_picture(path)
-    text = read_text(path)
-    with about(path):
-        if text.lstrip().startswith("<"):
-            from manyways.maze.formats.tmx import parse_tiled
-
-            return parse_tiled(text)
-        if re.search(r"""\A\s*(\{|\[\s*\[)|\{\s*["']""", COMMENT.sub("", text)):
-            return _json_content(parse_json(text))
-        if lists_walls(text):
-            return parse_text(text)
-        from manyways.maze.formats.ascii import parse_art
-
-        return parse_art(text)
+def _content(text: str, legend: Legend) -> dict[str, Any]:
+    if text.lstrip().startswith("<"):
+        return parse_tmx(text, legend)
+    if re.search(r"""\A\s*(\{|\[\s*[\["])|\{\s*["']""", COMMENT.sub("", text)):
+        return _json_content(parse_json(text), legend)
+    if lists_walls(text):
+        return parse_wall_list(text) | _moved(legend)
+    return parse_drawing(text, legend)
 
 
-def _json_content(content: Any) -> dict[str, Any]:
+def _json_content(content: Any, legend: Legend) -> dict[str, Any]:
     if isinstance(content, dict) and "tilesets" in content:
         raise InputError("this is Tiled's JSON format; save the map as .tmx")
     if isinstance(content, dict) and "topology" in content:
@@ -112,34 +110,32 @@ def _json_content(content: Any) -> dict[str, Any]:
     file = checked(_File, {"tiles": content} if isinstance(content, list) else content)
     check_version(file.format_version, FORMAT)
     if file.tiles is None or file.genes is not None or file.segments is not None:
-        return dict(file)
+        return dict(file) | _moved(legend)
     if file.start or file.goal:
         raise InputError("with tiles alone, delete start and goal, and mark them as 2 and 3")
-    from manyways.maze.formats.ascii import parse_rows
-
     own = file.model_dump(include={"heading", "steps"}, exclude_none=True)
-    return parse_rows(file.tiles) | own
+    return parse_rows(file.tiles, legend) | own
 
 
-def _built(content: dict[str, Any], steps: int | None) -> Maze:
+def _built(content: dict[str, Any], steps: int | None, moved: dict[str, Any]) -> Maze:
     budget: dict[str, Any] = {} if steps is None else {"steps": steps}
-    drawn = {
-        name: content[name]
-        for name in ("segments", "start", "goal", "heading")
-        if content[name] is not None
-    }
+    drawn = {name: content[name] for name in _DRAWN if content.get(name) is not None}
     if content.get("genes") is None:
-        if not drawn.keys() >= {"segments", "start", "goal"}:
+        if not (drawn | moved).keys() >= {"segments", "start", "goal"}:
             raise InputError("a maze needs genes or tiles, or else segments, start and goal")
-        return Maze(**drawn, **budget)
+        return Maze(**drawn | moved, **budget)
     maze: Maze
     if content["waypoints"] is None:
         maze = Maze.from_genes(content["genes"], content["side"], **budget)
     else:
         maze = ExpandingMaze(content["genes"], content["side"], content["waypoints"], **budget)
     if drawn and maze.changed(**drawn).key != maze.key:
-        raise InputError(
-            "its segments, start, goal or heading are not those of its genes; delete one or the"
-            " other"
-        )
-    return maze
+        raise InputError("its walls, ends or heading are not those of its genes; delete either")
+    return maze.changed(**moved) if moved else maze
+
+
+def _moved(legend: Legend) -> dict[str, Any]:
+    places = {name: place(given) for name, given in legend if given}
+    if legend.wall or None in places.values():
+        raise InputError("a list of walls has no marks: give no wall, and start and goal as x,y")
+    return {"moved": places}

@@ -1,77 +1,105 @@
 """Mazes in pictures: dark walls on a light ground, a green start and a red goal."""
 
+import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
-from scipy import ndimage
+import scipy
+from PIL import Image, ImageColor, ImageOps
 
 from manyways.base.errors import InputError
 from manyways.base.files import AnyPath
-from manyways.maze.formats.tilemap import GOAL, MAX_TILES, START, WALL, from_tiles
-from manyways.maze.simulator.grid_walls import MAX_SIDE
+from manyways.maze.formats.legend import ENDS, Legend, listed, place, unclear
+from manyways.maze.formats.tilemap import MAX_SIDE, MAX_TILES, free_tile, from_tiles
 
 MAX_PIXELS = 4096  # a side
 _FORMATS = ("PNG", "BMP", "GIF", "JPEG", "WEBP")  # Pillow runs other programs for some of the rest
-_MARKING = "paint a green dot on the start and a red one on the goal"
-_TINT = 60  # by how much a mark's color outweighs the two others, of 255
+_HOW = "the color of its dot, or its pixel x,y"
+_TINT = 60  # by how much more a dot's color outweighs the two others than the ground's, of 255
 _SLACK = 0.15  # how far a wall may lie from its line, as a share of a corridor
 
-Marks = dict[int, np.ndarray]  # the row and column of START and of GOAL, in pixels
 
-
-def read_picture(path: AnyPath) -> dict[str, Any]:
+def read_picture(path: AnyPath, legend: Legend) -> dict[str, Any]:
     """The arguments of a Maze."""
     picture = _opened(path)
-    red, green, blue = (np.asarray(band, np.int16) for band in picture.split())
-    paint = {
-        START: green - np.maximum(red, blue) > _TINT,
-        GOAL: red - np.maximum(green, blue) > _TINT,
-    }
-    dark = (np.asarray(picture.convert("L")) < 128) & ~paint[START] & ~paint[GOAL]
-    (box,) = ndimage.find_objects(dark.view(np.int8), 1)
+    pixels, gray = np.asarray(picture, np.int16), np.asarray(picture.convert("L"))
+    dark = _colored(pixels, legend.wall) if legend.wall else gray < 128
+    paint, ends, width = _dots(pixels, dark, legend)
+    dark &= ~paint
+    (box,) = scipy.ndimage.find_objects(dark.view(np.int8), 1)
     if box is None or dark[box].all():
-        raise InputError("the picture shows no maze; draw dark walls on a light ground")
-    dark, corner = dark[box], [each.start for each in box]
-    dots = {tile: _dot(pixels, tile) for tile, pixels in paint.items() if pixels.any()}
-    last = np.subtract(dark.shape, 1)
-    marks = {tile: (middle - corner).clip(0, last) for tile, (middle, _) in dots.items()}
-    width = min((width for _, width in dots.values()), default=1)
+        raise unclear("the picture shows no maze", "wall", "the walls' color")
+    # Gray that is not the blurred edge of something may be a wall drawn thinly, or a stain.
+    edged = scipy.ndimage.maximum_filter(dark | paint, 5 + 2 * (_runs(dark).argmax() // 2))
+    faint, _ = _largest(((gray < 0.92 * np.median(gray[~dark])) & ~edged)[box])
+    corner, dark = [each.start for each in box], dark[box]
+    if len(faint) > 4 and not legend.wall:
+        y, x = faint[len(faint) // 2] + corner
+        cause = f"pixel {x},{y} is #{bytes(pixels[y, x].tolist()).hex()}, between wall and floor"
+        raise unclear(cause, "wall", "the walls' colors, such as black or black,gray")
+    ends = {end: (at - corner).clip(0, np.subtract(dark.shape, 1)) for end, at in ends.items()}
     # A dot may overlap a wall, or tint it, so the edges near one tell nothing.
-    near = ndimage.maximum_filter((paint[START] | paint[GOAL])[box], 1 + 2 * int(width / 4))
+    near = scipy.ndimage.maximum_filter(paint[box], 1 + 2 * int(width / 4))
     edges = [
         (np.diff(each, axis=0) & ~hidden[1:]).any(axis=1).nonzero()[0] + 1
         for each, hidden in ((dark, near), (dark.T, near.T))
     ]
     grid = _grid(dark, edges, max(width / 2, 1))
-    tiles = _sampled(dark, marks, *grid) if grid else _freehand(dark, marks)
-    return from_tiles(tiles, _MARKING)
+    return from_tiles(*(_sampled(dark, ends, *grid) if grid else _freehand(dark, ends)), _HOW)
+
+
+def _dots(pixels: np.ndarray, dark: np.ndarray, legend: Legend) -> tuple[np.ndarray, dict, float]:
+    """Their pixels, each end's row and column, and the width of the smaller dot."""
+    paint, ends, widths = np.zeros_like(dark), {}, []
+    for end, band in (("start", 1), ("goal", 0)):
+        xy = place(given := getattr(legend, end))
+        tint = pixels[..., band] - np.maximum(pixels[..., 1 - band], pixels[..., 2])
+        usual = tint > _TINT + max(np.median(np.append(tint[~dark], 0)), 0)
+        color = _colored(pixels, given) if given and not xy else usual
+        patch, count = _largest(color := color & ~dark if legend.wall else color)
+        longest = min(3 * len(patch) ** 0.5, max(dark.shape) / 2)  # or it is a wall, or the floor
+        if is_dot := count and np.ptp(patch, axis=0).max() < longest:
+            paint, ends[end] = paint | color, patch.mean(axis=0)
+            widths.append(len(patch) ** 0.5)
+        if xy:
+            ends[end] = np.array(free_tile(dark & ~paint, end, *xy))
+        elif (count or given) and not (is_dot and count == 1):
+            raise unclear(f"the picture has no single dot of the {end}'s color", end, _HOW)
+    return paint, ends, min(widths, default=1)
 
 
 def _opened(path: AnyPath) -> Image.Image:
-    too_large = InputError(f"the picture is over the limit of {MAX_PIXELS:,} pixels a side")
     try:
-        with Image.open(path, formats=_FORMATS) as file:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
             if max(file.size) > MAX_PIXELS:
-                raise too_large
-            picture = ImageOps.exif_transpose(file).convert("RGBA")
-    except Image.DecompressionBombError:
-        raise too_large from None
-    except (UnidentifiedImageError, SyntaxError):
-        raise InputError("this is not a PNG, BMP, GIF, JPEG or WebP picture") from None
-    except OSError as error:
-        raise InputError(error.strerror or f"the picture is damaged: {error}") from None
-    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+                raise ValueError(f"it is over the limit of {MAX_PIXELS:,} pixels a side")
+            picture = file.copy()
+            with suppress(Exception):  # a damaged note on which way is up does not harm the pixels
+                picture = ImageOps.exif_transpose(picture)
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"cannot read this as PNG, BMP, GIF, JPEG or WebP: {error}") from None
+    if picture.mode.startswith("I"):  # 16 bits of gray, which Pillow would clip to 8
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    ground = Image.new("RGBA", picture.size, "white")
+    return Image.alpha_composite(ground, picture.convert("RGBA")).convert("RGB")
 
 
-def _dot(pixels: np.ndarray, tile: int) -> tuple[np.ndarray, float]:
-    """The middle and width of the one patch of a color. Much smaller ones are noise."""
-    labels = ndimage.label(pixels, np.ones((3, 3)))[0]
-    sizes = np.bincount(labels[pixels])
-    if (count := np.count_nonzero(4 * sizes > sizes.max())) > 1:
-        color = "green" if tile == START else "red"
-        raise InputError(f"the picture has {count} {color} patches; {_MARKING}")
-    return np.argwhere(labels == sizes.argmax()).mean(axis=0), float(np.sqrt(sizes.max()))
+def _colored(pixels: np.ndarray, names: str) -> np.ndarray:
+    """The pixels that are nearer to one of these colors than to the rest of the picture."""
+    try:
+        colors = [np.int16(ImageColor.getrgb(name)[:3]) for name in listed(names)]
+    except ValueError as error:
+        raise InputError(f"{error}; give a color as a name or as #rrggbb") from None
+    gaps = (abs(pixels - color).max(axis=2) for color in colors)
+    return np.any([gap < np.median(np.append(gap[gap > 30], 30)) / 2 for gap in gaps], axis=0)
+
+
+def _largest(pixels: np.ndarray) -> tuple[np.ndarray, int]:
+    """The places of the largest patch, and how many patches are not much smaller."""
+    labels = scipy.ndimage.label(pixels, np.ones((3, 3)))[0]
+    sizes = np.bincount(labels[pixels], minlength=1)
+    return np.argwhere(pixels & (labels == sizes.argmax())), (4 * sizes > sizes.max()).sum()
 
 
 def _runs(pixels: np.ndarray) -> np.ndarray:
@@ -88,7 +116,8 @@ def _grid(dark: np.ndarray, edges: list[np.ndarray], least: float) -> tuple[np.n
     """
     size, runs = np.array(dark.shape), _runs(dark)
     usual, thinnest = int(runs.argmax()), runs.nonzero()[0][0]
-    for wall in (usual, 0):
+    rim = (4 * runs[: 4 * usual] > runs[usual]).nonzero()[0][-1]  # it is often drawn thicker
+    for wall in (usual, rim, 0):
         for count in range(2, MAX_TILES + 1):
             pitch = (size.max() - wall) / count
             if pitch - wall < max(least, 0.7 * wall):
@@ -109,40 +138,38 @@ def _on_lines(edges: np.ndarray, pitch: float, wall: int, slack: float) -> bool:
     return bool((np.minimum(*misses) <= slack).all())
 
 
-def _sampled(dark: np.ndarray, marks: Marks, counts: np.ndarray, wall: int) -> np.ndarray:
+def _sampled(dark: np.ndarray, ends: dict, counts: np.ndarray, wall: int) -> tuple[Any, dict]:
     """A tile is its middle pixel. Two cells have a wall if any pixel between theirs is dark."""
     pitches = (np.array(dark.shape) - wall) / counts
     for axis in (0, 1):
         middles = (wall / 2 + (np.arange(counts[axis]) + 0.5) * pitches[axis]).astype(int)
-        if wall:
-            starts = np.append(0, np.column_stack([middles, middles + 1]))
-            dark = np.logical_or.reduceat(dark, starts, axis)
-        else:
-            dark = dark.take(middles, axis)
-    tiles = dark * np.int8(WALL)
-    for tile, place in marks.items():
-        cell = ((place + 0.5 - wall / 2) // pitches).clip(0, counts - 1).astype(int)
-        tiles[tuple(2 * cell + 1 if wall else cell)] = tile
-    return tiles
+        starts = np.append(0, np.column_stack([middles, middles + 1]))
+        dark = np.logical_or.reduceat(dark, starts, axis) if wall else dark.take(middles, axis)
+    cells = {end: (at + 0.5 - wall / 2) // pitches for end, at in ends.items()}
+    cells = {end: cell.clip(0, counts - 1).astype(int) for end, cell in cells.items()}
+    return dark, {end: [2 * cell + 1 if wall else cell] for end, cell in cells.items()}
 
 
-def _freehand(dark: np.ndarray, marks: Marks) -> np.ndarray:
-    """The largest tiles, up to a third of a corridor, that leave a way from start to goal.
-
-    A tile with any dark pixel is wall, so no wall is lost.
-    """
-    if len(marks) < 2:
-        raise InputError(f"the maze has no {'goal' if START in marks else 'start'}; {_MARKING}")
+def _freehand(dark: np.ndarray, ends: dict) -> tuple[Any, dict]:
+    """The largest tiles, up to a third of a corridor, that keep the ways of tiles half as large."""
+    if len(ends) < 2:
+        raise unclear("the maze needs a green start and a red goal", min({*ENDS} - {*ends}), _HOW)
     least = -(-max(dark.shape) // MAX_SIDE)
     corridor = min(int(_runs(~dark).argmax()), min(dark.shape) // 4)
     for size in range(max(corridor // 3, least), least - 1, -1):
-        solid = dark
-        for axis in (0, 1):
-            solid = np.logical_or.reduceat(solid, np.arange(0, dark.shape[axis], size), axis)
-        start, goal = (tuple((marks[tile] // size).astype(int)) for tile in (START, GOAL))
-        rooms = ndimage.label(~solid)[0]
-        if rooms[start] == rooms[goal] != 0:
-            tiles = solid * np.int8(WALL)
-            tiles[start], tiles[goal] = START, GOAL
-            return tiles
-    raise InputError("no light way leads from the green dot to the red one")
+        tiles = {end: [tuple((at // size).astype(int))] for end, at in ends.items()}
+        solid, reached, islands = _pooled(dark, size, ends["start"])
+        _, finer, finer_islands = _pooled(dark, half := -(-size // 2), ends["start"])
+        kept = scipy.ndimage.maximum_filter(reached, 5)[*(np.argwhere(finer) * half // size).T]
+        if reached[tiles["goal"][0]] and islands == finer_islands and kept.mean() > 0.995:
+            return solid, tiles
+    raise InputError("no light way leads from the start to the goal, or some are too narrow")
+
+
+def _pooled(dark: np.ndarray, size: int, start: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Tiles that are wall if any pixel is, those that the start reaches, and its ways round."""
+    for axis in (0, 1):
+        dark = np.logical_or.reduceat(dark, np.arange(0, dark.shape[axis], size), axis)
+    rooms = scipy.ndimage.label(~dark)[0]
+    reached = ~dark & (rooms == rooms[*(start // size).astype(int)])
+    return dark, reached, scipy.ndimage.label(~np.pad(reached, 1), np.ones((3, 3)))[1]

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
+import scipy
 
 from manyways.base.errors import InputError
 from manyways.maze.cells import Cell, Routes, middle_of, segments_of, with_posts
-from manyways.maze.maze import MAX_STEPS
-from manyways.maze.simulator.grid_walls import MAX_SIDE
+from manyways.maze.formats.legend import ENDS, unclear
+from manyways.maze.maze import MAX_SIDE, MAX_STEPS
 
-FLOOR, WALL, START, GOAL = range(4)
 MAX_TILES = 2 * MAX_SIDE + 1
 STEPS_A_CELL = 200  # of the route: time to turn slowly, and to back out of dead ends
 _HEADINGS = {(1, 0): 0, (0, 1): 90, (-1, 0): 180, (0, -1): -90}
@@ -22,27 +22,48 @@ def check_size(width: int, height: int, most: int = MAX_TILES) -> None:
         )
 
 
-def from_tiles(tiles: np.ndarray, marking: str) -> dict[str, Any]:
-    """The arguments of a Maze, from [row][column] of FLOOR, WALL, START and GOAL.
+def free_tile(solid: np.ndarray, end: str, x: float, y: float) -> tuple[int, int]:
+    """The row and column of an end, which must lie on the floor."""
+    inside = 0 <= y < solid.shape[0] and 0 <= x < solid.shape[1]
+    if not inside or solid[int(y), int(x)]:
+        where = "in a wall" if inside else "outside the maze"
+        raise unclear(f"the {end} lies {where}", end, "the x,y of some floor, counted from 0")
+    return int(y), int(x)
 
-    `marking` tells the user how this kind of file marks the two ends.
-    """
-    check_size(*tiles.shape[::-1])
-    lattice = as_lattice(tiles == WALL)
-    starts, goals = (
-        [_cell(tile, tiles.shape, lattice.shape) for tile in each] for each in _ends(tiles, marking)
-    )
-    routes = Routes.from_cell(lattice, starts[0]).lengths
-    goal = min(goals, key=lambda cell: routes[cell[::-1]] or np.inf)
-    if goal == starts[0]:
+
+def from_tiles(solid: np.ndarray, ends: dict[str, Any], how: str = "") -> dict[str, Any]:
+    """The arguments of a Maze. Each end is a list of (row, column); `how` says how to give one."""
+    check_size(*solid.shape[::-1])
+    if not ends and len(gaps := gaps_in_rim(solid) or []) == 2:
+        ends = {"start": gaps[:1], "goal": gaps[1:]}
+    if missing := [end for end in ENDS if end not in ends]:
+        raise unclear(f"the maze has no {' and no '.join(missing)}", missing[0], how)
+    lattice = as_lattice(solid)
+    (start,), goals = (np.array(ends[end])[:, ::-1] for end in ENDS)
+    if lattice.shape == solid.shape:  # a mark in a doorway or in the rim goes to the cell beside it
+        start, goals = np.maximum(start - 1, 0) // 2, np.maximum(goals - 1, 0) // 2
+    start = tuple(start.tolist())
+    routes = Routes.from_cell(lattice, start).lengths
+    goal = min(map(tuple, goals.tolist()), key=lambda cell: routes[cell[::-1]] or np.inf)
+    if goal == start:
         raise InputError("the start and the goal lie in the same cell; move them apart")
     return {
         "segments": segments_of(lattice),
-        "start": middle_of(starts[0]),
+        "start": middle_of(start),
         "goal": middle_of(goal),
-        "heading": _heading(lattice, starts[0], goal),
+        "heading": _heading(lattice, start, goal),
         "steps": min(STEPS_A_CELL * int(routes[goal[::-1]]), MAX_STEPS) or None,
     }
+
+
+def gaps_in_rim(solid: np.ndarray) -> list[np.ndarray] | None:
+    """The middle tile of each, from the top; None if a side is mostly open, and so has no rim."""
+    if min(*solid[[0, -1]].mean(axis=1), *solid[:, [0, -1]].mean(axis=0)) < 0.5:
+        return None
+    rim = ~solid
+    rim[1:-1, 1:-1] = False
+    gaps = scipy.ndimage.value_indices(scipy.ndimage.label(rim)[0], ignore_value=0).values()
+    return [np.transpose(tiles)[len(tiles[0]) // 2] for tiles in gaps]
 
 
 def as_lattice(solid: np.ndarray) -> np.ndarray:
@@ -59,28 +80,6 @@ def as_lattice(solid: np.ndarray) -> np.ndarray:
     lattice = np.zeros((2 * height + 1, 2 * width + 1), bool)
     lattice[1::2, 2:-1:2], lattice[2:-1:2, 1::2] = np.diff(solid, axis=1), np.diff(solid, axis=0)
     return with_posts(lattice)
-
-
-def _ends(tiles: np.ndarray, marking: str) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of (row, column): the start, and the goals. With no marks, two gaps in the rim serve."""
-    starts, goals = np.argwhere(tiles == START), np.argwhere(tiles == GOAL)
-    if not len(starts) and not len(goals):
-        gaps = tiles == FLOOR
-        gaps[1:-1, 1:-1] = False
-        if gaps.sum() == 2:
-            return np.argwhere(gaps)[:1], np.argwhere(gaps)[1:]
-    if len(starts) > 1:
-        one, other = (f"row {row + 1}, column {column + 1}" for row, column in starts[:2])
-        raise InputError(f"the maze has a start at its {one}, and another at {other}")
-    if not len(starts) or not len(goals):
-        raise InputError(f"the maze has no {'goal' if len(starts) else 'start'}; {marking}")
-    return starts, goals
-
-
-def _cell(tile: np.ndarray, shape: tuple[int, ...], lattice: tuple[int, ...]) -> Cell:
-    """In a lattice, a mark in a doorway or in the rim goes to the cell beside it."""
-    y, x = (np.maximum(tile - 1, 0) // 2 if shape == lattice else tile).tolist()
-    return x, y
 
 
 def _heading(lattice: np.ndarray, start: Cell, goal: Cell) -> int:

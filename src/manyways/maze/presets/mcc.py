@@ -18,6 +18,7 @@ from manyways.experiments.protocol import Exhibit, Gallery, Outcome
 from manyways.experiments.settings import BootstrapSettings, CriterionSettings, NicheName
 from manyways.maze.drawing import draw_construction
 from manyways.maze.formats.files import load
+from manyways.maze.formats.legend import Legend
 from manyways.maze.genomes.divided import MazeMutation, maze_distance, random_maze
 from manyways.maze.maze import MAX_SIDE, DividedMaze, Maze
 from manyways.maze.presets.finds import SHIFTED, Solutions
@@ -64,6 +65,7 @@ class MazeCoevolutionSettings(CriterionSettings):
     seed_mazes: tuple[str, ...] = file_setting(
         (), "Files of mazes of this preset's kind, in place of random seed mazes."
     )
+    legend: Legend = setting(Legend(), "What the seed mazes' files do not say.")
     mazes: MazeQueue = setting(MazeQueue(), "The mazes' queue and mutation.")
     robot: Robot = setting(Robot(), "The robot.")
     robust: Robustness = setting(Robustness(), "The robust criterion.")
@@ -101,7 +103,7 @@ def coevolving(
     )
 
     def seed_maze(path: str) -> Maze:
-        maze = load(path, steps, robot)
+        maze = load(path, steps, robot, **dict(settings.legend))
         with about(path):
             return as_seed(maze)
 

@@ -19,6 +19,7 @@ from manyways.experiments.searching import DomainSearch, network_gallery
 from manyways.experiments.settings import JurySettings
 from manyways.maze.drawing import draw, draw_trial
 from manyways.maze.formats.files import OUR_MAZE, load, save
+from manyways.maze.formats.legend import Legend
 from manyways.maze.maze import MAX_STEPS, Maze, points_of
 from manyways.maze.presets.finds import SHIFTED, Solutions
 from manyways.maze.simulator.robot import OUTPUTS, Robot
@@ -68,6 +69,7 @@ class MazeNoveltySettings(MazeSearchSettings, JurySettings):
         0, "Steps in a trial; 0 for the file's own count, or else 400.", 0, MAX_STEPS
     )
     stop_when_solved: bool = setting(True, "Whether the first solution ends the run.")
+    legend: Legend = setting(Legend(), "What the maze's file does not say.")
     robot: Robot = setting(Robot(), "The robot.")
     robust: Robustness = setting(Robustness(), "The robust criterion.")
     episodes: ClassVar = 1  # a trial from the maze's own start goes the same way every time
@@ -92,7 +94,7 @@ def extent(maze: Maze) -> Any:
 
 def _setup(settings: MazeNoveltySettings, threads: int, device: Any) -> Domain:
     robot, robust = settings.robot, settings.robust
-    maze = load(settings.maze or OUR_MAZE, settings.steps or None, robot)
+    maze = load(settings.maze or OUR_MAZE, settings.steps or None, robot, **dict(settings.legend))
     bounds, solutions = extent(maze), Solutions(robot, threads, robust)
 
     def trial(networks: Networks, seeds: Any) -> Result:

@@ -1,0 +1,147 @@
+"""Mazes drawn in text: a character or a field a tile, or lines between posts as in micromouse."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from manyways.base.errors import InputError
+from manyways.maze.cells import with_posts
+from manyways.maze.formats.legend import Legend, listed, place, unclear
+from manyways.maze.formats.tilemap import MAX_TILES, check_size, free_tile, from_tiles, gaps_in_rim
+
+_WALLS, _FLOORS = set("#1X█%"), {"", *".0OSG"}
+_MARKS = {"start": ("S2", "AP"), "goal": ("G3E", "BF")}  # the latter only where they occur once
+_RAILS = set("-─━═")
+_LINES = {*"+|", *map(chr, range(0x2500, 0x2580))} | _RAILS  # Unicode's box drawing
+_HOW = "its symbol, or its column,row counted from 0"
+
+Rows = dict[str, Any]  # each row's symbols, by its place in the file
+
+
+def parse_drawing(text: str, legend: Legend) -> dict[str, Any]:
+    """The arguments of a Maze. Words above and below the drawing are skipped."""
+    texts = text.upper().splitlines()
+    check_size(max(map(len, texts), default=0) // 32, len(texts) // 4)
+    lines = {f"line {at}": line for at, line in enumerate(texts, 1)}
+    known = (listed(legend.wall) or _WALLS) | _FLOORS | {"E"}
+    plain = [at for at, line in lines.items() if line.strip(' \t,;"') and not _words(line, known)]
+    if len(plain) < 2:
+        raise InputError("this is not a maze: draw one with #, S and G, or list its walls")
+    top = lines[plain[0]].strip()
+    lined = bool(re.match("[O+.┌┏╔╭].*[-─━═]", top))
+    indent = min(len(lines[at]) - len(lines[at].lstrip()) for at in plain)
+    rows: Rows = lines
+    if found := [each for each in "\t;,|" if each in top and each not in known and not lined]:
+        rows = {at: line.split(found[0]) for at, line in lines.items()}
+    elif all(re.fullmatch(r"-?\d", _symbol(field)) for field in top.split()):
+        rows = {at: line.split() for at, line in lines.items()}
+    elif not any(lines[at][indent + 1 :: 2].strip() for at in plain):  # spaced out
+        rows = {at: line[indent % 2 :: 2] for at, line in lines.items()}
+    rows = _symbols(rows)
+    for order in (list(rows), list(rows)[::-1]):
+        for at in order[: min(order.index(plain[0]), order.index(plain[-1]))]:
+            tiles = [symbol in known for symbol in rows[at] if symbol]
+            # A line as wide as the drawing that is mostly tiles is a row, whatever it spells.
+            if tiles and (len(rows[at]) != len(rows[plain[0]]) or np.mean(tiles) <= 0.5):
+                del rows[at]
+    return _maze(rows, legend, lined)
+
+
+def parse_rows(rows: Any, legend: Legend) -> dict[str, Any]:
+    """The same from JSON: a list of rows, each a list of numbers or a text."""
+    if not (isinstance(rows, list) and rows and all(isinstance(r, list | str) for r in rows)):
+        raise InputError(f"tiles must be a list of rows, not {rows!r:.60}")
+    return _maze(_symbols({f"row {at}": row for at, row in enumerate(rows, 1)}), legend, False)
+
+
+def _words(line: str, known: set[str]) -> bool:
+    words = map(set, re.findall(r"[^\W\d_]{2,}", line))
+    return line.startswith(("```", "//")) or any(len(word) > 1 and word - known for word in words)
+
+
+def _symbols(rows: Rows) -> Rows:
+    check_size(max(map(len, rows.values())), len(rows), 4 * MAX_TILES)
+    return {at: [_symbol(str(field)) for field in row] for at, row in rows.items()}
+
+
+@lru_cache(256)
+def _symbol(field: str) -> str:
+    """Without quotes, or the decimals that NumPy and spreadsheets give a whole number."""
+    return re.sub(r"(?<=\d)[.,]0+(E\+0+)?$", "", field.upper().strip().strip('"'))[:12]
+
+
+def _maze(rows: Rows, legend: Legend, lined: bool) -> dict[str, Any]:
+    walls = list((listed(legend.wall) or _WALLS) | (_LINES if lined else set()))
+    grid, names, left = _rectangle(rows, walls, lined)
+    solid, ends = np.isin(grid, walls), {}
+    if legend.wall and not solid.any():
+        raise unclear(f"no tile is {legend.wall!r}", "wall", "symbols with commas between them")
+    understood = solid | np.isin(grid, list(_FLOORS))
+    for end, (usual, rare) in _MARKS.items():
+        if xy := place(given := getattr(legend, end)):
+            ends[end] = [free_tile(solid, end, *xy)]
+            continue
+        marks = listed(given) or [*usual, *(mark for mark in rare if (grid == mark).sum() == 1)]
+        marked = np.isin(grid, list(marks)) & ~solid
+        if len(set(grid[marked])) > 1 or (marked.sum() > 1 and end == "start"):
+            one, other = (f"{names[y]}, column {left + x + 1}" for y, x in np.argwhere(marked)[:2])
+            raise unclear(f"the maze has a {end} at {one}, and another at {other}", end, _HOW)
+        if marked.any():
+            ends[end], understood = np.argwhere(marked), understood | marked
+        elif given:
+            raise unclear(f"no floor is marked {given!r}", end, _HOW)
+    for y, x in np.argwhere(~understood).tolist():
+        if not (legend.wall and re.fullmatch(r".|-?[\w.]+", grid[y, x])):
+            cause = f"{names[y]}, column {left + x + 1}: {grid.item(y, x)!r} is not a known tile"
+            raise unclear(f"{cause}, unless it is the start or goal", "wall", "every wall's symbol")
+    columns = np.arange(grid.shape[1])  # the tile of each
+    if lined:
+        columns = _between_posts(grid, solid, names, left)
+    elif np.array_equal(solid[:, ::2], solid[:, 1::2]):  # doubled, so that tiles look square
+        columns //= 2
+    solid = np.logical_or.reduceat(solid, np.unique(columns, return_index=True)[1], axis=1)
+    ends = {end: [(y, columns[x]) for y, x in tiles] for end, tiles in ends.items()}
+    if lined:
+        solid[::2, ::2] = with_posts(solid)[::2, ::2]
+    return from_tiles(solid, ends, _HOW)
+
+
+def _rectangle(rows: Rows, walls: list[str], lined: bool) -> tuple[np.ndarray, list[str], int]:
+    """The drawing without its margins, the names of its rows, and its first column."""
+    spans = {at: np.flatnonzero(list(map(bool, row))) for at, row in rows.items() if any(row)}
+    if not (names := list(spans)):
+        raise InputError("the drawing is empty")
+    widest = max(spans, key=lambda at: spans[at][-1])
+    left, right = min(span[0] for span in spans.values()), spans[widest][-1] + 1
+    # Editors drop the spaces of a way out on the right, which only an unmarked maze needs.
+    trimmed = lined or {symbol for at in names for symbol in rows[at]} <= {"", *walls}
+    for at in names:
+        if len(rows[at]) < right and not (trimmed and at not in (names[0], names[-1])):
+            raise InputError(f"{at} has {len(rows[at])} tiles, but {widest} has {right}")
+    kept = [at for at, row in rows.items() if any(row) or len(row) >= right]
+    grid = np.array([(rows[at] + [""] * right)[left:right] for at in kept])
+    drawn = grid[[at in spans for at in kept]]
+    if (drawn == "").any():  # blanks are floor here, so a blank row or column may be too
+        inner = kept[kept.index(names[0]) : kept.index(names[-1])]
+        if gaps_in_rim(np.isin(drawn, walls)) is not None:
+            doubts = [at for at in inner if at not in spans]
+        else:
+            doubts = [at for at in (kept[0], kept[-1]) if at not in spans]
+            doubts += ["a column"] * int(left or all(len(rows[at]) > right for at in names))
+            drawn, names = grid, kept
+        if doubts:
+            raise InputError(f"{doubts[0]} is blank: delete it, or if it is floor, put a . in it")
+    return drawn, names, left
+
+
+def _between_posts(grid: np.ndarray, solid: np.ndarray, names: list[str], left: int) -> np.ndarray:
+    """Each column's tile, where rows of posts and --- lie between rows of | and marks."""
+    posts = np.isin(grid[::2], [*_LINES - _RAILS, *"O."]).nonzero()[1]
+    cells, rest = np.divmod(np.arange(grid.shape[1]), pitch := max(np.gcd.reduce(posts), 1))
+    if len(grid) % 2 == 0 or pitch == 1 or rest[-1]:
+        raise InputError(f"{names[0]} and {names[-1]} must be evenly spaced posts, as in o---o---o")
+    for y, x in np.argwhere(solid[1::2] & (rest > 0))[:1]:
+        raise InputError(f"{names[2 * y + 1]}, column {left + x + 1}: a wall is not under a post")
+    return 2 * cells + (rest > 0)
