@@ -98,11 +98,11 @@ def test_folding_a_scale_equals_scaling_the_inputs(recurrent):
     networks = mw.Networks.of(grown(20, 3, 2, 3, recurrent=recurrent))
     for _ in range(5):  # these neurons have no bias, and some others lose theirs
         networks = mutation.children(networks, range(20), rng)
-    raw = folded(networks, **SCALE)
+    raw = folded(networks, SCALE)
     assert len(raw.genes) > len(networks.genes)
     assert_sound(raw)
     assert raw(RAW[:4]) == pytest.approx(networks(UNIT[:4]), abs=5e-3)
-    assert unfolded(raw, **SCALE)(UNIT[:4]) == pytest.approx(networks(UNIT[:4]), abs=5e-3)
+    assert unfolded(raw, SCALE)(UNIT[:4]) == pytest.approx(networks(UNIT[:4]), abs=5e-3)
 
 
 def test_a_search_on_raw_inputs_breeds_as_one_on_scaled_inputs_would(tmp_path):

@@ -12,6 +12,7 @@ from manyways.coevolution.population import MAX_CAPACITY, QueueSettings
 from manyways.experiments.protocol import MAX_STEPS, RunSettings
 from manyways.neat.mutation import Mutation
 from manyways.neat.network import Network, load
+from manyways.neat.rewiring import rewired
 from manyways.search.novelty import Distance
 from manyways.search.search import Search, SearchSettings
 
@@ -52,16 +53,11 @@ def ancestor(path: str, layout: tuple[int, int, bool], section: str = "") -> Net
     """A controller to start from. It leaves its own robot or rules behind for the run's."""
     network = load(path)
     with about(path):
-        if network.layout[:2] != layout[:2]:
-            raise InputError(
-                f"it has {network.inputs} inputs and {network.outputs} outputs, and this run needs"
-                f" {layout[0]} and {layout[1]}"
-            )
         if network.recurrent != layout[2]:
             raise InputError(
                 f"to start from it, set {section}recurrent = {str(network.recurrent).lower()}"
             )
-    return Network(network.genes, network.layout)
+        return rewired(network, *layout[:2])
 
 
 class JurySettings(SearchRunSettings):

@@ -13,7 +13,7 @@ from manyways.neat.activations import ACTIVATIONS, Activation
 from manyways.neat.genes import GENE, MAX_HIDDEN, Layout, marking_at
 from manyways.neat.networks import Networks
 from manyways.neat.ragged_arrays import buffer, hand_in, join_parts, take_parts
-from manyways.neat.scaling import folded, unfolded
+from manyways.neat.scaling import Scale, folded, unfolded
 from manyways.neat.structural_mutations import (
     INHERIT,
     ROOM,
@@ -22,6 +22,7 @@ from manyways.neat.structural_mutations import (
     change_activation,
     copy_genes,
     delete_connection,
+    within_limit,
 )
 
 CLONE = -1  # in place of a mate: copy the parent unchanged
@@ -56,8 +57,9 @@ class Anatomy(Settings):
         return (layout.inputs + 1) * (layout.outputs + self.hidden) + self.hidden * layout.outputs
 
     @property
-    def _scale(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
-        return self.input_center, self.input_spread
+    def _scale(self) -> Scale | None:
+        scale = {"input_center": list(self.input_center), "input_spread": list(self.input_spread)}
+        return scale if any(scale.values()) else None
 
 
 class Breeding(Anatomy):
@@ -90,19 +92,18 @@ class Breeding(Anatomy):
             functions[:, layout.outputs :] = rng.choice(self._new_functions(), (count, self.hidden))
         genes["activation"] = functions[:, targets[linked]]
         networks = Networks._of_sound(genes.ravel(), np.arange(count + 1) * genes[0].size, layout)
-        return folded(networks, *self._scale) if any(self._scale) else networks
+        return folded(networks, scale) if (scale := self._scale) else networks
 
     def breed(self, parents: Networks, couples: np.ndarray, rng: np.random.Generator) -> Networks:
         """A child for each (fitter parent, mate) row. One that is its own mate only mutates."""
-        if not any(self._scale):
+        if not (scale := self._scale):
             return self._children(parents, couples, rng)
-        children = self._children(unfolded(parents, *self._scale), couples, rng)
-        children = folded(children, *self._scale)
+        children = folded(self._children(unfolded(parents, scale), couples, rng), scale)
         # The way there and back rounds, so a clone is taken from its parent.
         both = join_parts((parents.genes, parents.starts), (children.genes, children.starts))
         own = len(parents) + np.arange(len(couples))
         genomes = take_parts(both, np.where(couples[:, 1] == CLONE, couples[:, 0], own))
-        return parents._offspring(*genomes, couples[:, 0])
+        return parents._offspring(*genomes, couples[:, 0])._rescaled(scale)
 
     def _new_functions(self) -> np.ndarray:
         """What a new hidden neuron draws its activation from."""
@@ -218,5 +219,5 @@ def _mutate(
         old, kind, amount = genes[index].weight, chance(stream), chance(stream)
         weight = old + rates.weight_sigma * normal(amount) * (kind < share)
         weight = start * (2 * amount - 1) if kind < share * rates.weight_replace else weight
-        genes[index].weight = min(max(weight, -limit), limit)
+        genes[index].weight = within_limit(weight, old, limit)
     return count

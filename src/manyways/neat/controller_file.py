@@ -63,6 +63,8 @@ class _File(Record):
 
 
 def encode(genes: np.ndarray, layout: Layout, metadata: dict[str, Any]) -> dict[str, Any]:
+    """Neurons that reach no output are left out."""
+    genes = genes[np.isin(genes["target"], _live_nodes(genes, layout))]
     activations = dict.fromkeys(range(layout.outputs), IDENTITY)
     biases, connections = {}, []
     for (target, source, _, activation), digits in zip(
@@ -173,6 +175,14 @@ def evaluation_order(genes: np.ndarray, layout: Layout) -> list[int]:
         raise InputError(
             f"network_type is feedforward, but nodes {error.args[1]} form a cycle"
         ) from None
+
+
+def _live_nodes(genes: np.ndarray, layout: Layout) -> np.ndarray:
+    live = new = np.arange(layout.outputs)
+    while len(new):
+        new = np.setdiff1d(genes["source"][np.isin(genes["target"], new)], live)
+        live = np.append(live, new)
+    return live
 
 
 def _mirror(node: int, layout: Layout) -> int:

@@ -10,14 +10,16 @@ from manyways.lanes.jit import inlined, kernel
 from manyways.lanes.random_streams import below, between, chance, normal, roulette
 from manyways.neat.breeding import room_for_children
 from manyways.neat.genes import Layout
-from manyways.neat.network import Network, inherited
+from manyways.neat.network import SCALE, Network, inherited
 from manyways.neat.networks import Networks
 from manyways.neat.ragged_arrays import Parts
+from manyways.neat.scaling import folded, unfolded
 from manyways.neat.structural_mutations import (
     add_connection,
     add_neuron,
     copy_genes,
     delete_connection,
+    within_limit,
 )
 
 _WEIGHTS, _CONNECTION, _NEURON, _DELETION = range(4)
@@ -40,7 +42,9 @@ class Mutation(Settings):
             raise InputError("weights and the three other roulette weights are all 0")
 
     def __call__(self, network: Network, rng: np.random.Generator) -> Network:
-        """A child of the network."""
+        """A child of the network. One that was bred with scaled inputs is mutated to suit."""
+        if network.metadata.get(SCALE):
+            return Mutation.children(self, Networks.of([network]), [0], rng)[0]
         starts = read_only(np.array([0, len(network.genes)]))
         genes, _ = self._mutated(network.genes, starts, np.zeros(1, np.int64), network.layout, rng)
         return Network._of_sound(read_only(genes), network.layout, inherited(network))
@@ -50,6 +54,11 @@ class Mutation(Settings):
     ) -> Networks:
         """A child of the network at each index: the same as one call after another, but faster."""
         parents = np.arange(len(networks))[np.asarray(parents)]
+        if scale := networks._scale:
+            plain = unfolded(networks.take(parents), scale)
+            return folded(Mutation.children(self, plain, np.arange(len(plain)), rng), scale)
+        if networks._has_metadata() and any(each.metadata.get(SCALE) for each in networks):
+            return Networks.of(Mutation.__call__(self, networks[at], rng) for at in parents)
         genomes = self._mutated(networks.genes, networks.starts, parents, networks.layout, rng)
         return networks._offspring(*genomes, parents)
 
@@ -133,4 +142,4 @@ def _change_weights(genes: np.ndarray, sigma: float, limit: float, stream: np.nd
                 if kind < 3
                 else between(stream, -limit, limit)
             )
-            genes[index].weight = min(max(weight, -limit), limit)
+            genes[index].weight = within_limit(weight, genes[index].weight, limit)

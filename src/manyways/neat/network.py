@@ -23,7 +23,8 @@ from manyways.neat.genes import GENE, MAX_GENES, Layout, checked_genomes, checke
 from manyways.neat.inference import update
 
 _TRACE_SCALES = (1, 1, 1, 1 / 4, 1 / 8, 1 / 16)  # small inputs keep the outputs from saturating
-_INHERITED = ("domain", "inputs", "outputs", "settings")  # what stays true of a changed network
+SCALE = "input_scale"  # in metadata: the `input_center` and `input_spread` that it was bred with
+_INHERITED = ("domain", "inputs", "outputs", "settings", SCALE)  # true of a changed network too
 _MAX_WEIGHT = 1e30
 
 
@@ -201,7 +202,7 @@ class Network(Frozen):
 
 
 def inherited(parent: Network) -> dict[str, Any]:
-    """The metadata that a child keeps: which domain it acts in, and by which rules."""
+    """The metadata that a child keeps: which domain it acts in, by which rules, at what scale."""
     return {key: parent.metadata[key] for key in _INHERITED if key in parent.metadata}
 
 

@@ -18,7 +18,7 @@ from manyways.neat.decoder import pack
 from manyways.neat.genes import GENE, Layout, checked_genomes, checked_layout, count_hidden
 from manyways.neat.inference import probe_each, step_each
 from manyways.neat.layered import layered
-from manyways.neat.network import Network, inherited
+from manyways.neat.network import SCALE, Network, inherited
 from manyways.neat.phenotypes import Packed
 from manyways.neat.ragged_arrays import hash_parts, join_parts, take_parts
 
@@ -35,6 +35,7 @@ class Networks(Frozen, Sequence[Network]):
     genes: np.ndarray
     starts: np.ndarray
     layout: Layout
+    _scale: Any = None  # of the inputs, if all have the same: the one metadata that costs no time
 
     def __init__(self, genes: np.ndarray, starts: np.ndarray, layout: Layout) -> None:
         genes, starts = read_only(np.array(genes)), read_only(np.array(starts))
@@ -42,10 +43,12 @@ class Networks(Frozen, Sequence[Network]):
         self._fix(genes=checked_genomes(genes, starts, layout), starts=starts, layout=layout)
 
     @classmethod
-    def _of_sound(cls, genes: np.ndarray, starts: np.ndarray, layout: Layout) -> Self:
+    def _of_sound(
+        cls, genes: np.ndarray, starts: np.ndarray, layout: Layout, scale: Any = None
+    ) -> Self:
         """From new arrays that our own operators made, which need no check."""
         networks = cls.__new__(cls)
-        networks._fix(genes=read_only(genes), starts=read_only(starts), layout=layout)
+        networks._fix(genes=read_only(genes), starts=read_only(starts), layout=layout, _scale=scale)
         return networks
 
     @classmethod
@@ -58,7 +61,10 @@ class Networks(Frozen, Sequence[Network]):
             raise InputError("give one or more networks, alike in inputs, outputs and recurrence")
         genomes = [network.genes for network in members]
         genes = np.frombuffer(b"".join([genome.tobytes() for genome in genomes]), GENE)
-        together = cls._of_sound(genes, starts_of(genomes), members[0].layout)
+        scale = members[0].metadata.get(SCALE)
+        if scale and any(network.metadata.get(SCALE) != scale for network in members):
+            scale = None
+        together = cls._of_sound(genes, starts_of(genomes), members[0].layout, scale)
         together._fix(_members=np.fromiter(members, object))
         return together
 
@@ -88,8 +94,7 @@ class Networks(Frozen, Sequence[Network]):
         if isinstance(chosen, range):
             return [self[each] for each in chosen]
         if self._members[chosen] is None:
-            genes = np.frombuffer(self.genome_bytes(chosen), GENE)
-            self._members[chosen] = network = Network._of_sound(genes, self.layout)
+            self._members[chosen] = network = self._made(chosen)
             if "packed" in vars(self):
                 programs, starts = self.packed[:2]
                 network._fix(key=programs[starts.item(chosen) : starts.item(chosen + 1)].tobytes())
@@ -104,7 +109,11 @@ class Networks(Frozen, Sequence[Network]):
         """`self[index].copy()`, without first making a network that nobody has asked for."""
         if "_members" in vars(self) and self._members[index] is not None:
             return self._members[index].copy()
-        return Network._of_sound(np.frombuffer(self.genome_bytes(index), GENE), self.layout)
+        return self._made(index)
+
+    def _made(self, index: int) -> Network:
+        genes = np.frombuffer(self.genome_bytes(index), GENE)
+        return Network._of_sound(genes, self.layout, self._scale and {SCALE: self._scale})
 
     def genome_bytes(self, index: int) -> bytes:
         return self.genes[self.starts.item(index) : self.starts.item(index + 1)].tobytes()
@@ -112,7 +121,8 @@ class Networks(Frozen, Sequence[Network]):
     def take(self, indices: ArrayLike) -> "Networks":
         """The networks at these indices, or under this mask. None is packed again."""
         chosen = np.arange(len(self))[np.asarray(indices)].ravel()
-        taken = self._of_sound(*take_parts((self.genes, self.starts), chosen), self.layout)
+        genomes = take_parts((self.genes, self.starts), chosen)
+        taken = self._of_sound(*genomes, self.layout, self._scale)
         taken._fix(_members=self._members[chosen])
         if "packed" in vars(self):
             taken._fix(packed=Packed.of(*take_parts(self.packed[:2], chosen), *self.layout[:2]))
@@ -130,8 +140,10 @@ class Networks(Frozen, Sequence[Network]):
         """These networks and then the others, which have the same layout. None is packed again."""
         if others.layout != self.layout:
             raise InputError("give networks that are alike in inputs, outputs and recurrence")
+        if others._scale != self._scale:
+            return self.of([*self, *others])
         genomes = join_parts((self.genes, self.starts), (others.genes, others.starts))
-        both = self._of_sound(*genomes, self.layout)
+        both = self._of_sound(*genomes, self.layout, self._scale)
         both._fix(
             _members=np.concatenate([self._members, others._members]),
             hashes=np.concatenate([self.hashes, others.hashes]),
@@ -141,15 +153,28 @@ class Networks(Frozen, Sequence[Network]):
 
     def _offspring(self, genes: np.ndarray, starts: np.ndarray, parents: np.ndarray) -> "Networks":
         """Children of the networks at `parents`, each with its parent's robot or rules."""
-        children = self._of_sound(genes, starts, self.layout)
+        children = self._of_sound(genes, starts, self.layout, self._scale)
         if self._has_metadata():
             for child, parent in zip(children, parents.tolist(), strict=True):
                 child._fix(metadata=child.described(**inherited(self[parent])).metadata)
         return children
 
+    def _rescaled(self, scale: Any) -> "Networks":
+        """Note another scale, or none, on networks that nobody else holds yet."""
+        self._fix(_scale=scale)
+        for network in self._made_so_far():
+            rest = {key: value for key, value in network.metadata.items() if key != SCALE}
+            network._fix(metadata=rest | ({SCALE: dict(scale)} if scale else {}))
+        return self
+
     def _has_metadata(self) -> bool:
+        """Whether any has more than the scale of all."""
+        shared = {SCALE: self._scale} if self._scale else {}
+        return any(network.metadata != shared for network in self._made_so_far())
+
+    def _made_so_far(self) -> Iterable[Network]:
         made = vars(self).get("_members")
-        return made is not None and any(network.metadata for network in made[made.nonzero()])
+        return () if made is None else made[made.nonzero()]
 
     @cached_property
     def _members(self) -> np.ndarray:
@@ -205,6 +230,7 @@ class Networks(Frozen, Sequence[Network]):
     def state(self) -> State:
         """All that `from_state` needs, as arrays and JSON values."""
         state = {"genes": self.genes, "starts": self.starts, "layout": list(self.layout)}
+        state |= {SCALE: self._scale} if self._scale else {}
         return state | {"metadata": list(map(inherited, self))} if self._has_metadata() else state
 
     @classmethod
@@ -213,7 +239,8 @@ class Networks(Frozen, Sequence[Network]):
         # Sharing the memory of a state that was just read saves a copy of the largest array.
         genes, starts = read_only(state["genes"]), read_only(state["starts"])
         layout = checked_layout(state["layout"])
-        networks = cls._of_sound(checked_genomes(genes, starts, layout), starts, layout)
+        genes = checked_genomes(genes, starts, layout)
+        networks = cls._of_sound(genes, starts, layout, state.get(SCALE))
         for index, metadata in enumerate(state.get("metadata", ())):
             networks[index].metadata.update(metadata)
         return networks

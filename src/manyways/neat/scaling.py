@@ -1,38 +1,46 @@
 """Inputs of any size. Weights are bred as if each input had been scaled to a size of about 1.
 
 The scaling is folded into the weights and biases, so every network takes the inputs as they are.
+Its metadata notes the scale, so that it is mutated to suit wherever it goes.
 """
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from manyways.base.arrays import finite_array
 from manyways.base.errors import InputError
 from manyways.neat.networks import Networks
 
-Numbers = Sequence[float]  # one for each input, or none
+Scale = dict[str, Any]  # the settings "input_center" and "input_spread"
+_USUAL = {"input_center": 0.0, "input_spread": 1.0}
 MOST_SCALE = 1e9  # keeps folded weights finite
 
 
-def folded(networks: Networks, input_center: Numbers, input_spread: Numbers) -> Networks:
+def folded(networks: Networks, scale: Scale) -> Networks:
     """Networks that give for `x` what these give for `(x - center) / spread`."""
-    centers, spreads = _filled(input_center, input_spread, networks.layout.inputs)
-    return _composed(networks, 1 / spreads, -centers / spreads)
+    centers, spreads = scale_table(scale, networks.layout.inputs)
+    return _composed(networks, 1 / spreads, -centers / spreads)._rescaled(scale)
 
 
-def unfolded(networks: Networks, input_center: Numbers, input_spread: Numbers) -> Networks:
+def unfolded(networks: Networks, scale: Scale) -> Networks:
     """The reverse of `folded`, but for rounding."""
-    centers, spreads = _filled(input_center, input_spread, networks.layout.inputs)
-    return _composed(networks, spreads, centers)
+    centers, spreads = scale_table(scale, networks.layout.inputs)
+    return _composed(networks, spreads, centers)._rescaled(None)
 
 
-def _filled(center: Numbers, spread: Numbers, inputs: int) -> np.ndarray:
-    for name, values in (("input_center", center), ("input_spread", spread)):
+def scale_table(scale: Scale, inputs: int) -> np.ndarray:
+    """(2, inputs): the centers and the spreads. An empty list stands for the usual ones."""
+    if not isinstance(scale, dict) or scale.keys() != _USUAL.keys():
+        raise InputError(f"input_scale must hold input_center and input_spread, not {scale!r:.60}")
+    table = np.empty((2, inputs))
+    for row, (name, usual) in zip(table, _USUAL.items(), strict=True):
+        values = finite_array(scale[name], name).ravel()
         if len(values) not in (0, inputs):
             raise InputError(
                 f"{name} must have a number for each of the {inputs} inputs, not {len(values)}"
             )
-    table = np.array([center or np.zeros(inputs), spread or np.ones(inputs)])
+        row[:] = values if len(values) else usual
     if abs(table).max() > MOST_SCALE or table[1].min() < 1 / MOST_SCALE:
         raise InputError(
             f"input_center must lie within {MOST_SCALE:g} of 0, and input_spread from"

@@ -35,6 +35,16 @@ def copy_genes(source: np.ndarray, buffer: np.ndarray) -> int:
 
 
 @inlined
+def within_limit(weight: float, old: float, limit: float) -> float:
+    """A weight that was bred under a wider limit only cannot grow, so that a child stays like it.
+
+    The margin is for the rounding of scaled weights, and for the 1 that leads into a new neuron.
+    """
+    bound = abs(old) if abs(old) > 1.001 * max(limit, 1.0) else limit
+    return min(max(weight, -bound), bound)
+
+
+@inlined
 def _insert(
     genes: np.ndarray, count: int, target: int, source: int, weight: float, activation: int
 ) -> int:

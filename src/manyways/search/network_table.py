@@ -29,7 +29,7 @@ class NetworkTable:
     @property
     def networks(self) -> Networks:
         starts = self._starts[: self._count + 1]
-        networks = Networks._of_sound(self._genes[: starts[-1]], starts, self._layout)
+        networks = Networks._of_sound(self._genes[: starts[-1]], starts, self._layout, self._scale)
         if self._described is not None:
             networks._fix(_members=self._described[: self._count])
         return networks
@@ -45,7 +45,7 @@ class NetworkTable:
         # As words, since NumPy copies records field by field.
         self._genes[at : at + len(networks.genes)].view(np.int32)[:] = networks.genes.view(np.int32)
         self._starts[first : end + 1] = networks.starts + at
-        self._table[first:end], self._count = table, end
+        self._table[first:end], self._count, self._scale = table, end, networks._scale
         if networks._has_metadata():
             if self._described is None:
                 self._described = np.empty(len(self._table), object)

@@ -13,8 +13,9 @@ from manyways.base.files import AnyPath
 from manyways.base.state import State, expecting_state, load_state, require, save_state
 from manyways.neat.breeding import Breeding
 from manyways.neat.genes import Layout, checked_layout
-from manyways.neat.network import Network
+from manyways.neat.network import SCALE, Network
 from manyways.neat.networks import Networks
+from manyways.neat.scaling import scale_table
 from manyways.search.behavior_map import Map, MapSettings
 from manyways.search.blend import Blend, Random
 from manyways.search.hall_of_fame import UNSCORED, Elites, Entry, Hall
@@ -57,9 +58,9 @@ class Search:
     """Evolves networks: `ask` for a generation, evaluate it your way, and `tell` the results.
 
     `distance` compares two behaviors. With `start`, the first generation is those networks and
-    mutated copies of them, or an even sample if they are too many. Further keywords are the
-    settings in SearchSettings, such as population, recurrent and novelty. `selection` is a name, or
-    a `Selection` of your own.
+    mutated copies of them, or an even sample if they are too many; they bring the scale of
+    their inputs. Further keywords are the settings in SearchSettings, such as population,
+    recurrent and novelty. `selection` is a name, or a `Selection` of your own.
     """
 
     def __init__(
@@ -83,6 +84,10 @@ class Search:
         layout = checked_layout((inputs, outputs, self.settings.recurrent))
         if ancestors and ancestors.layout != layout:
             raise InputError(f"start holds networks of {ancestors.layout}, not {layout}")
+        scale = next(filter(None, (each.metadata.get(SCALE) for each in given)), None)
+        if scale and not self.settings._scale:
+            center, spread = scale_table(scale, layout.inputs).tolist()
+            self._settings = self.settings.changed({"input_center": center, "input_spread": spread})
         self._novelty = Novelty(
             distance,
             **{name: getattr(self.settings, name) for name in NoveltySettings.model_fields},

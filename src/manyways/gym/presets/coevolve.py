@@ -23,8 +23,6 @@ from manyways.gym.presets.settings import (
     recorded,
 )
 from manyways.neat.network import Network
-from manyways.neat.networks import Networks
-from manyways.neat.scaling import folded, unfolded
 from manyways.search.search import SearchSettings
 
 Task = dict[str, Any]
@@ -72,8 +70,7 @@ def _setup(settings: GymCoevolutionSettings) -> Domain:
         return result
 
     def mutate_agent(network: Network, rng: np.random.Generator) -> Network:
-        child = settings.agents(unfolded(Networks.of([network]), **scale)[0], rng)
-        return folded(Networks.of([child]), **scale)[0]
+        return settings.agents(network.described(input_scale=scale), rng)
 
     def check(given: dict[str, Task]) -> None:
         for name, task in given.items():
