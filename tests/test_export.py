@@ -108,7 +108,7 @@ def in_onnx(cases, folder):
 
 
 def damped(network):
-    """With large weights, a chain of steep neurons amplifies rounding until no two ports agree."""
+    """With large weights, a chain of steep neurons amplifies the rounding of an ONNX runtime."""
     genes = network.genes.copy()
     genes["weight"] /= 8
     return network.changed(genes)
@@ -135,16 +135,46 @@ def traced(tmp_path_factory):
     return cases
 
 
+@pytest.fixture(scope="module")
+def delicate():
+    """Networks that any other rounding would give away, with rows of inputs and their outputs."""
+    rng = np.random.default_rng(1)
+    steep = grown(2, 4, 3, 2, changes=60) + grown(2, 4, 3, 3, changes=60, recurrent=True)
+    cases = [(mixed(network, rng), rng.normal(size=(200, 4))) for network in steep]
+    # The product is a hair off 2**-24, so a sum in doubles would round to a tie, and then wrongly.
+    line = mw.Network([(0, -2, 1, 3), (0, -1, 2**-24 * (1 + 2**-23), 3)], Layout(2, 1, False))
+    cases.append((line, [[sign * (1 + 2**-23), 1 - 2**-23] for sign in (1, -1)]))
+    # Sums overflow, and logarithms change their exponent.
+    edges = np.sqrt(2, dtype="f4") * 2.0 ** np.arange(-30, 120, 7)[:, None] / 4
+    edges = edges * (1 + 2.0**-23 * np.arange(-1, 2))
+    for kind in range(len(ACTIVATIONS)):
+        wide = mw.Network([(0, -1, 4, kind)], Layout(1, 1, False))
+        cases.append((wide, np.array([-3e38, 3e38, 1e-42, *edges.flat])[:, None]))
+    cases = [(network, np.float32(rows).tolist()) for network, rows in cases]
+    return [(network, rows, [network(row) for row in rows]) for network, rows in cases]
+
+
 @pytest.mark.parametrize("runner", [in_node, in_mono, in_onnx])
-def test_an_exported_controller_gives_its_trace(runner, traced, tmp_path):
-    results = runner([case[:2] for case in traced], tmp_path)
-    for (network, _, expected), (outputs, _) in zip(traced, results, strict=True):
-        twice = np.ravel([expected, expected])
-        np.testing.assert_allclose(
-            np.ravel(outputs).astype(float), twice, 1e-4, 1e-4, err_msg=repr(network)
-        )
+def test_an_exported_controller_gives_its_trace_and_chooses_alike(
+    runner, traced, delicate, tmp_path
+):
+    # Two outputs near either end of their range, where they come to tie.
+    sums = np.linspace(-10, 10, 801, dtype="f4")[:, None].tolist()
+    pairs = [
+        mw.Networks.from_weights([[1, 1.5, 0, 0]], (1, 2), output_activation=kind)[0]
+        for kind in ("sigmoid", "tanh")
+    ]
+    cases = [(network, sums, [network(row) for row in sums]) for network in pairs]
+    cases += traced if runner is in_onnx else delicate + traced
+    results = runner([case[:2] for case in cases], tmp_path)
+    for (network, _, expected), (outputs, _) in zip(cases, results, strict=True):
+        twice = np.float32([*expected, *expected])
+        outputs, error = np.float32(outputs).reshape(twice.shape), 1e-4 * (runner is in_onnx)
+        np.testing.assert_allclose(outputs, twice, error, error, err_msg=repr(network))
+        if network in pairs:
+            assert outputs.argmax(axis=1).tolist() == twice.argmax(axis=1).tolist()
     assert results[-1][1] == ODD_NAMES
-    assert "</script>" not in (next(tmp_path.glob(f"net-{len(traced) - 1}.*"))).read_text("latin1")
+    assert "</script>" not in (next(tmp_path.glob(f"net-{len(cases) - 1}.*"))).read_text("latin1")
 
 
 def test_the_class_is_named_after_the_file_and_refuses_bad_inputs(tmp_path):

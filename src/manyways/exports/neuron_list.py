@@ -1,18 +1,19 @@
 """A network as a plain list of neurons, which is what every target is written from."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
-from manyways.neat.activations import ACTIVATIONS, IDENTITY
-from manyways.neat.controller_file import evaluation_order
+import numpy as np
+
+from manyways.neat.activations import ACTIVATIONS
 from manyways.neat.network import Network
+from manyways.neat.phenotypes import HEADER, LINK, NODE
 
 
 class Neuron(NamedTuple):
     activation: str
     bias: float
     sources: list[int]  # places among the values: the inputs, and then the neurons
-    weights: list[float]
+    weights: list[float]  # in the order in which they are summed
     depth: int  # it reads no neuron of its own depth or more, except from the step before
 
 
@@ -24,33 +25,25 @@ class Circuit(NamedTuple):
 
 
 def circuit_of(network: Network) -> Circuit:
-    """Neurons that reach no output are left out, and so are sources that always read 0."""
-    genes, layout = network.genes, network.layout
-    kinds = dict.fromkeys(range(layout.outputs), IDENTITY)
-    kinds |= dict(genes[["target", "activation"]].tolist())
-    links: dict[int, dict[int, float]] = defaultdict(dict)
-    for (target, source, *_), digits in zip(
-        genes.tolist(), genes["weight"].astype(str), strict=True
-    ):
-        if source < 0 or source in kinds:
-            links[target][source] = float(digits)
+    """Read from the network's program, which is what manyways itself runs."""
+    inputs, program = network.inputs, network.program.tolist()
+    numbers = network.program.view(np.float32)
+    neurons: dict[int, Neuron] = {}  # by slot, as are their sources so far
+    at = HEADER
+    for _ in range(program[0]):
+        slot, own, count = program[at : at + NODE]
+        links = program[at + NODE : (at := at + NODE + count * LINK)]
+        bias, *weights = map(float, numbers[[own + 1, *links[1::LINK]]].astype(str))
+        sources = links[::LINK]
+        depth = max((neurons[each].depth + 1 for each in sources if each in neurons), default=0)
+        neurons[slot] = Neuron(ACTIVATIONS[program[own]], bias, sources, weights, depth)
 
-    depths = dict.fromkeys(waiting := list(range(layout.outputs)), 0)
-    while waiting:
-        found = [source for source in links[waiting.pop()] if source >= 0 and source not in depths]
-        depths |= dict.fromkeys(found, 0)
-        waiting += found
-    for node in () if layout.recurrent else evaluation_order(genes, layout):
-        if node in depths:
-            depths[node] = max((depths.get(source, -1) + 1 for source in links[node]), default=0)
-
-    order = sorted(depths, key=lambda node: (depths[node], kinds[node], node))
-    places = {node: place for place, node in enumerate([*range(-layout.inputs, 0), *order])}
-
-    def neuron(node: int) -> Neuron:
-        bias = links[node].pop(layout.bias, 0.0)
-        sources, weights = [places[source] for source in links[node]], list(links[node].values())
-        return Neuron(ACTIVATIONS[kinds[node]], bias, sources, weights, depths[node])
-
-    outputs = [places[node] for node in range(layout.outputs)]
-    return Circuit(layout.inputs, list(map(neuron, order)), outputs, layout.recurrent)
+    order = sorted(neurons, key=lambda slot: (neurons[slot].depth, neurons[slot].activation, slot))
+    places = {slot: place for place, slot in enumerate([*range(inputs), *order])}
+    places |= {slot + 1: places[slot] for slot in order}  # those of the step before
+    listed = [
+        neuron._replace(sources=[places[each] for each in neuron.sources])
+        for neuron in map(neurons.__getitem__, order)
+    ]
+    outputs = [places[inputs + 2 * output] for output in range(network.outputs)]
+    return Circuit(inputs, listed, outputs, network.recurrent)

@@ -1,4 +1,8 @@
-"""A controller as an ONNX graph: a matrix product for each group of neurons that are alike."""
+"""A controller as an ONNX graph: a matrix product for each group of neurons that are alike.
+
+ONNX has no fused multiply-add, and leaves the order of a sum to the runtime, so no graph of float32
+can give our bits. This one takes the same steps and cut-offs, so that it saturates where we do.
+"""
 
 import ast
 from itertools import groupby
@@ -16,12 +20,8 @@ with extra("onnx", "onnx"):
     from onnx import TensorProto, helper, numpy_helper
 
 _OPSET = 13  # old enough for the runtimes of game engines
-_OPERATORS = {
-    "Mult": "Mul",
-    "USub": "Neg",
-    "Lt": "Less",
-    "Eq": "Equal",
-}  # the rest keep their names
+# The rest keep their names.
+_OPERATORS = {"Mult": "Mul", "USub": "Neg", "Lt": "Less", "Eq": "Equal", "Ln": "Log", "Sine": "Sin"}
 
 
 def onnx_model(network: Network) -> bytes:
@@ -87,7 +87,7 @@ class _Graph:
         sources = self.add("Gather", values, self.constant(read, np.int64), axis=1)
         biases = self.constant([neuron.bias for neuron in neurons])
         z = self.add("Gemm", sources, self.constant(weights), biases)
-        return self.formula(ast.parse(FORMULAS[neurons[0].activation], mode="eval").body, z)
+        return self.formula(FORMULAS[neurons[0].activation][0].value, z)
 
     def formula(self, node: ast.expr, z: str) -> str:
         match node:
@@ -98,6 +98,12 @@ class _Graph:
             case ast.Call(ast.Name("clamp"), [value, ast.Constant(int() | float() as limit)]):
                 bounds = self.constant(-limit), self.constant(limit)
                 return self.add("Clip", self.formula(value, z), *bounds)
+            case ast.Call(ast.Name("fma"), [a, b, c]):
+                name, operands = "Add", [ast.BinOp(a, ast.Mult(), b), c]
+            case ast.Call(ast.Name("exp2"), [power]):
+                name, operands = "Pow", [ast.Constant(2), power]
+            case ast.Call(ast.Name("sigmoid" | "exp" as function), [value]):
+                return self.formula(FORMULAS[function][0].value, self.formula(value, z))
             case ast.Call(ast.Name(function), operands):
                 name = function.capitalize()
             case ast.IfExp(test, yes, no):

@@ -1,18 +1,21 @@
 """A controller as source code with no dependencies, from the templates beside this file."""
 
+import ast
 import re
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
+import numpy as np
 
-from manyways.exports.formulas import FORMULAS
+from manyways.exports.formulas import FORMULAS, needed
 from manyways.exports.neuron_list import circuit_of
 from manyways.exports.usage_notes import legend_of, literal
 from manyways.neat.network import Network
 
 _WIDTH = 100
+_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Lt: "<", ast.Eq: "=="}
 
 
 def source_code(network: Network, language: str, name: str) -> str:
@@ -23,22 +26,34 @@ def source_code(network: Network, language: str, name: str) -> str:
     )
     environment.filters |= {"literal": literal, "listed": _listed}
     circuit = circuit_of(network)
-    used = sorted({neuron.activation for neuron in circuit.neurons})
+    used = needed({neuron.activation for neuron in circuit.neurons})
     return environment.from_string(text).render(
         name=_class_name(name, text),
-        formulas={each: _expression(FORMULAS[each], language) for each in used},
+        formulas={each: list(map(_code, FORMULAS[each])) for each in used},
         legend=legend_of(network),
         circuit=circuit,
     )
 
 
-def _expression(formula: str, language: str) -> str:
-    def call(found: re.Match[str]) -> str:
-        function = found[0].capitalize() if language == "cs" else found[0]
-        return "clamp" if found[0] == "clamp" else f"Math.{function}"
-
-    formula = re.sub(r"(.+) if (.+) else (.+)", r"\2 ? \1 : \3", formula)
-    return re.sub(r"[a-z]+(?=\()", call, formula)
+def _code(node: ast.AST) -> str:
+    """In both languages. They compute in doubles, so `f` rounds each result to float32."""
+    match node:
+        case ast.Assign([name], value):
+            return f"{_code(name)} = {_code(value)}"
+        case ast.Expr(value):
+            return _code(value)
+        case ast.Constant(int() | float() as number):
+            return repr(float(np.float32(number))).removesuffix(".0")
+        case ast.UnaryOp(_, operand):
+            return f"-{_code(operand)}"
+        case ast.BinOp(left, sign, right):
+            return f"f({_code(left)} {_SIGNS[type(sign)]} {_code(right)})"
+        case ast.IfExp(ast.Compare(left, [sign], [right]), yes, no):
+            test = f"{_code(left)} {_SIGNS[type(sign)]} {_code(right)}"
+            return f"{test} ? {_code(yes)} : {_code(no)}"
+        case ast.Call(function, operands):
+            return f"{_code(function)}({', '.join(map(_code, operands))})"
+    return ast.unparse(node)
 
 
 def _class_name(name: str, template: str) -> str:
