@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest, fisher_exact, mannwhitneyu, ttest_ind_from_stats
+from scipy.stats import binomtest, fisher_exact, mannwhitneyu
 from scipy.stats import t as student
 
 
@@ -23,9 +23,11 @@ def is_yes_or_no(samples: Iterable[Sequence[float]]) -> bool:
 
 def mean_and_deviation(values: Sequence[float]) -> tuple[float, float]:
     """The deviation is the sample's; either is NaN where there are too few values."""
-    finite = all(map(math.isfinite, values))
-    mean = sum(values) / len(values) if values else math.nan
-    return mean, statistics.stdev(values) if len(values) > 1 and finite else math.nan
+    if len(values) < 2 or not all(map(math.isfinite, values)):
+        return sum(values) / len(values) if values else math.nan, math.nan
+    # Exact, and of halves, so that nothing overflows on the way.
+    halves = [value / 2 for value in values]
+    return 2 * statistics.mean(halves), 2 * statistics.stdev(halves)
 
 
 def mean_and_range(values: Sequence[float], yes_or_no: bool) -> tuple[float, float, float]:
@@ -47,28 +49,37 @@ def _wilson(yes: int, runs: int) -> tuple[float, float]:
     return binomtest(yes, runs).proportion_ci(method="wilson")
 
 
+def _welch(a: Sequence[float], b: Sequence[float]) -> tuple[float, float, float]:
+    """The gap of the means, its standard error and their degrees of freedom, or NaN.
+
+    Only ratios are squared, so it holds at any scale.
+    """
+    (mean_a, deviation_a), (mean_b, deviation_b) = mean_and_deviation(a), mean_and_deviation(b)
+    if not deviation_a + deviation_b > 0:
+        return math.nan, math.nan, math.nan
+    error = math.hypot(deviation_a / len(a) ** 0.5, deviation_b / len(b) ** 0.5)
+    share = (deviation_a / error) ** 2 / len(a)
+    return mean_a - mean_b, error, 1 / (share**2 / (len(a) - 1) + (1 - share) ** 2 / (len(b) - 1))
+
+
 def difference_interval(a: Sequence[float], b: Sequence[float]) -> tuple[float, float]:
     """Welch's 95% interval for the mean of `a` less that of `b`; NaN where `difference` is."""
-    (mean_a, deviation_a), (mean_b, deviation_b) = mean_and_deviation(a), mean_and_deviation(b)
-    if not (error := math.hypot(deviation_a / len(a) ** 0.5, deviation_b / len(b) ** 0.5)) > 0:
-        return math.nan, math.nan
-    share = (deviation_a / error) ** 2 / len(a)
-    freedom = 1 / (share**2 / (len(a) - 1) + (1 - share) ** 2 / (len(b) - 1))
-    low, high = student.interval(0.95, freedom, mean_a - mean_b, error)
-    return float(low), float(high)
+    gap, error, freedom = _welch(a, b)
+    reach = error * float(student.ppf(0.975, freedom))
+    return gap - reach, gap + reach
 
 
 def difference(a: Sequence[float], b: Sequence[float]) -> Difference:
     """Welch's test of `a` from `b`. All NaN unless each has two values and one of them varies."""
-    (mean_a, deviation_a), (mean_b, deviation_b) = mean_and_deviation(a), mean_and_deviation(b)
-    if not deviation_a + deviation_b > 0:
+    gap, error, freedom = _welch(a, b)
+    if math.isnan(error):
         return Difference(math.nan, math.nan, math.nan)
-    t, p = ttest_ind_from_stats(
-        mean_a, deviation_a, len(a), mean_b, deviation_b, len(b), equal_var=False
+    both = len(a) + len(b) - 2
+    pooled = math.hypot(
+        *(mean_and_deviation(each)[1] * math.sqrt((len(each) - 1) / both) for each in (a, b))
     )
-    freedom = len(a) + len(b) - 2
-    pooled = math.sqrt(((len(a) - 1) * deviation_a**2 + (len(b) - 1) * deviation_b**2) / freedom)
-    return Difference(float(t), float(p), (mean_a - mean_b) / pooled * (1 - 3 / (4 * freedom - 1)))
+    p = 2 * float(student.sf(abs(gap / error), freedom))
+    return Difference(gap / error, p, gap / pooled * (1 - 3 / (4 * both - 1)))
 
 
 def share_difference(a: Sequence[float], b: Sequence[float]) -> Difference:

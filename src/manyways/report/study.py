@@ -120,6 +120,8 @@ class _Report:
                 f" several seeds and tested against {self.baseline.name}. A table has their rules."
             )
             yield "The design.", design
+        if self.study.left_out:
+            yield "Left out.", self.study.left_out
 
     def leading(self) -> list[str]:
         """The results that the page opens with. Those in which the runs differ come first."""
@@ -196,6 +198,8 @@ class _Report:
         self.write_tests("statistics.csv", SUMMARY, self.summaries)
         note = f"Each condition against {self.baseline.name}. {NOTE}"
         for name, title in self.shown_results().items():
+            if name not in self.summaries and name in self.study.incomparable:
+                continue
             if name not in self.summaries:
                 lack = f"No run has a result {name!r}. They have these."
                 yield _table(title, ["result"], [[known] for known in self.summaries], lack)
@@ -249,6 +253,8 @@ class _Report:
             self.plan["curves"] or _titled(self.study.live or list(first)[:3])
         ).items():
             if not any(group.curve(name) for group in shown):
+                if name in self.study.incomparable:
+                    continue
                 yield _table(
                     title,
                     ["metric"],

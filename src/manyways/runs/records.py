@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,15 @@ class Group:
     records: dict[int, dict[str, Any]]
     failures: dict[int, str]
 
+    @cached_property
+    def incomparable(self) -> dict[str, str]:
+        """The figures whose scale differs by seed, with the settings that would fix it."""
+        known = [record.get("incomparable", {}) for record in self.records.values()]
+        return dict(sorted(pair for figures in known for pair in figures.items()))
+
     def results(self, name: str) -> list[float]:
+        if name in self.incomparable:
+            return []
         values = [record["result"].get(name) for record in self.records.values()]
         return [
             float(value) for value in values if isinstance(value, int | float) and value == value
@@ -33,7 +42,7 @@ class Group:
     def curve(self, name: str) -> dict[int, list[float]]:
         """Every run's value of a metric, by step."""
         steps: dict[int, list[float]] = {}
-        for record in self.records.values():
+        for record in () if name in self.incomparable else self.records.values():
             for step, value in zip(*record["curves"].get(name, ([], [])), strict=True):
                 steps.setdefault(step, []).append(value)
         return dict(sorted(steps.items()))
@@ -62,6 +71,18 @@ class Study:
         ]
 
     @property
+    def incomparable(self) -> dict[str, str]:
+        return dict(sorted(pair for group in self.groups for pair in group.incomparable.items()))
+
+    @property
+    def left_out(self) -> str:
+        """Which figures are not averaged, and what to state so that they are."""
+        return " ".join(
+            f"The scale of {name} differs by seed, so it is not averaged; state {settings}."
+            for name, settings in self.incomparable.items()
+        )
+
+    @property
     def message(self) -> str:
         records = [record for group in self.groups for record in group.records.values()]
         planned = sum(len(g.seeds) for g in self.groups)
@@ -71,8 +92,8 @@ class Study:
         failures = f" {failed:,} failed; the same command tries them again." if failed else ""
         return (
             f"{len(records):,} of {planned:,} runs are done{caveat}, in {duration(seconds)} of one"
-            f" core's time. runs.csv has a row for each.{failures}"
-        )
+            f" core's time. runs.csv has a row for each.{failures} {self.left_out}"
+        ).rstrip()
 
 
 def read_study(folder: Path) -> Study:

@@ -81,6 +81,7 @@ def perform(job: Job) -> tuple[dict[str, Any], dict[str, bytes]]:
         "versions": versions(),
         "result": outcome.result,
         "about": outcome.about and asdict(outcome.about),
+        "incomparable": getattr(run.experiment, "incomparable", {}),
         "steps": len(run.metrics),
         "curves": _thinned(run),
         "scenes": [scenes[index * len(scenes) // shown].as_json() for index in range(shown)],
