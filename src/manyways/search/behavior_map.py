@@ -183,13 +183,9 @@ class Map:
 
     def _follow(self, behaviors: np.ndarray) -> bool:
         """Grow if behaviors have passed an end, and say so. Records then compete anew."""
+        if _spans(self._frame, behaviors) or _spans(self._frame, span := _span(behaviors)):
+            return False
         middle, half = self._frame
-        reach = half * (1 + 2 * _SLACK)
-        if (abs(behaviors - middle) <= reach).all():
-            return False
-        span = _span(behaviors)
-        if (abs(span - middle) <= reach).all():
-            return False
         low, high = np.minimum(span[0], middle - half), np.maximum(span[1], middle + half)
         filled = ~np.isnan(self._records)
         records = self._records[filled], self._behaviors[filled]
@@ -233,6 +229,16 @@ def _span(behaviors: np.ndarray) -> np.ndarray:
     low, high = ordered[tail], ordered[-1 - tail]
     near = np.where((ordered >= 2 * low - high) & (ordered <= 2 * high - low), ordered, low)
     return np.array([near.min(axis=0), near.max(axis=0)])
+
+
+@lean_kernel
+def _spans(frame: np.ndarray, behaviors: np.ndarray) -> bool:
+    inside = True
+    for row in range(len(behaviors)):
+        for axis in range(frame.shape[1]):
+            away = abs(behaviors[row, axis] - frame[0, axis])
+            inside &= away <= frame[1, axis] * (1 + 2 * _SLACK)
+    return inside
 
 
 @inlined

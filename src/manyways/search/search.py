@@ -44,7 +44,7 @@ class SearchSettings(
         self,
         inputs: int,
         outputs: int,
-        seed: Seed,
+        seed: int,
         distance: Distance = "euclidean",
         start: Iterable[Network] = (),
         **changes: Any,
