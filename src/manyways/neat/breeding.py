@@ -58,8 +58,9 @@ class Anatomy(Settings):
 
     @property
     def _scale(self) -> Scale | None:
-        scale = {"input_center": list(self.input_center), "input_spread": list(self.input_spread)}
-        return scale if any(scale.values()) else None
+        if not (self.input_center or self.input_spread):
+            return None
+        return {"input_center": list(self.input_center), "input_spread": list(self.input_spread)}
 
 
 class Breeding(Anatomy):

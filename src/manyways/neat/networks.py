@@ -169,6 +169,8 @@ class Networks(Frozen, Sequence[Network]):
 
     def _has_metadata(self) -> bool:
         """Whether any has more than the scale of all."""
+        if "_members" not in vars(self):
+            return False
         shared = {SCALE: self._scale} if self._scale else {}
         return any(network.metadata != shared for network in self._made_so_far())
 

@@ -50,8 +50,8 @@ class Speciated(Genetic):
     def leaders(self) -> np.ndarray:
         return self._species.leaders
 
-    def species_of(self, members: np.ndarray) -> np.ndarray:
-        return self._species.species_of(members)
+    def name_species(self, names: np.ndarray, members: np.ndarray) -> None:
+        self._species.name_species(names)
 
 
 class Blend(Speciated):

@@ -225,7 +225,7 @@ class Search:
         """(networks,): the species of each network last told; -1 for one that was not viable."""
         names = np.full(self.settings.population, -1)
         if self._last and self._last_viable == self._generation - 1:
-            names[self._last[1]] = self._strategy.species_of(self._last[1])
+            self._strategy.name_species(names, self._last[1])
         return names
 
     def roster(self, size: int = 5, quality: float = 0.75) -> list[Network]:

@@ -91,10 +91,8 @@ class Ranking:
         """The fittest of each species, which also stands for it in the next generation."""
         return self.ranked[self.table["first"]]
 
-    def species_of(self, members: np.ndarray) -> np.ndarray:
-        names = np.empty(self.settings.population, np.int64)
+    def name_species(self, names: np.ndarray) -> None:
         names[self.ranked] = self.table["name"].repeat(self.table["size"])
-        return names[members]
 
     def couples(self, rng: np.random.Generator) -> np.ndarray:
         s = self.settings

@@ -64,8 +64,9 @@ class Strategy(ABC):
         """The fittest of each species, as indices into the generation that was added last."""
         return np.zeros(0, np.int64)
 
-    def species_of(self, members: np.ndarray) -> np.ndarray:
-        return np.zeros_like(members)
+    def name_species(self, names: np.ndarray, members: np.ndarray) -> None:
+        """Write the species of each viable member of that generation into `names`."""
+        names[members] = 0
 
     def elites(self) -> Elites | None:
         return None
