@@ -55,7 +55,8 @@ TOPICS = {
     "Coevolution": (
         "library.md#coevolution",
         """mw.Coevolution mw.Population Member mw.Niches mw.Queue mw.Species mw.ResourceLimit
-        mw.Ladder mw.Mutation mw.weight_distance mw.compatibility_distance mw.bootstrap""",
+        mw.Families mw.Ladder mw.Mutation mw.weight_distance mw.compatibility_distance
+        mw.bootstrap""",
     ),
     "Experiments": (
         "experiments.md",

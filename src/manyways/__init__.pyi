@@ -19,6 +19,7 @@ from .base.settings import setting as setting
 from .coevolution.algorithm import Coevolution as Coevolution
 from .coevolution.bootstrap import bootstrap as bootstrap
 from .coevolution.criterion import Batched as Batched
+from .coevolution.niches import Families as Families
 from .coevolution.niches import Ladder as Ladder
 from .coevolution.niches import Niches as Niches
 from .coevolution.niches import Queue as Queue

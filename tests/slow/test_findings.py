@@ -99,6 +99,15 @@ def test_evolved_pilots_beat_random_search(tmp_path):
     assert evolved.min() > 1.15 * random.max()
 
 
+def test_every_family_of_expanding_mazes_lives_on_and_they_grow(tmp_path):
+    rows = mw.study("mcc-expanding", runs=4, seed=FIRST, out=tmp_path, progress=False).result[
+        "runs"
+    ]
+    assert by_condition(rows, "families")[0].tolist() == [10] * 4
+    assert by_condition(rows, "route_diversity")[0].min() > 3  # in one family it is under 2
+    assert by_condition(rows, "side_max")[0].min() > 15
+
+
 def test_levels_get_harder(tmp_path):
     rows = mw.study(
         "mcc-asteroids", runs=2, batches=400, seed=FIRST, out=tmp_path, progress=False

@@ -38,7 +38,7 @@ PRESETS = {
         "manyways.asteroids.pilots:PILOTS",
     ),
     "mcc-expanding": Preset(
-        "Mazes that grow without bound, under a resource limit.",
+        "Families of mazes that grow without bound.",
         "manyways.maze.presets.expanding:EXPANDING",
     ),
     "mcc-winding": Preset(

@@ -60,6 +60,12 @@ class Queue:
                 raise InputError(f"assign() must return a niche from 0 to {highest}, not {niche!r}")
         return np.array(niches, np.int64)
 
+    def _assign_children(
+        self, children: Sequence[Any], seeds: Seeds, niches: np.ndarray, parents: np.ndarray
+    ) -> np.ndarray:
+        """`niches` has those of the members, and `parents` an index among them for each child."""
+        return self._assign_all(children, seeds)
+
     def _highest_niche(self, seeds: Seeds) -> int:
         return seeds.niches - 1
 
@@ -116,6 +122,30 @@ class ResourceLimit(Queue):
 
     def __init__(self, uses: int = 5) -> None:
         self.uses = _checked_uses(uses)
+
+
+class Families(Queue):
+    """A queue for the descendants of each seed, so that none can displace another's.
+
+    If there are fewer seeds than `least`, the first children found the other families.
+    With `uses`, its members also have a resource limit.
+    """
+
+    def __init__(self, least: int = 1, uses: int | None = None) -> None:
+        self.least = checked_int(least, "least", 0, 10**9)
+        self._limit_to(uses)
+
+    def count(self, seeds: Sequence[Any]) -> int:
+        return max(len(seeds), self.least)
+
+    def _assign_all(self, genomes: Sequence[Any], seeds: Seeds) -> np.ndarray:
+        return np.arange(len(genomes))
+
+    def _assign_children(
+        self, children: Sequence[Any], seeds: Seeds, niches: np.ndarray, parents: np.ndarray
+    ) -> np.ndarray:
+        founded = np.arange(niches.max() + 1, seeds.niches)[: len(parents)]
+        return np.concatenate([founded, niches[parents[len(founded) :]]])
 
 
 class Ladder(Queue):

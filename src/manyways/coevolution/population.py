@@ -176,7 +176,9 @@ class Population:
         """
         old, viable = self._now, (partners != NOBODY).nonzero()[0]
         children = take(everyone, viable + len(old.table))
-        niches = self._niches._assign_all(children, self._seeds)
+        niches = self._niches._assign_children(
+            children, self._seeds, old.table[:, NICHE], parents[viable]
+        )
         queues = self._niches._queues_of(np.concatenate([old.table[:, NICHE], niches]))
         if (lowest := queues.item(queues.argmax()) + 1 - self._seeds.niches) > 0:
             high = queues[len(old.table) :] >= lowest

@@ -16,7 +16,7 @@ from manyways.coevolution.algorithm import Coevolution
 from manyways.coevolution.bootstrap import bootstrap
 from manyways.coevolution.criterion import Batched
 from manyways.coevolution.genomes import breeds_many, copies
-from manyways.coevolution.niches import Queue, ResourceLimit, Species
+from manyways.coevolution.niches import Families, Queue, ResourceLimit, Species
 from manyways.coevolution.population import Population, QueueSettings
 from manyways.coevolution.verdict_cache import Memo
 from manyways.experiments.bases import CoevolutionExperiment, least_mean_most
@@ -179,6 +179,8 @@ class Coevolving(Host, CoevolutionExperiment):
         agent_niches, task_niches = Queue(), Queue()
         if s.niches == "limit":
             task_niches = ResourceLimit(s.uses)
+        elif s.niches == "families":
+            task_niches = Families(s.tasks.capacity // 5, s.uses)
         elif s.niches != "queue":
             task_niches = Species(domain.task_distance or number_distance, resource_limit(s))
         if s.niches == "species":

@@ -16,7 +16,7 @@ from manyways.neat.rewiring import rewired
 from manyways.search.novelty import Distance
 from manyways.search.search import Search, SearchSettings
 
-NicheName = Literal["species", "queue", "limit", "both"]
+NicheName = Literal["species", "queue", "limit", "both", "families"]
 
 
 class SearchRunSettings(SearchSettings, RunSettings):
@@ -112,9 +112,9 @@ class CriterionSettings(CoevolutionSettings):
     """A domain's coevolution reads these, a `tasks` queue and a count `bootstrap.tasks`."""
 
     niches: NicheName = setting(
-        "limit",
-        "What keeps diversity: species, nothing (the control), a resource limit, or both a limit"
-        " and species of tasks.",
+        "families",
+        "What keeps diversity: species, nothing (the control), a resource limit, both a limit and"
+        " species of tasks, or a limit and a queue for each family of tasks.",
     )
     uses: int = setting(5, "Under a limit, how many agents a task may admit in its life.", 1, 10**9)
     start: tuple[str, ...] = file_setting(
@@ -136,7 +136,7 @@ class CriterionSettings(CoevolutionSettings):
 
 
 def resource_limit(settings: CriterionSettings) -> int | None:
-    return settings.uses if settings.niches in ("limit", "both") else None
+    return settings.uses if settings.niches in ("limit", "both", "families") else None
 
 
 class _Bootstrap(BootstrapSettings):

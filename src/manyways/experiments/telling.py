@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from manyways.coevolution.niches import Ladder, Queue, ResourceLimit, Species
+from manyways.coevolution.niches import Families, Ladder, Queue, ResourceLimit, Species
 from manyways.experiments.protocol import About, Outcome, readable
 
 _SIZES = {
@@ -146,6 +146,8 @@ def _variety(run: Any) -> str:
         sentences.append(f"{who} divided into species of similar members, with equal room.")
     if type(niches) is Ladder:
         sentences.append(f"Only {task}s of the {niches.rungs:,} highest ranks so far are kept.")
+    elif type(niches) is Families:
+        sentences.append(f"Each family of {task}s has equal room, so that none takes over.")
     elif type(niches) not in (Queue, ResourceLimit, Species):
         sentences.append("The domain has its own niches.")
     if niches.uses:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from manyways.base.settings import setting
+from manyways.coevolution.niches import Families
 from manyways.experiments.domain import Domain
 from manyways.experiments.family import branches
 from manyways.experiments.history import TASK
@@ -33,13 +34,14 @@ _TERMS = {
 
 
 class ExpandingMazeSettings(ExpandingMutation, MazeQueue):
-    pass
+    expand: float = 0.5  # a larger child is solved less often than one with other walls
 
 
 class ExpandingSettings(GeneCoevolutionSettings):
+    batches: int = 500
     seed_walls: int = 2
     seed_waypoints: int = setting(2, "Waypoints in a random seed maze.", 1, 100)
-    agents: AgentSettings = AgentSettings(weights=0.6, delete_connection=0.005)
+    agents: AgentSettings = AgentSettings(weights=0.6, weight_sigma=0.2, delete_connection=0.005)
     mazes: ExpandingMazeSettings = ExpandingMazeSettings()
     bootstrap: GuidedBootstrap = GuidedBootstrap()
 
@@ -60,6 +62,8 @@ def _setup(settings: ExpandingSettings, threads: int, device: Any) -> Domain:
         census=census,
         conclude=partial(_conclude, shown.conclude),
     )
+    if settings.niches == "families":  # or a family of mazes may lose its solvers, and stop growing
+        parts["agent_niches"] = Families()
     sizes: Any = {
         "walls": settings.seed_walls,
         "side": settings.side,

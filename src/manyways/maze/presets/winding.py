@@ -46,7 +46,7 @@ class WindingSettings(MazeCoevolutionSettings):
     rungs: int = setting(10, "How many of the longest route lengths are kept.", 1, 1000)
     niches: NicheName = setting(
         "limit",
-        "Beside the mazes' ladder: species of agents, nothing, or a limit. Here both means limit.",
+        "Beside the mazes' ladder: species of agents, nothing, or with any other value a limit.",
     )
     # Far more agents are born than the mazes admit, so those that solve the most mazes prevail.
     uses: int = 1
