@@ -100,7 +100,7 @@ def with_tables(device):
 
     def act(s, outputs, task):
         s.trail = [*s.trail[1:], gains[50 * outputs[0]] * task[s.steps] + lanes.tanh(s.trail[0])]
-        return s.trail[-1] > 2
+        return (s.trail[-1] % 9.1 // 2 == 1) & (s.steps * s.steps > 3)
 
     def finish(s):
         return mw.Result(s.steps, behavior=s.trail[-2:])

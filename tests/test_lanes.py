@@ -1,5 +1,6 @@
 """Each operation on lanes against NumPy, at full width and at one lane."""
 
+import inspect
 import math
 from fractions import Fraction
 
@@ -18,7 +19,12 @@ from manyways.lanes.rows import (
     store,
     width,
 )
+from manyways.lanes.tracing import functions  # noqa: F401
+from manyways.lanes.tracing.emit import compiled
+from manyways.lanes.tracing.trace import Trace
+from manyways.lanes.tracing.values import as_value, operate
 
+ROWS = list(operations.OPERATIONS.values())
 RNG = np.random.default_rng(0)
 FLOATS = np.float32(
     [0, -0.0, np.nan, np.inf, -np.inf, 1, -1, 0.5, -2.5, 1e-45, -1e-38, 3.4e38, -3.4e38, 2**24]
@@ -68,7 +74,7 @@ IN_NUMPY = {
     "fma": exact_fma,
     "floor": np.floor,
     "sqrt": np.sqrt,
-    "quotient": lambda a, b: np.int32(a / b),
+    "product_wraps": lambda a, b: abs(a.astype(float) * b + 0.5) > 2**31,
     "rotate_left": rotated,
     "to_int": np.int32,
     "to_float": np.float32,
@@ -86,6 +92,7 @@ ON_FLOATS = [
     *(f"r = x * 1; r {o}= y" for o in "+-*/"),
     *(f"r = {call}" for call in ["-x", "abs(x)", "floor(x)", "sqrt(x)", "clamp(x, 2.0)"]),
     *(f"r = {call}" for call in ["minimum(x, y)", "maximum(x, y)", "minimum(x, 0)"]),
+    *(f"r = x {o} y" for o in ("//", "%")),
     "r = fma(x, y, z)",
     "r = x * y + z",  # rounded twice, never fused
     "r = to_float(i)",
@@ -102,7 +109,8 @@ ON_INTS = [
     *(f"r = {call}" for call in ["-i", "~i", "abs(i)", "minimum(i, j)", "maximum(i, j)"]),
     *(f"r = {name}(i, j)" for name in ["rotate_left", "subtract_pairs", "dot_pairs"]),
     "r = to_int(clamp(x, 2147483520.0))",
-    "r = quotient(i, where((j == 0) | (j == -1), 7, j))",
+    *(f"r = i {o} j" for o in ("//", "%", "<<", ">>")),
+    "r = where(product_wraps(i, j), 1, 0)",
     "r = bits_as_int(x)",
     "r = where(x < y, i, k)",
     *(f"r = where({a} {o} {b}, 1, 0)" for o in ORDERS for a, b in ["xy", "ij", "x0", "1j"]),
@@ -183,11 +191,76 @@ def test_elementary_functions_are_accurate_and_alike_at_any_width():
 def test_every_function_of_lanes_is_among_those_tested():
     public = {
         name
-        for module in (operations, elementary)
-        for name, value in vars(module).items()
-        if callable(value) and value.__module__ == module.__name__ and not name.startswith("_")
+        for name, value in vars(elementary).items()
+        if callable(value) and value.__module__ == elementary.__name__ and name[0] != "_"
     }
-    assert public == {*IN_NUMPY, "exp2", "log", "sin", "direction", "turned", "float_bits"}
+    public |= {row.name for row in ROWS if row.name[0] != "_" and not row.formula}
+    assert public == {*IN_NUMPY, "exp2", "log", "sin", "direction", "turned"}
+
+
+def operands_of(row, kind, rng):
+    """Edges, any bits at all, and ordinary sizes. A formula approximates, so it gets only those."""
+    words = rng.integers(-(2**31), 2**31, (3, 2 * WIDTH), np.int32)
+    usual = rng.normal(0, 5, (3, 2 * WIDTH)).astype(operations.DTYPES[kind])
+    edges = {float: FLOATS, int: INTS, bool: np.bool_([0, 1])}[kind]
+    pairs = np.resize(np.meshgrid(edges, edges), (2, len(edges) ** 2))
+    pairs = np.tile([*pairs, rng.permutation(pairs[0])], 7 * WIDTH)[:, : 7 * WIDTH]
+    others = [pairs, words > 0 if kind is bool else words.view(usual.dtype)]
+    columns = usual if row.formula or row.name == "to_int" else np.hstack([*others, usual])
+    if row.formula:
+        count = min(len(inspect.signature(row.code).parameters), 3)
+    elif row.name[0] == "_":
+        count = len(inspect.signature(row.numpy).parameters)
+    else:
+        count = len(inspect.signature(row.code).parameters) - 1
+    return [rng.random(columns.shape[1]) < 0.5] * row.masks + list(columns[: count - row.masks])
+
+
+def test_each_row_of_the_table_means_its_numpy_when_traced_and_on_plain_numbers():
+    rng, trace, inputs, stores, cases = np.random.default_rng(0), Trace(), [], {}, []
+    for row in ROWS:
+        for kind in row.takes:
+            operands, loaded = operands_of(row, kind, rng), []
+            for each in operands:
+                loaded.append(trace.load((0, len(inputs)), operations.kind_of(each[0])))
+                inputs.append(
+                    np.resize(
+                        each.astype("i4") if each.dtype == bool else each.view("i4"), 11 * WIDTH
+                    )
+                )
+            result = stores[1, len(stores)] = operate(row, *loaded)
+            cases.append((row, operands, result.kind))
+    emitted = compiled(trace.routines([stores], (0, -1), (0, -1))[0][0])
+    run = uncached(lambda tables, words: emitted(tables, words))
+    inputs, got = np.array(inputs), np.zeros((11, len(cases), WIDTH), np.int32)
+    for at, results in enumerate(got):
+        run((inputs[:, at * WIDTH : (at + 1) * WIDTH].copy(), results), inputs[0])
+
+    for (row, operands, kind), words in zip(cases, np.hstack(got), strict=True):
+        dtype, each = operations.DTYPES[kind], list(zip(*operands, strict=True))
+        traced = (words.view(dtype) if kind is float else words.astype(dtype))[: len(each)]
+        plain = np.array([operate(row, *map(as_value, numbers)).number for numbers in each])
+        with np.errstate(all="ignore"):
+            wanted = np.array([dtype(row.numpy(*numbers)) for numbers in each])
+        assert same_bits(traced, plain), row.name
+        if row.formula:
+            np.testing.assert_allclose(traced, wanted, 3e-6, 3e-6, err_msg=row.name)
+        else:
+            assert same_bits(traced, wanted), row.name
+
+
+def same_bits(a, b):
+    return np.array_equal(*(map(bits, (a, b)) if a.dtype.kind == "f" else (a, b)))
+
+
+def test_a_row_says_exactly_when_a_whole_number_overflows():
+    for row in (row for row in ROWS if row.overflows):
+        for numbers in zip(*operands_of(row, int, np.random.default_rng(0)), strict=True):
+            values, exact = list(map(as_value, numbers)), list(map(int, numbers))
+            result = operate(row, *values)
+            if exact[-1]:  # Python cannot divide by 0
+                wrapped = int(result) != row.numpy(*exact)
+                assert bool(row.overflows(*values, result)) == wrapped, (row.name, exact)
 
 
 def test_rows_are_zeroed_and_start_on_a_cache_line():

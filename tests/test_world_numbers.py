@@ -18,15 +18,16 @@ NOBODY = mw.Search(1, 1).ask()[:1]
 
 # x and y are floats, and i and j whole. These give exactly what NumPy does for the same text.
 EXACT = [
-    *(f"i {sign} j" for sign in ["+", "-", "*", "//", "%", "&", "|", "^", "<", ">=", "=="]),
-    *("i // 3", "i % -4", "7 // j", "i // 0", "i << (j & 31)", "-5 >> (j & 31)", "i**2"),
-    *(f"x {sign} y" for sign in ["+", "-", "*", "/", "<", "<=", "!="]),
+    *(f"i {sign} j" for sign in ["&", "|", "^", "<", ">=", "==", "%", "<<", ">>"]),
+    *(f"(i >> 16) {sign} (j >> 17)" for sign in ["+", "-", "*", "//"]),  # these cannot overflow
+    *("i // 3", "i % -4", "7 // j", "i // 0", "-5 >> j", "(i >> 17) ** 2"),
+    *(f"x {sign} y" for sign in ["+", "-", "*", "/", "//", "%", "<", "<=", "!="]),
     *("-x", "abs(x)", "x**2", "1 / x", "np.float32(2) * x", "np.float32(2) < x", "floor(x)"),
     *("sqrt(x)", "clip(x, -1, 2)", "where(x > y, x, 3)", "~(x > 0) | (y > 0) & True"),
 ]
 CLOSE = ["sin(x)", "cos(x)", "atan2(y, x)", "exp(x)", "log(x)", "tanh(x)", "hypot(x, y)", "sign(x)"]
-CLOSE += ["x % y", "x // y", "x**-3", "abs(x) ** 0.5", "i / 4", "minimum(x, y)", "maximum(x, i)"]
-OTHERS = ["to_int(x)", "table(GRID)[i, y]", "table([x, y, 5])[j]", "(x > y) - (x < y)", "i << j"]
+CLOSE += ["x**-3", "abs(x) ** 0.5", "i / 4", "minimum(x, y)", "maximum(x, i)"]
+OTHERS = ["to_int(x)", "table(GRID)[i, y]", "table([x, y, 5])[j]", "(x > y) - (x < y)"]
 TEXTS = EXACT + CLOSE + OTHERS
 NAMES = {name: getattr(lanes, name) for name in lanes.__all__} | {"np": np, "GRID": GRID}
 
@@ -82,17 +83,18 @@ def test_functions_are_accurate_and_keep_a_nan(computed):
             computed[text][ORDINARY], wanted[ORDINARY], 3e-6, 3e-6, True, text
         )
         assert "x" not in text or np.isnan(computed[text][np.isnan(PAIRS[:, 0])]).all(), text
-    for text in ("exp(x)", "log(x)", "tanh(x)"):
-        normal = PAIRS[:, 0] != np.float32(1e-40)
+    for text in ("exp(x)", "log(x)", "tanh(x)", "atan2(y, x)", "hypot(x, y)", "sign(x)"):
+        normal = (np.float32(1e-40) != PAIRS).all(axis=1) & ~np.isnan(PAIRS).any(axis=1)
         wanted = in_numpy(text, computed, np.float32)[normal]
         np.testing.assert_allclose(computed[text][normal], wanted, 3e-6, 3e-7, err_msg=text)
 
 
 def test_whole_numbers_saturate_and_indices_stay_inside(computed):
-    i, j, y = (in_numpy(text, computed, float) for text in ("i", "j", "nan_to_num(floor(y))"))
+    i, j, y = (in_numpy(text, computed, float) for text in ("i", "j", "nan_to_num(y)"))
 
     def inside(index, size):
-        return np.where(index < 0, index + size, index).clip(0, size - 1).astype(int)
+        from_end = (index < 0) & (index == np.floor(index))
+        return np.where(from_end, index + size, index).clip(0, size - 1).astype(int)
 
     assert np.array_equal(computed["to_int(x)"], i)
     assert np.array_equal(computed["table(GRID)[i, y]"], GRID[inside(i, 3), inside(y, 4)])
@@ -116,7 +118,9 @@ def test_on_ordinary_numbers_they_give_ordinary_numbers():
         assert eval(text, names) == eval(text, names | vars(np)), text
         assert type(eval(text, names)) in (int, float)
     assert (lanes.to_int(-2.7), lanes.to_int(math.nan), lanes.table(GRID)[9, -1]) == (-2, 0, 77)
-    assert lanes.table(GRID)[1:, 2] == GRID[1:, 2].tolist()
+    for index in [np.s_[1:, 2], np.s_[::-1, -1], np.s_[1, 3:0:-2], np.s_[2:1, 0]]:
+        assert list(lanes.table(GRID)[index]) == GRID[index].tolist()
+    assert [list(row) for row in lanes.table(GRID)[::2, 1:][::-1]] == GRID[::2, 1:][::-1].tolist()
 
 
 def test_random_numbers_are_well_spread_over_seeds_steps_and_draws():

@@ -319,9 +319,9 @@ def test_a_bad_call_is_refused(arguments, message):
 
 
 def test_under_debug_a_step_gets_plain_numbers(tmp_path, capsys):
-    line = "if s.x > 0: print(f'{s.x:.2f}', isinstance(s.x, float), int(s.x), s.row, ~(s.x > 0))"
+    line = "if s.x > 0: print(f'{s.x:.2f}', math.sqrt(s.x * 8), int(s.x), s.row, ~(s.x > 0))"
     with_step(line, tmp_path).start(debug=True).step([0])
-    assert capsys.readouterr().out == "0.50 True 0 [1, 2] False\n"
+    assert capsys.readouterr().out == "0.50 2.0 0 [1, 2] False\n"
 
 
 def test_the_examples_are_short():

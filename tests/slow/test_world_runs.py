@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from conftest import ROOT, differences
+from random_worlds import is_accepted
 from test_machines import succeed
 
 import manyways as mw
@@ -74,3 +75,9 @@ def test_tracks_get_harder_and_cars_learn_to_drive_them(seed, tmp_path):
     print({name: round(value, 2) for name, value in result.items()})
     assert result["width_mean"] < 0.35 and result["bends_mean"] > 3  # from 0.4 and 0
     assert result["seed_share_solved"] < 0.1 and result["held_out_share"] > 0.5
+
+
+@pytest.mark.parametrize(("debug", "count"), [(True, 5000), (False, 1000)])
+def test_many_random_programs_mean_what_they_do_on_numpys_numbers(debug, count, tmp_path):
+    seeds = range(100, 100 + count)
+    assert sum(is_accepted(seed, tmp_path, debug) for seed in seeds) > 0.6 * count

@@ -9,9 +9,8 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-Operation = Callable[..., Any]
+Emitter = Callable[..., Any]  # (llvmlite's builder, *operands)
 
-EMITTERS: dict[str, Operation] = {}  # by the name of the operation
 _ELEMENTS = {
     types.float32: ir.FloatType(),
     types.int32: ir.IntType(32),
@@ -55,7 +54,7 @@ def broadcast(context: Any, builder: Any, value: Any, given: Any, wanted: LanesT
     return builder.shuffle_vector(first, empty, ir.Constant(like(empty, cgutils.int32_t), None))
 
 
-def define(key: Any, emit: Operation, gives: Any = None, masks: int = 0) -> Operation:
+def define(key: Any, emit: Emitter, gives: Any, masks: int) -> None:
     """Define `key` on lanes. The first `masks` arguments are truth values, the rest alike."""
 
     def operand_type(arguments: Sequence[Any]) -> LanesType | None:
@@ -83,8 +82,6 @@ def define(key: Any, emit: Operation, gives: Any = None, masks: int = 0) -> Oper
         given = zip(values, signature.args, strict=True)
         return emit(builder, *(broadcast(context, builder, *pair, lanes) for pair in given))
 
-    EMITTERS[key.__name__] = emit
     infer_global(key, types.Function(Typing))
     for pattern in _PATTERNS:
         lower_builtin(key, *pattern)(lower)
-    return key

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import from_dtype
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from manyways.lanes.jit import Compiled, source_digest
-from manyways.lanes.lanetype import EMITTERS, LanesType, like
+from manyways.lanes.lanetype import LanesType, like
+from manyways.lanes.operations import DTYPES, OPERATIONS
 from manyways.lanes.rows import lanes_of, row_pointer
 from manyways.lanes.tracing.trace import Node, Place, Routine
 
-_DTYPES: dict[type, Any] = {bool: np.bool_, int: np.int32, float: np.float32}
-_TYPES = {bool: types.boolean, int: types.int32, float: types.float32}
 _WORD = cgutils.int32_t
 
 
@@ -43,15 +43,15 @@ def _emit(
         return builder.bitcast(found, kind.as_pointer())
 
     def value(node: Node, operands: list[Any]) -> Any:
-        kind = context.get_value_type(LanesType(_TYPES[node.kind], width))
+        kind = context.get_value_type(LanesType(from_dtype(DTYPES[node.kind]), width))
         if node.name == "constant":
-            return kind(np.frombuffer(node.detail, _DTYPES[node.kind]).item())
+            return kind(np.frombuffer(node.detail, DTYPES[node.kind]).item())
         if node.name == "row":
             return builder.load(pointer(node.detail, kind), align=4)
         if node.name in ("word", "entry"):
             source = words if node.name == "word" else _constant(context, builder, node.detail)
             return builder.bitcast(_gather(builder, source, *operands), kind)
-        return EMITTERS[node.name](builder, *operands)
+        return OPERATIONS[node.name].code(builder, *operands)
 
     values: list[Any] = []
     for node in routine.nodes:

@@ -11,16 +11,18 @@ from itertools import count
 from typing import Any
 
 from manyways.base.errors import InputError
-from manyways.lanes.tracing.functions import cos, log, sqrt
+from manyways.lanes.operations import sqrt
+from manyways.lanes.tracing.functions import cos, log
+from manyways.lanes.tracing.values import as_value, checking
 
-_GOLDEN = 0x9E3779B9
+_GOLDEN = 0x9E3779B9 - 2**32
 _DRAWS: ContextVar[Iterator[Any]] = ContextVar("draws")
 
 
 def _mixed(word: Any) -> Any:
     """MurmurHash3's last step: each bit of the result depends on all of the word's."""
-    word = (word ^ word >> 16 & 0xFFFF) * 0x85EBCA6B
-    word = (word ^ word >> 13 & 0x7FFFF) * 0xC2B2AE35
+    word = (word ^ word >> 16 & 0xFFFF) * (0x85EBCA6B - 2**32)
+    word = (word ^ word >> 13 & 0x7FFFF) * (0xC2B2AE35 - 2**32)
     return word ^ word >> 16 & 0xFFFF
 
 
@@ -29,7 +31,7 @@ def _shares(seed: tuple[Any, Any], step: Any, purpose: int) -> Iterator[Any]:
     high = _mixed(low ^ seed[1])
     key = _mixed(_mixed(low + high) + step * _GOLDEN) ^ high
     for draw in count(purpose << 24):
-        yield (_mixed(key + draw * _GOLDEN % 2**32) >> 8 & 0xFFFFFF) * 2.0**-24
+        yield (_mixed(key + as_value(draw) * _GOLDEN) >> 8 & 0xFFFFFF) * 2.0**-24
 
 
 @contextmanager
@@ -49,7 +51,9 @@ def random(low: Any = 0.0, high: Any = 1.0) -> Any:
             "lanes.random needs an episode's seed, so only a World's reset, observe, act and finish"
             " can use it; world.start(debug=True) runs them on plain numbers"
         )
-    return low + (high - low) * next(draws)
+    with checking(None):
+        share = next(draws)
+    return low + (high - low) * share
 
 
 def normal(mean: Any = 0.0, deviation: Any = 1.0) -> Any:

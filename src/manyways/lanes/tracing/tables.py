@@ -4,61 +4,88 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from manyways.base.arrays import number_array
 from manyways.base.errors import InputError
-from manyways.lanes.tracing.functions import floor, maximum, minimum, to_int, where
-from manyways.lanes.tracing.plain import as_value
+from manyways.lanes.operations import DTYPES, floor, kind_of, where
+from manyways.lanes.tracing.functions import maximum, minimum, to_int
 from manyways.lanes.tracing.trace import Lane
-from manyways.lanes.tracing.values import Value, kind_of
+from manyways.lanes.tracing.values import Value, as_value, checking, rounded
 
 MOST_ITEMS = 2**20
 
 
+class Axis(NamedTuple):
+    size: int
+    length: Any  # the size again; a lane where it may differ between episodes
+    stride: int
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`table[i]` or `table[i, j]` reads it, with numbers or lanes.
+    """`table[i]` or `table[i, j]` reads it, with numbers, lanes or slices.
 
-    A float index is rounded down, a negative one counts from the end, and one beyond either end
-    reads that end.
+    A negative whole index counts from the end. Any other is rounded down, and stops at either end.
     """
 
     read: Callable[[Any], Any]  # the item at a flat index
     first: Any
-    shape: tuple[int, ...]
-    length: Any  # shape[0]; a lane where it may differ between episodes
+    axes: tuple[Axis, ...]
+
+    @classmethod
+    def of(cls, read: Any, shape: tuple[int, ...], first: Any = 0, length: Any = None) -> "Table":
+        lengths = shape if length is None else (length, *shape[1:])
+        strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+        return cls(read, first, tuple(map(Axis, shape, lengths, strides)))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(axis.size for axis in self.axes)
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return [self[at] for at in range(len(self))[index]]
-        if isinstance(index, tuple):
-            if not 0 < len(index) <= len(self.shape):
-                raise InputError(f"a table of the shape {self.shape} has no {len(index)} axes")
-            part, rest = self[index[0]], index[1:]
-            if rest and isinstance(index[0], slice):
-                return [row[rest] for row in part]
-            return part[rest] if rest else part
-        kind_of(index)  # refuses what is no number
-        at = to_int(floor(index))
-        at = maximum(minimum(where(at < 0, at + self.length, at), self.length - 1), 0)
-        inner = self.shape[1:]
-        first = self.first + at * math.prod(inner)
-        return Table(self.read, first, inner, inner[0]) if inner else self.read(first)
+        parts = index if isinstance(index, tuple) else (index,)
+        if len(parts) > len(self.axes):
+            raise InputError(f"a table of the shape {self.shape} has no {len(parts)} axes")
+        first, axes = self.first, []
+        with checking(None):
+            for (size, length, stride), part in zip(self.axes, parts, strict=False):
+                if not isinstance(part, slice):
+                    first += _inside(part, length) * stride
+                elif chosen := range(size)[part]:
+                    first += chosen.start * stride
+                    axes.append(Axis(len(chosen), len(chosen), chosen.step * stride))
+                else:
+                    axes.append(Axis(0, 0, 0))
+        axes += self.axes[len(parts) :]
+        return Table(self.read, first, tuple(axes)) if axes else self.read(first)
 
     def __len__(self) -> int:
-        return self.shape[0]
+        return self.axes[0].size
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self[:])
+        return (self[at] for at in range(len(self)))
 
-    def __array__(self, *_: Any, **__: Any) -> Any:
-        raise InputError("NumPy cannot take a world's task or table; index it, or loop over it")
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise InputError(
+            "a task's array or a table can only be read, item by item; index it, loop over it, or"
+            " make a list(...) of it"
+        )
+
+    __array__ = __setitem__ = __eq__ = __ne__ = __add__ = __radd__ = __mul__ = __rmul__ = _refuse
+    __hash__ = object.__hash__
 
     def __repr__(self) -> str:
         return f"<table of the shape {self.shape}>"
+
+
+def _inside(index: Any, length: Any) -> Any:
+    at, from_end = to_int(index), index <= -1
+    if kind_of(index) is float:  # a place just off the start must not read the far end
+        from_end &= floor(index) == index
+    return maximum(minimum(where(from_end, at + length, at), length - 1), 0)
 
 
 def table(items: Any) -> Table:
@@ -67,16 +94,17 @@ def table(items: Any) -> Table:
     if not shape or not 0 < len(flat) <= MOST_ITEMS:
         raise InputError(f"a table needs a list or array of 1 to {MOST_ITEMS:,} numbers")
     if isinstance(flat, list) and any(isinstance(item, Value) for item in flat):
-        return Table(partial(_chosen, flat), 0, shape, shape[0])
+        return Table.of(partial(_chosen, flat), shape)
     numbers = number_array(flat, "a table's items", np.float32)
-    if np.asarray(flat).dtype.kind in "biu" and (abs(numbers) < 2**31).all():
-        return Table(partial(_entry, np.array(flat, np.int32).tobytes(), int), 0, shape, shape[0])
-    return Table(partial(_entry, numbers.tobytes(), float), 0, shape, shape[0])
+    if (exact := np.asarray(flat)).dtype.kind in "biu":
+        rounded(exact.min()), rounded(exact.max())  # refuses those that are too large
+        return Table.of(partial(_entry, exact.astype(np.int32).tobytes(), int), shape)
+    return Table.of(partial(_entry, numbers.tobytes(), float), shape)
 
 
 def length(items: Any) -> Any:
     """`len`, as a lane for a task's array. One compiled step then serves tasks of any length."""
-    return items.length if isinstance(items, Table) else len(items)
+    return items.axes[0].length if isinstance(items, Table) else len(items)
 
 
 def _flattened(items: Any) -> tuple[Any, tuple[int, ...]]:
@@ -91,7 +119,7 @@ def _flattened(items: Any) -> tuple[Any, tuple[int, ...]]:
 
 
 def _chosen(items: Sequence[Any], index: Any) -> Any:
-    chosen = items[0]
+    chosen, index = items[0], as_value(index)
     for at, item in enumerate(items[1:], 1):
         chosen = where(index == at, item, chosen)
     return as_value(chosen)
@@ -100,4 +128,4 @@ def _chosen(items: Sequence[Any], index: Any) -> Any:
 def _entry(content: bytes, kind: type, index: Any) -> Any:
     if isinstance(index, Lane):
         return index.trace.add("entry", kind, [index], content)
-    return as_value(np.frombuffer(content, np.int32 if kind is int else np.float32)[int(index)])
+    return as_value(np.frombuffer(content, DTYPES[kind])[int(index)])

@@ -5,10 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from manyways.base.errors import InputError
-from manyways.lanes.tracing.plain import rounded
-from manyways.lanes.tracing.values import Value, converted, kind_of
+from manyways.lanes.operations import Operation, kind_of
+from manyways.lanes.tracing.values import Value, converted, rounded
 
 MOST_NODES = 30_000  # beyond this, compiling takes minutes
+FICKLE = (
+    "the world did something else when called again. Its functions are called only to compile them,"
+    " so draw numbers with lanes.random, and keep what changes in the state"
+)
 Place = tuple[int, int]  # a table of rows, and a row of it
 
 
@@ -52,8 +56,8 @@ class Lane(Value):
     def __init__(self, trace: "Trace", number: int) -> None:
         self.trace, self.number, self.kind = trace, number, trace.nodes[number].kind
 
-    def compute(self, name: str, kind: type, operands: Sequence[Any]) -> "Lane":
-        return self.trace.add(name, kind, operands)
+    def compute(self, row: Operation, kind: type, operands: Sequence[Any]) -> "Lane":
+        return self.trace.add(row.name, kind, operands)
 
     def __repr__(self) -> str:
         return f"<lane of {self.kind.__name__}; start(debug=True) gives numbers>"
@@ -61,12 +65,10 @@ class Lane(Value):
     def __format__(self, _: str) -> str:
         return repr(self)
 
-    def __deepcopy__(self, _: Any) -> "Lane":
-        return self
-
     __bool__ = _refusal(
         "it is neither true nor false. For if, use lanes.where(condition, a, b); for and, or and"
-        " not, use &, | and ~; for min and max, use lanes.minimum and lanes.maximum"
+        " not, use &, | and ~; for min and max, use lanes.minimum and lanes.maximum; compare lists"
+        " item by item"
     )
     __float__ = __complex__ = _refusal(
         "math and float() cannot take it; use lanes.sin, lanes.sqrt, lanes.floor and so on"
@@ -85,20 +87,23 @@ class Lane(Value):
 
 
 class Trace:
-    """Equal operations on equal operands are one node."""
+    """Equal operations on equal operands are one node. It must repeat any `earlier` nodes."""
 
-    def __init__(self) -> None:
+    def __init__(self, earlier: Sequence[Node] | None = None) -> None:
         self.nodes: list[Node] = []
+        self._earlier = earlier
         self._numbers: dict[Node, int] = {}
 
     def add(self, name: str, kind: type, operands: Iterable[Any] = (), detail: Any = None) -> Lane:
-        node = Node(name, kind, tuple(map(self._number, operands)), detail)
+        node = Node(name, kind, tuple(map(self.number, operands)), detail)
         if (number := self._numbers.setdefault(node, len(self.nodes))) == len(self.nodes):
             if number == MOST_NODES:
                 raise InputError(
                     f"a world may have {MOST_NODES:,} operations, and each turn of a loop counts;"
                     " loop over fewer things, such as the nearest"
                 )
+            if self._earlier is not None and node not in self._earlier[number : number + 1]:
+                raise InputError(FICKLE)
             self.nodes.append(node)
         return Lane(self, number)
 
@@ -106,7 +111,7 @@ class Trace:
         """Tables hold truth values as whole numbers."""
         return converted(self.add("row", int if kind is bool else kind, detail=place), kind)
 
-    def _number(self, value: Any) -> int:
+    def number(self, value: Any) -> int:
         if not isinstance(value, Lane):
             return self.add("constant", kind_of(value), detail=rounded(value).tobytes()).number
         if value.trace is not self:
@@ -124,7 +129,7 @@ class Trace:
         """
         numbered = [
             {
-                place: self._number(converted(value, int) if kind_of(value) is bool else value)
+                place: self.number(converted(value, int) if kind_of(value) is bool else value)
                 for place, value in each.items()
             }
             for each in stores

@@ -1,155 +1,193 @@
-"""Python's operators for the values that a user's world computes with.
+"""The values that a user's world computes with, and Python's operators for them.
 
-A value is a float32, an int32 or a truth value. It is either a plain number (`plain.py`) or a lane
-that records what is done to it (`trace.py`). Both follow the rules here, and so give the same bits.
-No operator can fault, whatever its operands hold.
+A value is a float32, an int32 or a truth value. It is either a plain number or a lane that records
+what is done to it (`trace.py`). Both go through `operate`, and so give the same bits.
 """
 
-from collections.abc import Callable, Sequence
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
 
 from manyways.base.errors import InputError
+from manyways.lanes.operations import (
+    DTYPES,
+    KINDS,
+    NUMBERS,
+    OPERATIONS,
+    Operation,
+    condition,
+    kind_of,
+    sqrt,
+    to_float,
+    where,
+)
 
-KINDS = bool, int, float  # each can stand for those before it
-_ON_BITS = {"and_", "or_", "xor", "lshift", "rshift"}
-_LEAST = {
-    **dict.fromkeys(["and_", "or_", "xor", "invert", "where"], bool),
-    **dict.fromkeys(["truediv", "fma", "floor", "sqrt", "to_int", "bits_as_int"], float),
-}
-_GIVES = {
-    **dict.fromkeys(["lt", "le", "gt", "ge", "eq", "ne"], bool),
-    **dict.fromkeys(["to_int", "bits_as_int"], int),
-    **dict.fromkeys(["to_float", "bits_as_float"], float),
-}
-_NUMBERS = int, float, np.bool_, np.integer, np.floating
+Check = Callable[[Operation, Sequence[Any], Any], Any]  # (row, operands, result) to the result
+_CHECK: ContextVar[Check | None] = ContextVar("check", default=None)
 
 
-def kind_of(value: Any) -> type:
-    if isinstance(value, Value):
-        return value.kind
-    if not isinstance(value, _NUMBERS):
-        raise InputError(f"expected a number or a lane, not {value!r:.60}")
-    if isinstance(value, float | np.floating):
-        return float
-    return bool if isinstance(value, bool | np.bool_) else int
+@contextmanager
+def checking(check: Check | None) -> Iterator[None]:
+    """Show this every operation within. Our own formulas wrap on purpose, and so give None."""
+    token = _CHECK.set(check)
+    try:
+        yield
+    finally:
+        _CHECK.reset(token)
 
 
 def widest(*kinds: type) -> type:
     return max(kinds, key=KINDS.index)
 
 
+def rounded(number: Any) -> Any:
+    """As NumPy's float32, int32 or truth value."""
+    if isinstance(number, Plain):
+        return number.number
+    kind = kind_of(number)
+    if kind is int and not -(2**31) <= int(number) < 2**31:
+        raise InputError(f"{number} is too large for a 32-bit whole number; write it as a float")
+    with np.errstate(all="ignore"):
+        return DTYPES[kind](number)
+
+
+def as_value(number: Any) -> Any:
+    return number if isinstance(number, Value) else Plain(rounded(number))
+
+
 def converted(value: Any, kind: type) -> Any:
     """As a wider kind. As a truth value, any number says whether it is not 0."""
+    if kind_of(value) is kind:
+        return value
     if not isinstance(value, Value):
         return kind(value)
-    if value.kind is kind:
-        return value
     if kind is bool:
         return value != 0
-    if value.kind is bool:
-        return operate("where", value, kind(1), kind(0))
-    return operate("to_float", value)
+    return where(value, kind(1), kind(0)) if value.kind is bool else to_float(value)
 
 
-def operate(name: str, *operands: Any) -> Any:
-    """An operation of `operations.py`, by its name. One operand must be a Value."""
-    masks = operands[:1] if name == "where" else ()
-    alike = operands[len(masks) :]
-    kind = widest(_LEAST.get(name, int), *map(kind_of, alike))
-    if kind is float and name in _ON_BITS:
+def operate(row: Operation, *operands: Any) -> Any:
+    """One operand must be a Value."""
+    masks, alike = operands[: row.masks], operands[row.masks :]
+    kind = widest(row.takes[0], *map(kind_of, alike))
+    if kind not in row.takes:
         raise InputError(
             "& and | need conditions or whole numbers; put each comparison in parentheses, as in"
             " (x > 0) & (y > 0)"
         )
+    if check := _CHECK.get():
+        with checking(None):
+            return check(row, alike, operate(row, *operands))
+    given = [converted(each, bool) for each in masks] + [converted(each, kind) for each in alike]
+    if row.formula:
+        return row.code(*map(as_value, given))
     leader = max(operands, key=lambda operand: getattr(operand, "precedence", 0))
-    given = [*(converted(mask, bool) for mask in masks), *(converted(each, kind) for each in alike)]
-    return leader.compute(name, _GIVES.get(name, kind), given)
-
-
-def _divided(a: Any, b: Any) -> tuple[Any, Any]:
-    """Python's divmod. Whole numbers divided by 0 give 0 and 0, as in NumPy."""
-    if float in (kind_of(a), kind_of(b)):
-        whole = operate("floor", a / b)
-    else:
-        unsafe = (b == 0) | (b == -1)
-        safe = operate("where", unsafe, 1, b) if isinstance(b, Value) else 1 if unsafe else b
-        a = operate("where", unsafe, a * b, a)  # which is the quotient for these two
-        whole, b = operate("quotient", a, safe), safe
-    rest = a - whole * b
-    over = (rest != 0) & ((rest < 0) ^ (b < 0))
-    return whole - over, operate("where", over, rest + b, rest)
+    return leader.compute(row, row.gives or kind, given)
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    if not isinstance(exponent, Value) and exponent == 0.5:
-        return operate("sqrt", base)
-    if isinstance(exponent, Value) or exponent not in range(-64, 65):
+    exponent = exponent.number.item() if isinstance(exponent, Plain) else exponent
+    if isinstance(exponent, Value) or (exponent != 0.5 and exponent not in range(-64, 65)):
         raise InputError(
             "** takes 0.5 or a small whole number; for x ** y, use lanes.exp(y * lanes.log(x))"
         )
-    factor = converted(base, widest(base.kind, kind_of(exponent)))
-    product = reduce(lambda a, b: a * b, [factor] * abs(int(exponent)) or [1])
+    if exponent == 0.5:
+        return as_value(sqrt(base))
+    factor = as_value(base) * 1.0 if kind_of(exponent) is float or exponent < 0 else +as_value(base)
+    product = reduce(operator.mul, [factor] * abs(int(exponent)) or [as_value(factor.kind(1))])
     return product if exponent >= 0 else 1 / product
 
 
-def _both_ways(operation: str | Callable[[Any, Any], Any]) -> tuple[Any, Any]:
+def _methods(function: Callable[..., Any]) -> tuple[Any, Any]:
     """An operator's method, and its reflected one."""
 
-    def apply(a: Any, b: Any) -> Any:
-        if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
-            raise InputError("a lane cannot meet a whole array; loop over its items")
-        if not isinstance(a, _OPERANDS) or not isinstance(b, _OPERANDS):
-            return NotImplemented
-        return operate(operation, a, b) if isinstance(operation, str) else operation(a, b)
+    def method(*operands: Any) -> Any:
+        for each in operands:
+            if isinstance(each, np.ndarray):
+                raise InputError("a lane cannot meet a whole array; loop over its items")
+            if not isinstance(each, Value) and not isinstance(each, NUMBERS):
+                return NotImplemented
+        return function(*operands)
 
-    return apply, lambda a, b: apply(b, a)
+    return method, lambda a, b: method(b, a)
 
 
 class Value:
     kind: type
     precedence: ClassVar[int]  # of mixed operands, the one with the highest computes the result
+    whole_for = 0  # in how many first steps Python would have a whole number for this float
     operate = staticmethod(operate)
     __array_priority__ = 100  # NumPy's numbers leave their operators to ours
 
-    def compute(self, name: str, kind: type, operands: Sequence[Any]) -> "Value":
+    def compute(self, row: Operation, kind: type, operands: Sequence[Any]) -> "Value":
         raise NotImplementedError
 
-    __add__, __radd__ = _both_ways("add")
-    __sub__, __rsub__ = _both_ways("sub")
-    __mul__, __rmul__ = _both_ways("mul")
-    __truediv__, __rtruediv__ = _both_ways("truediv")
-    __divmod__, __rdivmod__ = _both_ways(_divided)
-    __floordiv__, __rfloordiv__ = _both_ways(lambda a, b: _divided(a, b)[0])
-    __mod__, __rmod__ = _both_ways(lambda a, b: _divided(a, b)[1])
-    __pow__, __rpow__ = _both_ways(_power)
-    __and__, __rand__ = _both_ways("and_")
-    __or__, __ror__ = _both_ways("or_")
-    __xor__, __rxor__ = _both_ways("xor")
-    __lshift__, __rlshift__ = _both_ways(lambda a, b: operate("lshift", a, b & 31))
-    __rshift__, __rrshift__ = _both_ways(lambda a, b: operate("rshift", a, b & 31))
-    __lt__, __gt__ = _both_ways("lt")
-    __le__, __ge__ = _both_ways("le")
-    __eq__ = _both_ways("eq")[0]
-    __ne__ = _both_ways("ne")[0]
-
-    def __neg__(self) -> Any:
-        return operate("neg", self)
-
-    def __pos__(self) -> Any:
+    def __deepcopy__(self, _: Any) -> "Value":
         return self
 
-    def __abs__(self) -> Any:
-        return operate("abs", self)
+    __pow__, __rpow__ = _methods(_power)
+    __divmod__, __rdivmod__ = _methods(lambda a, b: (a // b, a % b))
 
-    def __invert__(self) -> Any:
-        if self.kind is not bool:  # ~1 is -2, which would pass for true
+    def __pos__(self) -> Any:
+        return converted(self, widest(self.kind, int))
+
+
+def _operator(row: Operation) -> Callable[..., Any]:
+    def apply(*operands: Any) -> Any:
+        if row.name == "__invert__" and operands[0].kind is not bool:  # -2 would pass for true
             raise InputError(
                 "~ needs a condition; write x == 0, or start the field as False and not as 0"
             )
-        return operate("invert", self)
+        if row.name in ("__or__", "__xor__") and bool in map(kind_of, operands):
+            operands = tuple(map(condition, operands))
+        return operate(row, *operands)
+
+    return apply
 
 
-_OPERANDS = Value, *_NUMBERS
+for _name, _row in OPERATIONS.items():
+    if _name.startswith("__"):
+        _method, _reflected = _methods(_operator(_row))
+        setattr(Value, _name, _method)
+        if hasattr(int, f"__r{_name[2:]}"):
+            setattr(Value, f"__r{_name[2:]}", _reflected)
+
+
+class Plain(Value):
+    """A number that rounds as a lane does, so that a world can run in Python, under a debugger.
+
+    It is no `int` or `float`: Python's own would take those as operands, and compute with 64 bits.
+    """
+
+    precedence = 1
+
+    def __init__(self, number: Any) -> None:
+        self.number, self.kind = number, kind_of(number)
+
+    def compute(self, row: Operation, kind: type, operands: Sequence[Any]) -> "Plain":
+        with np.errstate(all="ignore"):
+            return Plain(DTYPES[kind](row.numpy(*map(rounded, operands))))
+
+    def __repr__(self) -> str:
+        return str(self.number)
+
+    def __format__(self, form: str) -> str:
+        return format(self.number.item(), form) if form else repr(self)
+
+    def __array__(self, *given: Any, **named: Any) -> np.ndarray:
+        return np.array(self.number, *given, **named)
+
+
+def _as_in_python(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda plain, *more: function(plain.number.item(), *more)
+
+
+for _function in (bool, int, float, hash, round, math.trunc):
+    setattr(Plain, f"__{_function.__name__}__", _as_in_python(_function))
+Plain.__index__ = _as_in_python(lambda number: +operator.index(number))  # type: ignore[attr-defined]

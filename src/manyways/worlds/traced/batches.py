@@ -14,6 +14,7 @@ from manyways.worlds.grouping import run_in_groups
 from manyways.worlds.jobs import Jobs
 from manyways.worlds.resident import Resident
 from manyways.worlds.simulation import simulate
+from manyways.worlds.traced.callbacks import broken_of, warn_of_overflow
 from manyways.worlds.traced.encoding import reseeded
 from manyways.worlds.traced.program import Problems, Program, Results, kernels_of
 
@@ -65,6 +66,8 @@ def run_episodes(
             words = words if seed is None else reseeded(words, starts, seed)
             batch = Batch(packed, Problems(words, starts), 0, jobs, results)
             simulate(kernels_of(program).simulator, batch, threads, device)
+            if program.sites:
+                warn_of_overflow(program.sites, broken_of(results.figures))
 
     if len(programs) == 1:
         run(networks, problems, jobs, results, 0)

@@ -1,49 +1,73 @@
 """Call a user's four functions, on lanes or on plain numbers, and check what they do."""
 
+import copy
 import inspect
 import math
-import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import and_
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from manyways.base.errors import InputError, about
-from manyways.base.hints import hint
-from manyways.lanes.tracing.functions import where
-from manyways.lanes.tracing.plain import as_value
+from manyways.base.settings import Settings
+from manyways.lanes.operations import bits_as_float, condition, kind_of, where
+from manyways.lanes.tracing.overflow import Overflows, Site
 from manyways.lanes.tracing.random_draws import drawing
-from manyways.lanes.tracing.tables import Table
-from manyways.lanes.tracing.values import Value, converted, kind_of
+from manyways.lanes.tracing.source_lines import first_line, users_line
+from manyways.lanes.tracing.values import Value, as_value, checking, converted
 from manyways.worlds.traced.encoding import Form, decoded
+from manyways.worlds.traced.state import State, followed, kept, leaves, mapped
+from manyways.worlds.traced.surroundings import Surroundings
 
 ROLES = "reset", "observe", "act", "finish"
-_LISTS = list, tuple, range, Iterator, Table
+_NAN = 0x7FC00000  # the bits of a broken episode's figures; `broken` is added to them
+_NOT_FINITE = 1  # the sites' numbers come after it
+_WARNED: dict[Any, Any] = {}  # Python's record of what it has shown
 
 
-@dataclass(frozen=True)
+@dataclass
 class Script:
     functions: Mapping[str, Callable[..., Any]]  # by their roles
     outputs: int
     steps: int
     settings: Any
 
+    def __post_init__(self) -> None:
+        self.settings = _with_truths(self.settings)
+        self.survey()
 
-def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Nested lists, with the function applied to each number or lane in them."""
-    tree = tree.tolist() if isinstance(tree, np.ndarray) else tree
-    return [mapped(function, item) for item in tree] if isinstance(tree, _LISTS) else function(tree)
+    def survey(self) -> None:
+        self.surroundings = Surroundings(self.functions.values(), self.settings)
+
+    def __deepcopy__(self, _: Any) -> "Script":
+        return self
 
 
-def leaves(tree: Any) -> list[Any]:
-    found: list[Any] = []
-    mapped(found.append, tree)
-    return found
+def _with_truths(given: Any) -> Any:
+    """Settings in which `~` turns a truth value around, as it does a lane."""
+    if isinstance(given, Settings):
+        given = copy.copy(given)
+        vars(given).update({name: _with_truths(value) for name, value in given})
+    elif type(given) in (list, tuple):
+        return type(given)(map(_with_truths, given))
+    return as_value(given) if isinstance(given, bool) else given
+
+
+def warn_of_overflow(sites: Sequence[Site], broken: Iterable[int]) -> None:
+    for line, what in (sites[each - 2] for each in broken if each > _NOT_FINITE):
+        message = f"{what}. The episode is not viable"
+        warnings.warn_explicit(message, RuntimeWarning, *line, registry=_WARNED)
+
+
+def broken_of(figures: np.ndarray) -> list[int]:
+    """The values of `Moment.broken` that are in these episodes' figures."""
+    first = figures[..., :1]
+    return np.unique(first[np.isnan(first)].view(np.int32) - _NAN).tolist()
 
 
 def called(function: Callable[..., Any], arguments: Sequence[Any], task: Any, settings: Any) -> Any:
@@ -61,75 +85,57 @@ def called(function: Callable[..., Any], arguments: Sequence[Any], task: Any, se
     return function(*arguments, **dict(given))
 
 
-class State:
-    """What the functions get first: the fields as attributes, and the `steps` taken so far."""
-
-    __slots__ = "__dict__", "_role"
-
-    def __init__(self, role: str, fields: dict[str, Any]) -> None:
-        object.__setattr__(self, "_role", role)
-        vars(self).update(fields)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        raise InputError(f"reset has set no field {name!r}{hint(name, vars(self))}")
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("steps", "inputs"):
-            raise InputError(f"the world itself keeps {name!r}; give your field another name")
-        if self._role in ("observe", "finish"):
-            raise InputError(f"{self._role} may only read the state; change it in act")
-        if self._role != "reset":
-            getattr(self, name)
-        vars(self)[name] = mapped(as_value, value)
-
-    def __repr__(self) -> str:
-        return f"State({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
-
-
 class Moment:
-    """An episode between two steps. It is `broken` by an observation that is not finite."""
+    """An episode between two steps.
+
+    `broken` is 0, or else says why the episode cannot count: an observation that is not finite, or
+    the number of one of the `sites`, where a whole number overflowed.
+    """
 
     def __init__(self, script: Script, form: Form, word: Callable[[Any], Any]) -> None:
         self.script, self._form, self._word = script, form, word
         self.fields: dict[str, Any] = {}
-        self.steps, self.done, self.broken = map(as_value, (0, False, False))
+        self.sites: dict[Site, int] = {}
+        self.steps, self.done, self.broken = map(as_value, (0, False, 0))
 
     @property
     def over(self) -> Any:
-        return self.done | self.broken | (self.steps >= self.script.steps)
+        return self.done | (self.broken != 0) | (self.steps >= self.script.steps)
 
     def reset(self) -> None:
-        if self._call("reset") is not None:
-            raise InputError("reset must set the state's fields, as in s.x = 0, and return nothing")
+        result, self.broken = self._call("reset")
+        with self._about("reset", "must set the state's fields, as in s.x = 0, and return nothing"):
+            if result is not None:
+                raise InputError(f"it returned {result!r:.60}")
 
     def observe(self) -> dict[Any, Any]:
         """The inputs by their names, or else by their numbers."""
-        seen = self._call("observe")
-        with about("observe must return a list or a dict of numbers"):
+        seen, site = self._call("observe")
+        with self._about("observe", "must return a list or a dict of numbers"):
             named = seen if isinstance(seen, Mapping) else dict(enumerate(leaves(seen)))
             inputs = {name: _float(value) for name, value in named.items()}
             if not inputs:
                 raise InputError("it is empty")
-        self.broken = ~(_finite(inputs.values()) | self.over)
+        broken = _first(site, where(_finite(inputs.values()), 0, _NOT_FINITE))
+        self.broken = where(self.over, self.broken, broken)
         return {name: where(_finite([value]), value, 0.0) for name, value in inputs.items()}
 
     def act(self, outputs: Sequence[Any]) -> None:
         # Adding 0 clears the sign of a zero, which can depend on the networks in the other lanes.
-        done = self._call("act", tuple(_float(output) + 0.0 for output in outputs))
-        with about("act must return whether the episode is over, or nothing"):
-            self.done = as_value(False if done is None else done)
+        done, site = self._call("act", tuple(_float(output) + 0.0 for output in outputs))
+        with self._about("act", "must return whether the episode is over, or nothing"):
+            self.done = as_value(False if done is None else condition(done))
             if self.done.kind is float:
                 raise InputError("it returned a float; keep a reward in the state, for finish")
-        self.done, self.steps = converted(self.done, bool), self.steps + ~self.broken
+        self.done, self.steps = converted(self.done, bool), self.steps + (self.broken == 0)
+        self.broken = _first(self.broken, site)
 
     def finish(self) -> dict[tuple[str, Any], Any]:
         """Floats by (part of a Result, its index or name). If one is not finite, all are NaN."""
-        result = self._call("finish")
-        parts: Any = vars(result) if hasattr(result, "viable") else {"score": result}
+        result, site = self._call("finish")
+        parts: Any = dict(vars(result)) if hasattr(result, "viable") else {"score": result}
         figures: dict[tuple[str, Any], Any] = {("viable", None): _float(True)}
-        with about("finish must return a score or a Result"):
+        with self._about("finish", "must return a score or a Result"):
             if self._form is not None and isinstance(result, Value | bool):
                 parts["solved"] = result if kind_of(result) is bool else None
             for name, part in parts.items():
@@ -138,51 +144,61 @@ class Moment:
                 elif name == "metrics":
                     figures |= {(name, key): _float(each) for key, each in part.items()}
                 elif name in ("score", "viable", "solved") and part is not None:
-                    figures[name, None] = _float(part)
+                    figures[name, None] = _float(part if name == "score" else condition(part))
             if result is None:
                 raise InputError("it returned nothing")
         needed = [value for (name, _), value in figures.items() if name != "metrics"]
-        sound = _finite(needed) & ~self.broken
-        return {key: where(sound, value, math.nan) for key, value in figures.items()}
+        broken = _first(self.broken, site)
+        sound, nan = _finite(needed) & (broken == 0), bits_as_float(_NAN + broken)
+        return {key: where(sound, value, nan) for key, value in figures.items()}
 
-    def _call(self, role: str, *arguments: Any) -> Any:
+    def stored(self, number: Any) -> Any:
+        """What the state keeps for a number."""
+        return as_value(number)
+
+    def _about(self, role: str, rule: str) -> Any:
+        return about(f"{first_line(self.script.functions[role])}: {role} {rule}")
+
+    def _call(self, role: str, *arguments: Any) -> tuple[Any, Any]:
+        """What it returns, and the number of the first site at which it overflows, or 0."""
+        function, settings = self.script.functions[role], self.script.settings
         before, (seed, task) = self.fields, decoded(self._form, self._word)
         copies = {name: mapped(as_value, field) for name, field in before.items()}
-        state = State(role, copies | {"steps": self.steps})
+        state = State(role, copies | {"steps": self.steps}, self.stored)
+        overflows = Overflows(self.steps, first_line(function))
         try:
-            with drawing(seed, self.steps, ROLES.index(role)):
-                function, settings = self.script.functions[role], self.script.settings
+            with drawing(seed, self.steps, ROLES.index(role)), checking(overflows):
                 result = called(function, (state, *arguments), task, settings)
                 result = list(result) if isinstance(result, Iterator) else result
+            vars(state).pop("steps", None)
+            self._keep(role, kept(vars(state), self.script.surroundings.seen))
         except InputError as error:
-            raise InputError(f"{_place(error)}{error}") from None
-        names = [name for name in vars(state) if name != "steps"]
-        with about(f"the state after {role}"):
-            self.fields = {name: mapped(as_value, vars(state)[name]) for name in names}
-        for name, old in before.items():
-            if mapped(id, new := self.fields.get(name)) == mapped(id, old):
-                continue
-            if role != "act":
-                raise InputError(f"{role} may only read the state, but changed {name!r}")
-            if new is None or mapped(callable, new) != mapped(callable, old):
-                raise InputError(f"act changed the length of {name!r}; it must stay as in reset")
-        return result
+            line = users_line(reversed(list(traceback.walk_tb(error.__traceback__))))
+            raise InputError(f"{line or first_line(function)}: {error}") from None
+        first = as_value(0)
+        for site, overflowed in reversed(overflows.found.items()):
+            first = where(overflowed, self.sites.setdefault(site, len(self.sites) + 2), first)
+        return result, first
+
+    def _keep(self, role: str, fields: dict[str, Any]) -> None:
+        if role == "reset":
+            self.fields = fields
+        elif role == "act":
+            olds = self.fields.items()
+            self.fields = {name: followed(old, fields.get(name), name) for name, old in olds}
+        else:
+            for name, old in self.fields.items():
+                if mapped(id, old) != mapped(id, fields.get(name)):
+                    raise InputError(f"{role} may only read the state, but changed {name!r}")
+
+
+def _first(fault: Any, other: Any) -> Any:
+    return where(fault != 0, fault, other)
 
 
 def _float(value: Any) -> Any:
-    return converted(as_value(value), float)
+    return as_value(converted(value, float))
 
 
 def _finite(values: Any) -> Any:
     return reduce(and_, [abs(value) < math.inf for value in values], as_value(True))
-
-
-def _place(error: Exception) -> str:
-    """The file, number and text of the user's line that the error came from."""
-    place, libraries = "", {"manyways", "numpy", *sys.stdlib_module_names}
-    frames = traceback.walk_tb(error.__traceback__), traceback.extract_tb(error.__traceback__)
-    for (frame, _), line in zip(*frames, strict=True):
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in libraries:
-            text = f" `{line.line}`" if line.line else ""
-            place = f"{Path(line.filename).name}, line {line.lineno}{text}: "
-    return place

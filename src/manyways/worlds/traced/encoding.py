@@ -56,6 +56,16 @@ def _halves(seed: int) -> list[int]:
     return list(divmod(checked_int(seed, "seed", 0, 2**64 - 1), 2**32))[::-1]
 
 
+class _Task(dict[Any, Any]):
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise InputError("a task can only be read; keep what changes in the state")
+
+    __setitem__ = __delitem__ = __ior__ = pop = popitem = clear = update = setdefault = _refuse
+
+    def __reduce__(self) -> Any:
+        return dict, (dict(self),)
+
+
 def decoded(form: Form, word: Callable[[Any], Any]) -> tuple[tuple[Any, Any], Any]:
     """The seed's halves and the task, from the function that reads the word at an index."""
     places = count(_SEED, _PART)
@@ -65,8 +75,8 @@ def decoded(form: Form, word: Callable[[Any], Any]) -> tuple[tuple[Any, Any], An
 
     def part(form: Form) -> Any:
         if isinstance(form, dict):
-            return {key: part(each) for key, each in form.items()}
+            return _Task({key: part(each) for key, each in form.items()})
         at = next(places)
-        return Table(number, word(at), form, word(at + 1)) if form else number(at)
+        return Table.of(number, form, word(at), word(at + 1)) if form else number(at)
 
     return (word(0), word(1)), None if form is None else part(form)

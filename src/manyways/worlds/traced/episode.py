@@ -7,12 +7,22 @@ from typing import Any
 import numpy as np
 
 from manyways.base.errors import InputError
-from manyways.lanes.tracing.plain import as_value
+from manyways.lanes.tracing.values import as_value
 from manyways.neat.phenotypes import node_slot
 from manyways.worlds.stepwise import Stepper, checked_action
-from manyways.worlds.traced.callbacks import Moment, Script, mapped
+from manyways.worlds.traced.callbacks import Moment, Script, broken_of, warn_of_overflow
 from manyways.worlds.traced.encoding import Form
-from manyways.worlds.traced.program import DONE, FIELDS, NEW, OVER, STEPS, Program, kernels_of
+from manyways.worlds.traced.program import (
+    BROKEN,
+    DONE,
+    FIELDS,
+    NEW,
+    OVER,
+    STEPS,
+    Program,
+    kernels_of,
+)
+from manyways.worlds.traced.state import mapped
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -32,6 +42,8 @@ class InKernel:
         kernels_of(self._program).advance((self._state, self._values, self._figures), self._words)
         self.inputs = self._values[:inputs].copy()
         self.steps, self.done, self.over = map(self._state.item, (STEPS, DONE, OVER))
+        if self.over:
+            warn_of_overflow(self._program.sites, [self._state.item(BROKEN)])
 
     def fields(self) -> dict[str, Any]:
         rows = self._state[FIELDS:]
@@ -40,9 +52,10 @@ class InKernel:
         def read(kind: type) -> Any:
             return kind(next(pairs)[kind is float])
 
-        return {name: mapped(read, kinds) for name, kinds in self._program.fields}
+        return {name: mapped(read, kinds, None) for name, kinds in self._program.fields}
 
     def figures(self) -> tuple[Sequence[Any], np.ndarray]:
+        warn_of_overflow(self._program.sites, broken_of(self._figures))
         return self._program.figures, self._figures
 
 
@@ -60,14 +73,19 @@ class InPython:
         moment = self._moment
         self.inputs = np.array(list(map(float, moment.observe().values())), np.float32)
         self.steps, self.done, self.over = int(moment.steps), moment.done, moment.over
+        warn_of_overflow(list(moment.sites), [int(moment.broken)])
 
     def fields(self) -> dict[str, Any]:
         fields = self._moment.fields.items()
-        return {name: mapped(lambda value: value.kind(value), field) for name, field in fields}
+        return {
+            name: mapped(lambda value: value.kind(value), field, None) for name, field in fields
+        }
 
     def figures(self) -> tuple[Sequence[Any], np.ndarray]:
         figures = self._moment.finish()
-        return list(figures), np.array(list(map(float, figures.values())))
+        numbers = np.array([value.number for value in figures.values()])
+        warn_of_overflow(list(self._moment.sites), broken_of(numbers))
+        return list(figures), numbers
 
 
 class Episode(Stepper):
