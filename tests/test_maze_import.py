@@ -139,7 +139,7 @@ def test_a_rectangle_is_a_grid_on_which_trials_agree_with_a_plain_robot():
         ('{"tiles": 5}', "list of rows"),
         ('{"tiles": ["SG"], "start": [1, 1]}', "delete start and goal"),
         ('{"tilesets": []}', r"save the map as \.tmx"),
-        ("S" + "." * 600 + "\n" + "." * 600 + "G", "601 x 2 tiles is over the limit"),
+        ("S" + "." * 600 + "\n" + "." * 600 + "G", "601 tiles is over the limit"),
         ("#" * 10**6 + "\n##", "over the limit"),
         ("<map", "damaged.*line 1"),
         ("<svg/>", "not an orthogonal map"),

@@ -18,11 +18,10 @@ from manyways.base.files import (
     write_json,
 )
 from manyways.base.settings import Given, as_settings
-from manyways.maze.formats.characters import parse_drawing, parse_rows
 from manyways.maze.formats.legend import Legend, place
 from manyways.maze.formats.picture import read_picture
+from manyways.maze.formats.text import COMMENT, parse_rows, parse_text
 from manyways.maze.formats.tmx import parse_tmx, write_tmx
-from manyways.maze.formats.wall_list import COMMENT, lists_walls, parse_wall_list
 from manyways.maze.genomes.expanding import ExpandingMaze
 from manyways.maze.maze import Maze
 from manyways.maze.simulator.robot import Robot
@@ -87,7 +86,7 @@ def load(
     with about(path):
         content = read_picture(path, legend) if is_picture else _content(text, legend)
         budgets = (n for n in (steps, content.get("steps"), default_steps) if n is not None)
-        maze = _built(content, next(budgets, None), content.get("moved", {}))
+        maze = _built(content, next(budgets, None), legend if content.get("listed") else Legend())
         maze.check(robot)
     return maze
 
@@ -95,14 +94,9 @@ def load(
 def _content(text: str, legend: Legend) -> dict[str, Any]:
     if text.lstrip().startswith("<"):
         return parse_tmx(text, legend)
-    if re.search(r"""\A\s*(\{|\[\s*[\["])|\{\s*["']""", COMMENT.sub("", text)):
-        return _json_content(parse_json(text), legend)
-    if lists_walls(text):
-        return parse_wall_list(text) | _moved(legend)
-    return parse_drawing(text, legend)
-
-
-def _json_content(content: Any, legend: Legend) -> dict[str, Any]:
+    if not re.search(r"""\A\s*(\{|\[\s*[\["])|\{\s*["']""", COMMENT.sub("", text)):
+        return parse_text(text, legend)
+    content = parse_json(text)
     if isinstance(content, dict) and "tilesets" in content:
         raise InputError("this is Tiled's JSON format; save the map as .tmx")
     if isinstance(content, dict) and "topology" in content:
@@ -110,14 +104,18 @@ def _json_content(content: Any, legend: Legend) -> dict[str, Any]:
     file = checked(_File, {"tiles": content} if isinstance(content, list) else content)
     check_version(file.format_version, FORMAT)
     if file.tiles is None or file.genes is not None or file.segments is not None:
-        return dict(file) | _moved(legend)
+        return dict(file) | {"listed": True}
     if file.start or file.goal:
         raise InputError("with tiles alone, delete start and goal, and mark them as 2 and 3")
     own = file.model_dump(include={"heading", "steps"}, exclude_none=True)
     return parse_rows(file.tiles, legend) | own
 
 
-def _built(content: dict[str, Any], steps: int | None, moved: dict[str, Any]) -> Maze:
+def _built(content: dict[str, Any], steps: int | None, legend: Legend) -> Maze:
+    """`legend` is what the reader has not used: a list of walls can only have its ends moved."""
+    moved: dict[str, Any] = {name: place(given) for name, given in legend if given}
+    if legend.wall or None in moved.values():
+        raise InputError("a list of walls has no marks: give no wall, and start and goal as x,y")
     budget: dict[str, Any] = {} if steps is None else {"steps": steps}
     drawn = {name: content[name] for name in _DRAWN if content.get(name) is not None}
     if content.get("genes") is None:
@@ -132,10 +130,3 @@ def _built(content: dict[str, Any], steps: int | None, moved: dict[str, Any]) ->
     if drawn and maze.changed(**drawn).key != maze.key:
         raise InputError("its walls, ends or heading are not those of its genes; delete either")
     return maze.changed(**moved) if moved else maze
-
-
-def _moved(legend: Legend) -> dict[str, Any]:
-    places = {name: place(given) for name, given in legend if given}
-    if legend.wall or None in places.values():
-        raise InputError("a list of walls has no marks: give no wall, and start and goal as x,y")
-    return {"moved": places}

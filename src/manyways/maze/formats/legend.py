@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import numpy as np
 from pydantic import field_validator
 
 from manyways.base.errors import InputError
@@ -21,9 +22,8 @@ class Legend(Settings):
     @field_validator("*", mode="before")
     @classmethod
     def _as_text(cls, value: Any) -> str:
-        if isinstance(value, str) or not hasattr(value, "__iter__"):
-            return "" if value is None else str(value).strip()
-        return ",".join(map(str, value))
+        parts = value if isinstance(value, list | tuple | set | np.ndarray) else [value]
+        return ",".join(str(part) for part in parts if part is not None).strip(", \t\r\n")
 
 
 def listed(text: str) -> set[str]:

@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,12 @@ _SLACK = 0.15  # how far a wall may lie from its line, as a share of a corridor
 def read_picture(path: AnyPath, legend: Legend) -> dict[str, Any]:
     """The arguments of a Maze."""
     picture = _opened(path)
-    pixels, gray = np.asarray(picture, np.int16), np.asarray(picture.convert("L"))
+    pixels, gray = np.asarray(picture, np.int16)[..., :3], np.asarray(picture.convert("L"))
     dark = _colored(pixels, legend.wall) if legend.wall else gray < 128
     paint, ends, width = _dots(pixels, dark, legend)
-    dark &= ~paint
+    # A dot may overlap a wall, or have a dark fringe, so the edges near one tell nothing.
+    near = scipy.ndimage.maximum_filter(paint, 1 + 2 * int(width / 4))
+    dark = scipy.ndimage.binary_propagation(dark & ~near, mask=dark & ~paint)
     (box,) = scipy.ndimage.find_objects(dark.view(np.int8), 1)
     if box is None or dark[box].all():
         raise unclear("the picture shows no maze", "wall", "the walls' color")
@@ -39,14 +42,11 @@ def read_picture(path: AnyPath, legend: Legend) -> dict[str, Any]:
         cause = f"pixel {x},{y} is #{bytes(pixels[y, x].tolist()).hex()}, between wall and floor"
         raise unclear(cause, "wall", "the walls' colors, such as black or black,gray")
     ends = {end: (at - corner).clip(0, np.subtract(dark.shape, 1)) for end, at in ends.items()}
-    # A dot may overlap a wall, or tint it, so the edges near one tell nothing.
-    near = scipy.ndimage.maximum_filter(paint[box], 1 + 2 * int(width / 4))
-    edges = [
-        (np.diff(each, axis=0) & ~hidden[1:]).any(axis=1).nonzero()[0] + 1
-        for each, hidden in ((dark, near), (dark.T, near.T))
-    ]
-    grid = _grid(dark, edges, max(width / 2, 1))
-    return from_tiles(*(_sampled(dark, ends, *grid) if grid else _freehand(dark, ends)), _HOW)
+    least = max(width / 2 or min(_runs(~dark).argmax() / 4, 4), 1)
+    tiles = _regular(dark, ends, near[box], least) or _freehand(dark, ends)
+    if not tiles or not (maze := from_tiles(tiles[0], tiles[1], _HOW))["steps"]:
+        raise unclear("no light way leads from the start to the goal", "wall", "the walls' color")
+    return maze
 
 
 def _dots(pixels: np.ndarray, dark: np.ndarray, legend: Legend) -> tuple[np.ndarray, dict, float]:
@@ -66,7 +66,7 @@ def _dots(pixels: np.ndarray, dark: np.ndarray, legend: Legend) -> tuple[np.ndar
             ends[end] = np.array(free_tile(dark & ~paint, end, *xy))
         elif (count or given) and not (is_dot and count == 1):
             raise unclear(f"the picture has no single dot of the {end}'s color", end, _HOW)
-    return paint, ends, min(widths, default=1)
+    return paint, ends, min(widths, default=0)
 
 
 def _opened(path: AnyPath) -> Image.Image:
@@ -81,8 +81,7 @@ def _opened(path: AnyPath) -> Image.Image:
         raise InputError(f"cannot read this as PNG, BMP, GIF, JPEG or WebP: {error}") from None
     if picture.mode.startswith("I"):  # 16 bits of gray, which Pillow would clip to 8
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    ground = Image.new("RGBA", picture.size, "white")
-    return Image.alpha_composite(ground, picture.convert("RGBA")).convert("RGB")
+    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
 
 
 def _colored(pixels: np.ndarray, names: str) -> np.ndarray:
@@ -108,49 +107,36 @@ def _runs(pixels: np.ndarray) -> np.ndarray:
     return np.bincount(np.concatenate([at[1::2] - at[::2] for at in edges]))
 
 
-def _grid(dark: np.ndarray, edges: list[np.ndarray], least: float) -> tuple[np.ndarray, int] | None:
-    """The coarsest grid that all edges lie on: of cells between walls, or else of tiles.
-
-    Returns the counts of rows and columns, and the walls' thickness, which is 0 for tiles. No grid
-    is tried whose corridors would be under `least` pixels wide.
-    """
+def _regular(dark: np.ndarray, ends: dict, near: np.ndarray, least: float) -> tuple | None:
+    """The coarsest grid that all edges lie on, if its corridors are at least this many pixels."""
     size, runs = np.array(dark.shape), _runs(dark)
     usual, thinnest = int(runs.argmax()), runs.nonzero()[0][0]
     rim = (4 * runs[: 4 * usual] > runs[usual]).nonzero()[0][-1]  # it is often drawn thicker
-    for wall in (usual, rim, 0):
-        for count in range(2, MAX_TILES + 1):
-            pitch = (size.max() - wall) / count
-            if pitch - wall < max(least, 0.7 * wall):
-                break
-            counts = np.maximum(((size - wall) / pitch).round(), 1).astype(int)
-            pitches, slack = (size - wall) / counts, _SLACK * (pitch - wall)
-            slack += slack > 1  # resizing rounds corners off by a pixel
-            slack = slack if wall else min(slack, thinnest / 3)  # no wall may slip between tiles
-            if np.ptp(pitches) <= slack and all(
-                _on_lines(at, each, wall, slack) for at, each in zip(edges, pitches, strict=True)
-            ):
-                return counts, wall
-    return None
-
-
-def _on_lines(edges: np.ndarray, pitch: float, wall: int, slack: float) -> bool:
-    misses = [abs((edges - side + pitch / 2) % pitch - pitch / 2) for side in (0, wall)]
-    return bool((np.minimum(*misses) <= slack).all())
-
-
-def _sampled(dark: np.ndarray, ends: dict, counts: np.ndarray, wall: int) -> tuple[Any, dict]:
-    """A tile is its middle pixel. Two cells have a wall if any pixel between theirs is dark."""
-    pitches = (np.array(dark.shape) - wall) / counts
+    steps = np.diff(dark, axis=0) & ~near[1:], np.diff(dark.T, axis=0) & ~near.T[1:]
+    edges = [np.flatnonzero(each.sum(axis=1) > usual // 3) + 1 for each in steps]  # not mere nicks
+    # Cells between walls of some thickness, or else tiles.
+    for wall, count in product((usual, rim, 0), range(2, MAX_TILES + 1)):
+        if (pitch := (size.max() - wall) / count) - wall < max(least, 0.7 * wall):
+            continue
+        counts = np.maximum(((size - wall) / pitch).round(), 1).astype(int)
+        pitches, slack = (size - wall) / counts, _SLACK * (pitch - wall)
+        slack += slack > 1  # resizing rounds corners off by a pixel
+        slack = slack if wall else min(slack, thinnest / 3)  # no wall may slip between tiles
+        past = np.concatenate([(edges[axis] + slack) % pitches[axis] for axis in (0, 1)])
+        if np.ptp(pitches) <= slack and (past <= wall + 2 * slack).all():
+            break
+    else:
+        return None
+    # A tile is its middle pixel. Two cells have a wall if any pixel between theirs is dark.
     for axis in (0, 1):
         middles = (wall / 2 + (np.arange(counts[axis]) + 0.5) * pitches[axis]).astype(int)
         starts = np.append(0, np.column_stack([middles, middles + 1]))
         dark = np.logical_or.reduceat(dark, starts, axis) if wall else dark.take(middles, axis)
-    cells = {end: (at + 0.5 - wall / 2) // pitches for end, at in ends.items()}
-    cells = {end: cell.clip(0, counts - 1).astype(int) for end, cell in cells.items()}
+    cells = {e: ((at + 0.5 - wall / 2) // pitches).clip(0, counts - 1) for e, at in ends.items()}
     return dark, {end: [2 * cell + 1 if wall else cell] for end, cell in cells.items()}
 
 
-def _freehand(dark: np.ndarray, ends: dict) -> tuple[Any, dict]:
+def _freehand(dark: np.ndarray, ends: dict) -> tuple | None:
     """The largest tiles, up to a third of a corridor, that keep the ways of tiles half as large."""
     if len(ends) < 2:
         raise unclear("the maze needs a green start and a red goal", min({*ENDS} - {*ends}), _HOW)
@@ -163,7 +149,7 @@ def _freehand(dark: np.ndarray, ends: dict) -> tuple[Any, dict]:
         kept = scipy.ndimage.maximum_filter(reached, 5)[*(np.argwhere(finer) * half // size).T]
         if reached[tiles["goal"][0]] and islands == finer_islands and kept.mean() > 0.995:
             return solid, tiles
-    raise InputError("no light way leads from the start to the goal, or some are too narrow")
+    return None
 
 
 def _pooled(dark: np.ndarray, size: int, start: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:

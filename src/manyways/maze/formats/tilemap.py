@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from manyways.base.errors import InputError
-from manyways.maze.cells import Cell, Routes, middle_of, segments_of, with_posts
+from manyways.maze.cells import Routes, middle_of, segments_of, with_posts
 from manyways.maze.formats.legend import ENDS, unclear
 from manyways.maze.maze import MAX_SIDE, MAX_STEPS
 
@@ -17,9 +17,8 @@ _HEADINGS = {(1, 0): 0, (0, 1): 90, (-1, 0): 180, (0, -1): -90}
 
 def check_size(width: int, height: int, most: int = MAX_TILES) -> None:
     if max(width, height) > most:
-        raise InputError(
-            f"a map of {width:,} x {height:,} tiles is over the limit of {MAX_SIDE} cells a side"
-        )
+        side = max(width, height)
+        raise InputError(f"a side of {side:,} tiles is over the limit of {MAX_SIDE} cells")
 
 
 def free_tile(solid: np.ndarray, end: str, x: float, y: float) -> tuple[int, int]:
@@ -39,7 +38,7 @@ def from_tiles(solid: np.ndarray, ends: dict[str, Any], how: str = "") -> dict[s
     if missing := [end for end in ENDS if end not in ends]:
         raise unclear(f"the maze has no {' and no '.join(missing)}", missing[0], how)
     lattice = as_lattice(solid)
-    (start,), goals = (np.array(ends[end])[:, ::-1] for end in ENDS)
+    (start,), goals = (np.array(ends[end], int)[:, ::-1] for end in ENDS)
     if lattice.shape == solid.shape:  # a mark in a doorway or in the rim goes to the cell beside it
         start, goals = np.maximum(start - 1, 0) // 2, np.maximum(goals - 1, 0) // 2
     start = tuple(start.tolist())
@@ -47,11 +46,14 @@ def from_tiles(solid: np.ndarray, ends: dict[str, Any], how: str = "") -> dict[s
     goal = min(map(tuple, goals.tolist()), key=lambda cell: routes[cell[::-1]] or np.inf)
     if goal == start:
         raise InputError("the start and the goal lie in the same cell; move them apart")
+    left, (x, y) = Routes.from_cell(lattice, goal).lengths, start
+    ways = [(dx, dy) for dx, dy in _HEADINGS if not lattice[2 * y + 1 + dy, 2 * x + 1 + dx]]
+    ahead = [_HEADINGS[dx, dy] for dx, dy in ways if left[y + dy, x + dx] < left[y, x]]
     return {
         "segments": segments_of(lattice),
         "start": middle_of(start),
         "goal": middle_of(goal),
-        "heading": _heading(lattice, start, goal),
+        "heading": ahead[0] if ahead else 0,
         "steps": min(STEPS_A_CELL * int(routes[goal[::-1]]), MAX_STEPS) or None,
     }
 
@@ -80,12 +82,3 @@ def as_lattice(solid: np.ndarray) -> np.ndarray:
     lattice = np.zeros((2 * height + 1, 2 * width + 1), bool)
     lattice[1::2, 2:-1:2], lattice[2:-1:2, 1::2] = np.diff(solid, axis=1), np.diff(solid, axis=0)
     return with_posts(lattice)
-
-
-def _heading(lattice: np.ndarray, start: Cell, goal: Cell) -> int:
-    """Along the route."""
-    left, (x, y) = Routes.from_cell(lattice, goal).lengths, start
-    for (dx, dy), heading in _HEADINGS.items():
-        if not lattice[2 * y + 1 + dy, 2 * x + 1 + dx] and left[y + dy, x + dx] < left[y, x]:
-            return heading
-    return 0

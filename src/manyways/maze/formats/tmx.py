@@ -31,7 +31,8 @@ def write_tmx(maze: Maze, path: Path) -> None:
     width, height = np.maximum(-(-far // size), 1) if solid is None else solid.shape[::-1]
     shape = {"width": int(width), "height": int(height)}
     tile = {"tilewidth": size, "tileheight": size}
-    root = _add(Element(""), "map", version=1.8, orientation="orthogonal", **shape, **tile)
+    root = Element("map", version="1.8", orientation="orthogonal", renderorder="right-down")
+    root.attrib |= {key: str(value) for key, value in (shape | tile).items()}
     properties = _add(root, "properties")
     _add(properties, "property", name="heading", type="float", value=maze.heading)
     _add(properties, "property", name="steps", type="int", value=maze.steps)
@@ -48,8 +49,7 @@ def write_tmx(maze: Maze, path: Path) -> None:
         tileset = _add(root, "tileset", firstgid=1, name="wall", tilecount=1, columns=1, **tile)
         _add(tileset, "image", source=picture.name, width=size, height=size)
         data = _add(_add(root, "layer", id=1, name="walls", **shape), "data", encoding="csv")
-        rows = (",".join(map(str, row)) for row in solid.astype(int).tolist())
-        data.text = "\n" + ",\n".join(rows) + "\n"
+        data.text = "\n" + ",\n".join(map(",".join, np.where(solid, "1", "0").tolist())) + "\n"
     ends = _add(root, "objectgroup", id=2, name="ends")
     for number, (name, (x, y)) in enumerate({"start": maze.start, "goal": maze.goal}.items(), 1):
         _add(_add(ends, "object", id=number, name=name, x=x + margin, y=y + margin), "point")
@@ -94,8 +94,14 @@ def _maze(root: Element, legend: Legend) -> dict[str, Any]:
     for parent in (*root.iter("group"), *root.iter("objectgroup")):
         for child, key in product(parent, ("offsetx", "offsety")):
             child.set(key, str(float(child.get(key, 0)) + float(parent.get(key, 0))))
-    size = _pair(root, "tilewidth", "tileheight")
-    ends = {end: _end(root, end, getattr(legend, end) or end, size) for end in ENDS}
+    size, ends = _pair(root, "tilewidth", "tileheight"), {}
+    for end in ENDS:
+        tile = place(name := getattr(legend, end) or end)
+        found = [each for each in root.iter("object") if name.upper() in _names(each)]
+        if not tile and len(found) != 1:
+            raise unclear(f"the map has {len(found)} objects named {name}", end, _HOW)
+        points = (_SQUARE + tile) * size if tile else _outline(root, found[0], end)
+        ends[end] = (points.min(axis=0) + points.max(axis=0)) / 2
     marks = listed(f"start,goal,{legend.start},{legend.goal}")
     for group in root.iter("objectgroup"):  # what is left may be wall
         objects = (each for each in group.findall("object") if each.find("point") is None)
@@ -125,16 +131,6 @@ def _names(element: Element) -> set[str]:
     return {element.get(key, "").strip().upper() for key in ("name", "type", "class")}
 
 
-def _end(root: Element, end: str, name: str, size: np.ndarray) -> np.ndarray:
-    if tile := place(name):
-        return np.add(tile, 0.5) * size
-    found = [each for each in root.iter("object") if name.upper() in _names(each)]
-    if len(found) != 1:
-        raise unclear(f"the map has {len(found)} objects named {name}", end, _HOW)
-    points = _outline(root, found[0], end)
-    return (points.min(axis=0) + points.max(axis=0)) / 2
-
-
 def _wall_layer(root: Element, wanted: set[str]) -> Element:
     """The one named; or else the only one that holds anything, or that is called walls."""
     layers = [each for each in root.iter() if each.tag in ("layer", "objectgroup") and len(each)]
@@ -150,8 +146,8 @@ def _outline(root: Element, shape: Element, role: str) -> np.ndarray:
     gid = int(shape.get("gid", 0)) & _TILE_BITS
     sets = [each for each in root.findall("tileset") if int(each.attrib["firstgid"]) <= gid]
     if shape.get("template") or (gid and sets[-1].get("source")):
-        cause = f"object {shape.get('id')} needs a template or tileset that is in another file"
-        raise unclear(f"{cause}, so detach or embed that in Tiled", role, "something else")
+        cause = f"the {role} (object {shape.get('id')}) needs a template or tileset in another file"
+        raise InputError(f"{cause}; detach or embed that in Tiled, or give another --{role}")
     # A tile hangs on its x, y by the point that its tileset names.
     anchor = sets[-1].get("objectalignment", "bottomleft") if gid else "topleft"
     x = 0 if anchor.endswith(("left", "unspecified")) else 1 if "right" in anchor else 0.5

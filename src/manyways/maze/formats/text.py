@@ -1,7 +1,8 @@
-"""Mazes drawn in text: a character or a field a tile, or lines between posts as in micromouse."""
+"""Mazes in text: drawn with a symbol a tile or with lines between posts, or listed wall by wall."""
 
 import re
 from functools import lru_cache
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -10,25 +11,37 @@ from manyways.base.errors import InputError
 from manyways.maze.cells import with_posts
 from manyways.maze.formats.legend import Legend, listed, place, unclear
 from manyways.maze.formats.tilemap import MAX_TILES, check_size, free_tile, from_tiles, gaps_in_rim
+from manyways.maze.maze import MAX_SEGMENTS
 
 _WALLS, _FLOORS = set("#1X█%"), {"", *".0OSG"}
 _MARKS = {"start": ("S2", "AP"), "goal": ("G3E", "BF")}  # the latter only where they occur once
 _RAILS = set("-─━═")
 _LINES = {*"+|", *map(chr, range(0x2500, 0x2580))} | _RAILS  # Unicode's box drawing
 _HOW = "its symbol, or its column,row counted from 0"
-
+COMMENT = re.compile("(#|//).*")
+_SIZES = {"start": 2, "goal": 2, "point of interest": 2, "wall": 4}  # in numbers; the rest have 1
+# The lines before the walls. No two layouts have the same sizes.
+_LAYOUTS = [
+    (*before, "wall count", "start", "heading", "goal", *after)
+    for before in ((), ("steps",), ("flag", "steps"))
+    for after in ((), ("point of interest",))
+] + [("start", "goal")]
 Rows = dict[str, Any]  # each row's symbols, by its place in the file
 
 
-def parse_drawing(text: str, legend: Legend) -> dict[str, Any]:
-    """The arguments of a Maze. Words above and below the drawing are skipped."""
-    texts = text.upper().splitlines()
-    check_size(max(map(len, texts), default=0) // 32, len(texts) // 4)
-    lines = {f"line {at}": line for at, line in enumerate(texts, 1)}
-    known = (listed(legend.wall) or _WALLS) | _FLOORS | {"E"}
+def parse_text(text: str, legend: Legend) -> dict[str, Any]:
+    """The arguments of a Maze. Words above and below a drawing are skipped."""
+    first = [_numbers(line) or [] for line in COMMENT.sub("", text[:100_000]).splitlines()[:100]]
+    if {2, 4} <= set(map(len, first)) and not set(chain(*first)) <= {0, 1, 2, 3}:
+        return _wall_list(text)  # it has a point and a wall, whose numbers are no tiles
+    check_size(1, text.count("\n"), 3 * MAX_TILES)
+    lines = {f"line {at}": line for at, line in enumerate(text.upper().splitlines(), 1)}
+    known = (listed(legend.wall) or _WALLS) | _FLOORS | {"E", "F"}
     plain = [at for at, line in lines.items() if line.strip(' \t,;"') and not _words(line, known)]
     if len(plain) < 2:
-        raise InputError("this is not a maze: draw one with #, S and G, or list its walls")
+        raise unclear("this is not a maze of #, S and G, or a list of walls", "wall", "its symbol")
+    if re.fullmatch(rf"(\d+ )?{len(plain) - 1}( \d+)?", lines[plain[0]].strip()):
+        del plain[0]  # it gives the size
     top = lines[plain[0]].strip()
     lined = bool(re.match("[O+.┌┏╔╭].*[-─━═]", top))
     indent = min(len(lines[at]) - len(lines[at].lstrip()) for at in plain)
@@ -69,7 +82,7 @@ def _symbols(rows: Rows) -> Rows:
 @lru_cache(256)
 def _symbol(field: str) -> str:
     """Without quotes, or the decimals that NumPy and spreadsheets give a whole number."""
-    return re.sub(r"(?<=\d)[.,]0+(E\+0+)?$", "", field.upper().strip().strip('"'))[:12]
+    return re.sub(r"(?<=\d)([.,]0+)?(E\+0+)?$", "", field.upper().strip().strip('"'))[:12]
 
 
 def _maze(rows: Rows, legend: Legend, lined: bool) -> dict[str, Any]:
@@ -125,7 +138,8 @@ def _rectangle(rows: Rows, walls: list[str], lined: bool) -> tuple[np.ndarray, l
     drawn = grid[[at in spans for at in kept]]
     if (drawn == "").any():  # blanks are floor here, so a blank row or column may be too
         inner = kept[kept.index(names[0]) : kept.index(names[-1])]
-        if gaps_in_rim(np.isin(drawn, walls)) is not None:
+        solid, corners = np.isin(drawn, walls), np.ix_([0, -1], [0, -1])
+        if lined or (solid[corners].all() and gaps_in_rim(solid) is not None):
             doubts = [at for at in inner if at not in spans]
         else:
             doubts = [at for at in (kept[0], kept[-1]) if at not in spans]
@@ -145,3 +159,46 @@ def _between_posts(grid: np.ndarray, solid: np.ndarray, names: list[str], left: 
     for y, x in np.argwhere(solid[1::2] & (rest > 0))[:1]:
         raise InputError(f"{names[2 * y + 1]}, column {left + x + 1}: a wall is not under a post")
     return 2 * cells + (rest > 0)
+
+
+def _wall_list(text: str) -> dict[str, Any]:
+    """The layouts of novelty search programs: a few lines of numbers, then a line a wall."""
+    lines, rows = [], []
+    for line, content in enumerate(COMMENT.sub("", text).splitlines(), 1):
+        if numbers := _numbers(content):
+            lines.append(line)
+            rows.append(numbers)
+        elif numbers is None and rows:  # above the numbers, words are a title
+            raise InputError(f"line {line}: expected numbers, found {content.strip()!r:.60}")
+        if len(rows) > MAX_SEGMENTS + max(map(len, _LAYOUTS[-2:])):
+            raise InputError(f"the maze is over the limit of {MAX_SEGMENTS:,} walls")
+    layout = max(_LAYOUTS, key=lambda layout: _fitting(rows, layout))
+    end = after = _fitting(rows, layout)
+    header, walls = dict(zip(layout, rows, strict=False)), rows[len(layout) : end]
+    # Other programs put more lists after the walls, each with its own count.
+    while walls and "wall count" in header and after < len(rows) and len(rows[after]) == 1:
+        after += 1 + int(min(max(0, rows[after][0]), len(rows)))
+    if after != len(rows):
+        name = layout[end] if end < len(layout) else "wall"
+        expected = f"{_SIZES.get(name, 1)} number{'s' * (name in _SIZES)} for the {name}"
+        raise InputError(f"line {lines[end]}: expected {expected}, found {len(rows[end])}")
+    (count,) = header.get("wall count", [len(walls)])
+    if count != len(walls):
+        raise InputError(f"the wall count is {count:g}, but {len(walls)} walls follow")
+    (steps,), (heading,) = header.get("steps", [None]), header.get("heading", [None])
+    if steps is not None and steps.is_integer():  # 0 or 1 on its own is a flag, and no budget
+        steps = None if steps in (0, 1) and "flag" not in header else int(steps)
+    return header | {"segments": walls, "heading": heading, "steps": steps, "listed": True}
+
+
+def _fitting(rows: list[list[float]], layout: tuple[str, ...]) -> int:
+    """How many of the first rows have the sizes of a layout and its walls."""
+    sizes = (_SIZES.get(name, 1) for name in chain(layout, repeat("wall")))
+    return next((at for at, row in enumerate(rows) if len(row) != next(sizes)), len(rows))
+
+
+def _numbers(line: str) -> list[float] | None:
+    try:
+        return [float(word) for word in re.findall(r"""[^\s,;|()"']+""", line)]
+    except ValueError:
+        return None
