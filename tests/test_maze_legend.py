@@ -129,6 +129,7 @@ def test_a_refusal_names_the_argument_that_settles_it(content, asked, legend, re
         (ART[:-4], {}, "line 7 has 6 tiles"),
         (ART.replace("#       #", "#     #"), {}, "line 6 has 7 tiles"),
         (",,,,\n" + joined(OPEN, ",").replace(".", ""), {}, "line 1 is blank"),
+        (",,\n,#,#\n#,#,S\n,G,#\n#,#,\n", {}, "line 1 is blank"),
         (joined(OPEN, ",", ",").replace(".", ""), {}, "a column is blank"),
         (joined(ART, ",").replace("\n", "\n,,,,,,,,\n", 1), {}, "line 2 is blank"),
     ],

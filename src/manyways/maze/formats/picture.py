@@ -87,7 +87,7 @@ def _opened(path: AnyPath) -> Image.Image:
 def _colored(pixels: np.ndarray, names: str) -> np.ndarray:
     """The pixels that are nearer to one of these colors than to the rest of the picture."""
     try:
-        colors = [np.int16(ImageColor.getrgb(name)[:3]) for name in listed(names)]
+        colors = [np.array(ImageColor.getrgb(name)[:3], np.int16) for name in listed(names)]
     except ValueError as error:
         raise InputError(f"{error}; give a color as a name or as #rrggbb") from None
     gaps = (abs(pixels - color).max(axis=2) for color in colors)

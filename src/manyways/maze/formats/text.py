@@ -94,7 +94,7 @@ def _maze(rows: Rows, legend: Legend, lined: bool) -> dict[str, Any]:
     understood = solid | np.isin(grid, list(_FLOORS))
     for end, (usual, rare) in _MARKS.items():
         if xy := place(given := getattr(legend, end)):
-            ends[end] = [free_tile(solid, end, *xy)]
+            ends[end] = np.array([free_tile(solid, end, *xy)])
             continue
         marks = listed(given) or [*usual, *(mark for mark in rare if (grid == mark).sum() == 1)]
         marked = np.isin(grid, list(marks)) & ~solid
@@ -115,10 +115,10 @@ def _maze(rows: Rows, legend: Legend, lined: bool) -> dict[str, Any]:
     elif np.array_equal(solid[:, ::2], solid[:, 1::2]):  # doubled, so that tiles look square
         columns //= 2
     solid = np.logical_or.reduceat(solid, np.unique(columns, return_index=True)[1], axis=1)
-    ends = {end: [(y, columns[x]) for y, x in tiles] for end, tiles in ends.items()}
+    places = {end: [(y, columns[x]) for y, x in tiles] for end, tiles in ends.items()}
     if lined:
         solid[::2, ::2] = with_posts(solid)[::2, ::2]
-    return from_tiles(solid, ends, _HOW)
+    return from_tiles(solid, places, _HOW)
 
 
 def _rectangle(rows: Rows, walls: list[str], lined: bool) -> tuple[np.ndarray, list[str], int]:
