@@ -17,7 +17,7 @@ from timing import show, span
 
 import manyways as mw
 from manyways import asteroids, maze
-from manyways.asteroids.blend import PilotSearchSettings
+from manyways.asteroids.presets.blend import PilotSearchSettings
 from manyways.maze.formats.files import OUR_MAZE
 from manyways.maze.presets.novelty import MazeSearchSettings, attempt, extent
 

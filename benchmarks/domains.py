@@ -10,8 +10,8 @@ from unittest.mock import patch
 from timing import best_time, command, show, span, timed
 
 import manyways as mw
-from manyways.experiments.bases import CoevolutionExperiment
-from manyways.experiments.history import History
+from manyways.history.logs import History
+from manyways.runners.coevolution import CoevolutionExperiment
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

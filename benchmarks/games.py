@@ -10,8 +10,9 @@ from timing import best_time, best_times, show, span, timed, yardstick
 
 import manyways as mw
 from manyways import asteroids
-from manyways.app.planning import plan_from
+from manyways.app.plans import plan_from
 from manyways.asteroids import games
+from manyways.domain.bound import BoundDomain, Resources
 from manyways.worlds import simulation
 
 SEEDS = range(500, 510)
@@ -19,7 +20,8 @@ SEEDS = range(500, 510)
 
 def pilots(**settings):
     plan = plan_from("asteroids", {"seed": 11, **settings})
-    return plan.experiment(plan.settings, 2)
+    domain = BoundDomain(plan.source, plan.preset, plan.settings, Resources(2))
+    return mw.SearchExperiment(domain.settings, 2, domain=domain)
 
 
 def compare(name, networks, pace):

@@ -28,10 +28,11 @@ def measure(preset, folder, repeats=3):
 
 def added_seconds(folder):
     """All that a run does for its page alone: draw and store the exhibits, and write the page."""
-    from manyways.app.api import _opened
+    from manyways.app.run import _opened
     from manyways.base.files import to_json, write_text
-    from manyways.runs.folder import EXHIBITS
-    from manyways.runs.loop import Watcher, exhibit_json
+    from manyways.history.layout import EXHIBITS
+    from manyways.results.outcome import exhibit_json
+    from manyways.runs.loop import Watcher
 
     def page():
         from manyways.report.run import write_run_report
@@ -41,7 +42,7 @@ def added_seconds(folder):
         write_run_report(folder, print)
 
     # One thread, or worker processes that a run has long since started would start up meanwhile.
-    with _opened(folder, None, 1, Watcher()) as finished, TemporaryDirectory() as finds:
+    with _opened(folder, None, Watcher(), 1) as finished, TemporaryDirectory() as finds:
         outcome = finished.hand_out(Path(finds))
         began = time.process_time()  # the work is on one thread, and other programs do not count
         page()

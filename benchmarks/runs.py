@@ -11,7 +11,8 @@ from timing import command, show, span, timed, yardstick
 
 import manyways as mw
 from manyways import maze
-from manyways.app.planning import plan_from
+from manyways.app.plans import plan_from
+from manyways.domain.bound import Resources
 
 SEEDS = range(701, 706)
 # The src folder of another version, to run Asteroids beside this one.
@@ -99,7 +100,8 @@ def parity(pace, generations=100):
 def bootstrap(preset):
     def seconds(seed):
         plan = plan_from(preset, {"seed": seed})
-        return timed(plan.experiment(plan.settings, 2, lambda _: None).seeds)
+        with plan.started(Resources(2)) as run:
+            return timed(run.seeds)
 
     seconds(0)
     times = list(map(seconds, range(SEEDS[0], SEEDS[0] + 10)))

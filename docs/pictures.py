@@ -6,7 +6,7 @@ from pathlib import Path
 
 import manyways as mw
 from manyways import maze
-from manyways.asteroids.pilots import roster_tracks
+from manyways.asteroids.presets.pilots import track_of
 from manyways.drawing.render import figure_bytes, sheet
 from manyways.drawing.shapes import PAPER
 
@@ -28,7 +28,8 @@ def pilots(folder):
             shapes=[*scene.shapes, gaps],
             caption=scene.caption.partition(": ")[2],
         )
-        for scene in roster_tracks(folder)
+        for file in sorted(folder.glob("controllers/*.json"))
+        for scene in [track_of(file.name, mw.load(file))]
     ]
     return sheet(scenes, 5, 2.6)
 

@@ -36,9 +36,13 @@ TOPICS = {
     "Domains": (
         "own-domain.md",
         """mw.Domain mw.Result mw.Presentation@report.md#your-own-words mw.Find
+        mw.Findings@report.md#your-own-words mw.load_task@formats.md#tasks
         mw.Batched@#a-whole-batch-at-once mw.Resident@#tasks-in-arrays mw.preset@#changing-a-preset
         mw.Settings@#settings-of-its-own mw.setting@#settings-of-its-own
-        mw.file_setting@#settings-of-its-own""",
+        mw.file_setting@#settings-of-its-own mw.DomainSearchSettings@#settings-of-its-own
+        mw.DomainCoevolutionSettings@#settings-of-its-own mw.ChampionSettings@#settings-of-its-own
+        mw.CriterionSettings@#settings-of-its-own mw.QueueSettings mw.AgentSettings
+        mw.BootstrapSettings""",
     ),
     "Pictures": ("own-domain.md#a-game", "mw.Scene mw.Shape mw.Frame"),
     "Networks": (
@@ -71,7 +75,7 @@ TOPICS = {
         maze.navigate maze.Trial maze.solve_all maze.solve_pairs maze.explore
         maze.Robot@mcc.md#the-robot maze.Walk maze.senses
         maze.shifted@export.md#choose-mazes-by-difficulty maze.diversity@mcc.md#measures
-        maze.random_maze DividedMaze@mcc.md#the-maze maze.MazeMutation maze.maze_distance
+        maze.random_maze maze.DividedMaze@mcc.md#the-maze maze.MazeMutation maze.maze_distance
         maze.random_expanding_maze@beyond.md maze.ExpandingMaze@beyond.md
         maze.ExpandingMutation@beyond.md""",
     ),
@@ -86,10 +90,9 @@ TOPICS = {
 }
 # Types that calls return, and that nobody needs to import.
 RETURNED = {
-    "Replay": "app.replaying",
+    "Replay": "app.replay",
     "Map": "search.behavior_map",
     "Member": "coevolution.population",
-    "DividedMaze": "maze.maze",
     "Episode": "worlds.traced.episode",
 }
 # What only our own modules use, by the class that defines it. Everything else must be explained.
@@ -97,20 +100,21 @@ INTERNAL = {
     "Anatomy": "*",
     "Breeding": "*",
     "Coevolution": "undone_on_error",
-    "CoevolutionExperiment": "episode_seed snapshots recalled task_name",
-    "Domain": "functions for_run",
-    "DomainSearch": "*",
+    "CoevolutionExperiment": "task_name",
+    "Domain": "coevolves takes_device default_settings set_up",
     "Elites": "of",
     "ExpandingMaze": "reads",
-    "Experiment": "on_gpu can_save_after_error",
+    "Experiment": "can_save_after_error fingerprint",
     "GridMaze": "start heading",
-    "Host": "*",
     "Level": "table",
     "Map": "bounded has_moved behavior_at suggest check add state restore",
     "Maze": "check table pose",
     "Network": "key layout",
     "Networks": "copy_of genome_bytes packed hashes layout",
     "Novelty": "compete checked",
+    "Presentation": "over",
+    "Robustness": "rule trials",
+    "ChampionSettings": "is_refined",
     "Population": "next_parents with_children admit pair_seeds state restore",
     "Problem": "key as_json",
     "Queue": "uses count assign",  # as in Niches
@@ -119,7 +123,7 @@ INTERNAL = {
     "RunSettings": "length_key",
     "Scene": "as_json from_json",
     "Search": "layout hall strategy",
-    "SearchExperiment": "map_figures curves map_curves",
+    "SearchExperiment": "curves",
     "Settings": "flatten model_config model_copy model_construct with_files",
     "WindingMaze": "genes",  # it has none
     "World": "output_count",

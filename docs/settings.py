@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from manyways.app.planning import preset_plan
+from manyways.app.plans import preset_plan
 from manyways.app.presets import PRESETS
 from manyways.asteroids import Rules
+from manyways.base.config import toml_line
 from manyways.base.settings import allowed
-from manyways.experiments.settings import DomainCoevolutionSettings, DomainSearchSettings
+from manyways.domain.settings import DomainCoevolutionSettings, DomainSearchSettings
 from manyways.maze import Legend, Robot
-from manyways.runs.config import toml_line
 from manyways.search.search import SearchSettings
 
 HEAD = """# Settings

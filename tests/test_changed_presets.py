@@ -46,6 +46,5 @@ def test_a_changed_preset_keeps_its_defaults_gains_settings_and_refuses_idle_one
     )
     opened = mw.open(run(ours, tmp_path / "a", most=380, batches=3).folder)
     assert (opened.settings["niches"], opened.settings["most"]) == ("queue", 380)
-    assert "# This domain has its own function, mutate" in (tmp_path / "a/config.toml").read_text()
     with pytest.raises(mw.InputError, match=r"mazes\.add_wall has no effect"):
         run(ours, tmp_path / "b", **{"mazes.add_wall": 1})

@@ -11,9 +11,9 @@ from conftest import SMALL, command, manyways, options
 from PIL import Image
 
 import manyways as mw
-from manyways.app.planning import plan_from
+from manyways.app.plans import plan_from
 from manyways.app.presets import PRESETS
-from manyways.runs.config import config_text, parse_assignments, parse_toml
+from manyways.base.config import config_text, parse_assignments, parse_toml
 
 CLEAN = 'preset = "asteroids"\nnovelty = 0.5\nbehavior = "GC"\n[game]\nsectors = 5\n'
 
@@ -187,7 +187,7 @@ def test_input_files_are_found_from_the_file_that_names_them(tmp_path):
 
 def test_replay_finds_a_problem_that_the_controller_solves(small_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("manyways.app.replaying._MOST_FRAMES", 20)
+    monkeypatch.setattr("manyways.asteroids.domain_parts._MOST_FRAMES", 20)
     for preset, part, verdict in (
         ("mcc", "mazes", ": solved in"),
         ("mcc-asteroids", "levels", ": cleared"),

@@ -11,7 +11,7 @@ from reference import grown
 
 import manyways as mw
 from manyways import asteroids, maze
-from manyways.app.planning import design_from, plan_from
+from manyways.app.plans import design_from, plan_from
 from manyways.app.presets import study_file
 from manyways.base.state import load_state, save_state
 from manyways.maze.formats.files import OUR_MAZE

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 from conftest import SMALL, contents, differences
-from toys import Listener
 
 import manyways as mw
 
@@ -40,24 +39,28 @@ def test_folders_and_files_of_0_1_0_that_name_a_gpu_go_on_without_one(tmp_path):
         assert 'device = "cpu"' in path.read_text()
         path.write_text(path.read_text().replace('device = "cpu"', 'device = "cuda"'))
     mw.resume(tmp_path / "maze-novelty", generations=8, progress=False)
-    heard = Listener()
-    mw.resume(edited, generations=8, progress=heard)
+    mw.resume(edited, generations=8, progress=False)
     assert set(differences(edited, tmp_path / "maze-novelty")) <= {
         "config.toml",
         "files.sha256",
         "report.html",
     }
-    mw.run(edited / "config.toml", out=tmp_path / "again", progress=heard)
+    mw.run(edited / "config.toml", out=tmp_path / "again", progress=False)
     (stored,) = tmp_path.glob("study/*.toml")
-    done = mw.study(stored, runs=2, out=tmp_path / "study", progress=heard)
+    done = mw.study(stored, runs=2, out=tmp_path / "study", progress=False)
     assert len(done.result["runs"]) == 2
-    assert sum("give --device cuda" in line for line in heard.lines) == 3
     assert "device" not in (tmp_path / "again/config.toml").read_text()
+
+
+def test_a_file_cannot_choose_the_device(tmp_path):
+    (tmp_path / "mine.toml").write_text('preset = "mcc"\ndevice = "cuda"')
+    with pytest.raises(mw.InputError, match="unknown setting 'device'"):
+        mw.run(tmp_path / "mine.toml", out=tmp_path / "out")
 
 
 def test_a_setting_named_device_stays_a_setting(tmp_path):
     domain = mw.Domain(score_on, 1, 1, settings=Torchlike)
-    mw.run(domain, TINY, device="cuda", out=tmp_path, threads=1, progress=False)
+    mw.run(domain, TINY | {"device": "cuda"}, out=tmp_path, threads=1, progress=False)
     mw.resume(tmp_path, generations=3, experiment=domain, threads=1, progress=False)
     assert set(SEEN) == {"cuda"}
     assert 'device = "cuda"' in (tmp_path / "config.toml").read_text()

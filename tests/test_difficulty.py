@@ -14,7 +14,7 @@ import manyways as mw
 from manyways import maze
 from manyways.base.arrays import all_pairs, generator
 from manyways.base.files import read_json
-from manyways.experiments.domain import SEEDS
+from manyways.domain.episodes import Seeds
 from manyways.maze.cells import route_figures
 from manyways.maze.simulator.robustness import Robustness
 
@@ -110,7 +110,7 @@ def test_under_the_robust_criterion_each_solver_finished_from_its_batchs_starts(
     files = sorted(tmp_path.glob("mazes/*.json"))
     assert born[int(files[-1].stem[5:])] > 0
     for file in files:
-        seed = generator(0, 2, born[int(file.stem[5:])]).integers(*SEEDS[1:])
+        seed = generator(0, 2, born[int(file.stem[5:])]).integers(*Seeds()[1:])
         course, solver = maze.load(file), mw.load(tmp_path / read_json(file)["solved_by"])
         starts = maze.shifted(course, 6, generator(int(seed)), 3)
         assert maze.solve_all([solver], [course, *starts]).all()

@@ -218,7 +218,7 @@ def test_a_warm_start_takes_files_folders_or_networks(archers, small_run, tmp_pa
     for name, start in (("file", champion), ("network", mw.load(champion))):
         run(archer, tmp_path / name, generations=1, start=start, wind=0.1)
         assert mw.open(tmp_path / name).agents()[0].key == mw.load(champion).key
-    with pytest.raises(mw.InputError, match=r"^start\[0\]: it has 1 inputs and 2 outputs"):
+    with pytest.raises(mw.InputError, match=r"^start\[0\]: its input 'mark' matches no"):
         run("mcc", tmp_path / "unfit", start=mw.load(champion))
     last = mw.open(small_run("mcc"))
     run("mcc", tmp_path / "objects", start=[*last.agents(), *last.tasks()[:3]], batches=1)
@@ -293,23 +293,23 @@ def test_a_users_names_clash_with_none_of_ours(tmp_path):
     assert (tmp_path / "a/metrics.csv").read_text().splitlines()[-1].startswith("2,")
 
 
-def test_a_subclass_may_use_any_name_that_the_first_release_left_free(tmp_path):
+def test_a_subclass_may_use_any_name_for_its_own_parts(tmp_path):
     class Mine(mw.SearchExperiment):
         class settings_type(mw.SearchRunSettings):
-            start: float = 0.5
+            bonus: float = 0.5
 
         def new_search(self):
-            self.history, self.check, self.measure = [], None, None
+            self.history, self.domain, self.solver, self.steps = [], 1, 2, 3
             return self.settings.search(1, 1, 0)
 
         def evaluate(self, networks):
-            self.history.append(self.settings.start)
+            self.history.append(self.settings.bonus)
             return networks([[1]])[:, 0, 0], None
 
         def hand_out(self, folder):
             return mw.Outcome({"total": sum(self.history)})
 
-    assert run(Mine, tmp_path, generations=3, start=2).result == {"total": 6}
+    assert run(Mine, tmp_path, generations=3, bonus=2).result == {"total": 6}
 
 
 def test_a_mistake_in_a_picture_holds_back_no_find(tmp_path):

@@ -336,7 +336,7 @@ def study_domain(notes):
     def setup(settings, threads, device):
         import mock_driver
 
-        from manyways.asteroids.blend import BLEND
+        from manyways.asteroids.presets.blend import BLEND
         from manyways.runs import background
 
         domain, calls = BLEND.setup(settings, threads, device), []

@@ -7,7 +7,7 @@ import pytest
 from conftest import ROOT
 
 import manyways as mw
-from manyways.app.planning import preset_plan
+from manyways.app.plans import preset_plan
 from manyways.app.presets import PRESETS
 from manyways.base.hints import NEAT_PYTHON, hint
 

@@ -26,7 +26,7 @@ def replayed(tmp_path):
 
 
 def test_a_named_maze_gets_the_steps_in_the_controllers_file(replayed, tmp_path):
-    agent, file = mw.Search(10, 2).ask()[0], tmp_path / "agent.json"
+    agent, file = mw.Search(10, 2).ask()[0].described(domain="maze"), tmp_path / "agent.json"
     agent.save(file)
     assert (replayed(file, FAR), replayed(file, with_steps(90))) == (400, 90)
     agent.described(steps=250).save(file)
@@ -36,7 +36,7 @@ def test_a_named_maze_gets_the_steps_in_the_controllers_file(replayed, tmp_path)
         900,
     ]
     agent.described(steps="many").save(file)
-    with pytest.raises(mw.InputError, match=r"agent\.json: steps must be"):
+    with pytest.raises(mw.InputError, match=r"agent\.json: steps should be"):
         replayed(file, FAR)
 
 

@@ -12,13 +12,13 @@ import toys
 from scipy import stats
 
 import manyways as mw
-from manyways.experiments.family import branches
-from manyways.experiments.history import BIRTH
+from manyways.history.logs import BIRTH
 from manyways.report.comparisons import result_figure
 from manyways.report.conclusions import conclusion
 from manyways.report.curves import chart
 from manyways.report.page import repeating
 from manyways.report.statistics import difference_interval, mean_and_range
+from manyways.results.family_tree import branches
 from manyways.runs.records import Group
 
 

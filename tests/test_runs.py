@@ -268,13 +268,13 @@ def test_a_stopped_run_has_a_report(small_run, tmp_path):
 
 def test_a_newer_format_is_refused(small_run, tmp_path):
     folder = shutil.copytree(small_run("maze-novelty"), tmp_path / "run")
-    save_state(folder / "checkpoint.npz", load_state(folder / "checkpoint.npz") | {"format": 3})
+    save_state(folder / "checkpoint.npz", load_state(folder / "checkpoint.npz") | {"format": 4})
     (folder / "summary.json").write_text(
-        (folder / "summary.json").read_text().replace('"format_version": 2', '"format_version": 3')
+        (folder / "summary.json").read_text().replace('"format_version": 3', '"format_version": 4')
     )
     before = contents(folder)
     for call in (mw.resume, mw.write_report, mw.open):
-        with pytest.raises(mw.InputError, match="format version is 3"):
+        with pytest.raises(mw.InputError, match="format version is 4"):
             call(folder)
     assert contents(folder) == before
 

@@ -8,7 +8,8 @@ from conftest import SMALL, differences
 from searching import advance, genes, results
 
 import manyways as mw
-from manyways.app.planning import plan_from
+from manyways.app.plans import plan_from
+from manyways.domain.bound import Resources
 
 KEEPERS = ["elites", "local"]
 UNIT = [(0, 1)]
@@ -194,11 +195,10 @@ def test_a_domain_has_one_map_under_every_selection_and_may_bring_its_own(tmp_pa
     for name in ("blend", "random", *KEEPERS, "own"):
         domain, settings = (own, {}) if name == "own" else (XOR, {"selection": name})
         plan = plan_from(domain, settings)
-        experiment = plan.experiment(plan.settings)
-        rows = [experiment.step() for _ in range(4)]
+        with plan.started(Resources()) as experiment:
+            rows = [experiment.step() for _ in range(4)]
         firsts.add((rows[0]["qd_score"], experiment.search.map.behavior_at(0.3).tobytes()))
         assert rows[0]["coverage"] <= rows[-1]["coverage"] == experiment.search.map.coverage
-        experiment.close()
     assert len(firsts) == 1
     assert own.selection.kept is None
     with pytest.raises(mw.InputError, match="its own selection"):

@@ -13,7 +13,7 @@ from own_domain import Walk, WalkSettings
 from scipy import stats
 
 import manyways as mw
-from manyways.app.planning import design_from, plan_from
+from manyways.app.plans import design_from
 from manyways.maze.formats.files import OUR_MAZE
 from manyways.report.comparisons import result_figure
 from manyways.report.statistics import difference, holm, rank_difference
@@ -234,13 +234,11 @@ class Keeper(Trial):
         keep: int = mw.setting(0, "The experiment's own.")
 
 
-def test_keep_yields_to_an_experiments_setting_of_that_name(study, tmp_path):
+def test_keep_is_the_studys_and_a_setting_of_that_name_goes_in_a_condition(study, tmp_path):
     (tmp_path / "mine.toml").write_text("keep = 1")
-    assert design_from(tmp_path / "mine.toml", {}, Keeper).keep_finds is None
-    assert plan_from(tmp_path / "mine.toml", {}, Keeper).settings.keep == 1
     assert design_from(tmp_path / "mine.toml", {}, Trial).keep_finds is True
-    folder = study(Keeper, keep=3, keep_finds=True).folder
-    assert "keep = 3" in next(folder.glob("*.toml")).read_text()
+    folder = study(Keeper, conditions={"mine": {"keep": 3}}, keep=True).folder
+    assert "keep = 3" in next(folder.glob("mine-*.toml")).read_text()
     assert len(list(folder.glob("finds/*/*/walks/*"))) == 2
 
 

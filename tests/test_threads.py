@@ -162,7 +162,7 @@ def test_a_run_that_gets_no_thread_bootstraps_and_checkpoints_alike(small_run, t
 def test_ctrl_c_is_heard_with_no_thread_to_wait_for_it():
     program = """
 import signal, threading, time, unittest.mock
-from manyways.app.stopping import stop_on_interrupt
+from manyways.app.interrupts import stop_on_interrupt
 threading.Thread.start = unittest.mock.Mock(side_effect=RuntimeError)
 stop_on_interrupt()
 signal.raise_signal(signal.SIGINT)

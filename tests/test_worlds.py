@@ -17,7 +17,8 @@ from reference import grown
 import manyways as mw
 import manyways.gym
 from manyways import lanes
-from manyways.app.planning import plan_from
+from manyways.app.plans import plan_from
+from manyways.domain.bound import Resources
 
 POLE, RACER = (runpy.run_path(str(ROOT / f"examples/{n}_world.py")) for n in ("pole", "racer"))
 BALANCER = POLE["world"].compiled()
@@ -126,11 +127,10 @@ def test_a_number_that_is_not_finite_ends_only_its_own_episode(bad):
 
 def test_a_run_says_once_that_an_episode_gave_nan():
     domain = fragile().domain(tasks=[{"until": 3, "bad": [math.nan]}], mutate=lambda t, rng: t)
-    run = plan_from(domain, {})
-    said = []
-    experiment = run.experiment(run.settings, 1, said.append)
-    tasks, agents = experiment.domain.tasks, grown(3, 1, 1)
-    assert {experiment.cross(agents, tasks, seed).all() for seed in range(8)} == {True, False}
+    said, agents = [], grown(3, 1, 1)
+    with plan_from(domain, {}).bound(Resources(log=said.append)) as bound:
+        solved = [bound.episodes.cross(agents, domain.tasks, seed, "training") for seed in range(8)]
+    assert {each.all() for each in solved} == {True, False}
     assert len(said) == 1 and "NaN" in said[0]
 
 

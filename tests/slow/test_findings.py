@@ -6,7 +6,8 @@ from conftest import oracle_path
 from tasks import recall, xor
 
 import manyways as mw
-from manyways.app.planning import plan_from
+from manyways.app.plans import plan_from
+from manyways.domain.bound import Resources
 
 pytestmark = pytest.mark.slow
 FIRST = 70_000
@@ -48,10 +49,10 @@ def classic(name, **changes):
     path, solved = oracle_path(f"classic_mazes/lehman/{name}_maze.txt"), []
     for seed in range(FIRST, FIRST + 40):
         plan = plan_from("maze-novelty", {"maze": path, "steps": 400, "seed": seed, **changes})
-        run = plan.experiment(plan.settings, threads=2)
-        while not run.finished and run.search.evaluations < 250_000:
-            run.step()
-        solved += [run.reached_at] * run.finished
+        with plan.started(Resources(2)) as run:
+            while not run.finished and run.search.evaluations < 250_000:
+                run.step()
+        solved += [run.state()["reached_at"]] * run.finished
     print(f"\n{name} {changes}: {len(solved)} of 40, mean {np.mean(solved or [0]):.0f}")
     return solved
 

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 
 import manyways as mw
-from manyways.app.stopping import HINTS, stop_on_interrupt
+from manyways.app.interrupts import HINTS, stop_on_interrupt
 from manyways.base.errors import own_traceback
 
 app = typer.Typer(
@@ -101,13 +101,14 @@ def run(
     experiment: Own = None,
 ) -> None:
     """Run an experiment, and write its folder and report."""
-    began, settings = time.monotonic(), _settings(changes, seed=seed, device=device)
+    began, settings = time.monotonic(), _settings(changes, seed=seed)
     watcher = _watch(_own(experiment, source), device)
     finished = mw.run(
         source,
         settings,
         out=out,
         threads=threads,
+        device=device,
         scheduler=scheduler,
         experiment=experiment,
         progress=watcher,
@@ -125,12 +126,13 @@ def resume(
     experiment: Own = None,
 ) -> None:
     """Go on with a stopped run, or extend one: --set batches=N."""
-    began, settings = time.monotonic(), _settings(changes, device=device)
+    began, settings = time.monotonic(), _settings(changes)
     watcher = _watch(_own(experiment), device)
     finished = mw.resume(
         folder,
         settings,
         threads=threads,
+        device=device,
         scheduler=scheduler,
         experiment=experiment,
         progress=watcher,
@@ -159,11 +161,17 @@ def study(
 ) -> None:
     """Run many seeds and conditions, and compare them. Again, it does only what is missing."""
     began = time.monotonic()
-    settings = _settings(changes, runs=runs, seed=seed, device=device, keep_finds=keep or None)
+    settings = _settings(changes, runs=runs, seed=seed, keep=keep or None)
     _own(experiment, source)
     HINTS[:] = [lambda: "Finished runs are kept; to go on, give the same command."]
     finished = mw.study(
-        source, settings, out=out, scheduler=scheduler, workers=workers, experiment=experiment
+        source,
+        settings,
+        out=out,
+        scheduler=scheduler,
+        workers=workers,
+        device=device,
+        experiment=experiment,
     )
     _summarize(began, finished)
     raise typer.Exit(1 if finished.result["failed"] else 0)
@@ -174,9 +182,9 @@ def config(
     preset: Annotated[str | None, typer.Argument(metavar="[PRESET]")] = None, changes: Set = None
 ) -> None:
     """List the presets, or print one as commented TOML to edit."""
-    from manyways.app.planning import plan_from
+    from manyways.app.plans import plan_from
     from manyways.app.presets import PRESETS, STUDIES, study_file
-    from manyways.runs.config import config_text
+    from manyways.base.config import config_text
 
     if preset is None:
         _print_table(
@@ -249,7 +257,7 @@ def roster(
     experiment: Own = None,
 ) -> None:
     """Write the good controllers, or solved tasks, that differ most to DIR/roster."""
-    from manyways.experiments.protocol import readable
+    from manyways.base.wording import readable
 
     table = mw.roster(folder, size, threads=threads, experiment=_own(experiment))
     _print_table([list(table.header), *([readable(cell) for cell in row] for row in table.rows)])
@@ -278,7 +286,7 @@ def export(
 
 
 def _settings(changes: list[str] | None, **options: Any) -> dict[str, Any]:
-    from manyways.runs.config import parse_assignments
+    from manyways.base.config import parse_assignments
 
     return parse_assignments(changes or []) | {
         key: value for key, value in options.items() if value is not None
@@ -287,7 +295,7 @@ def _settings(changes: list[str] | None, **options: Any) -> dict[str, Any]:
 
 def _own(experiment: str | None, source: str = "") -> str | None:
     """The user's experiment, if one is named; it may then lie in the working folder."""
-    from manyways.app.planning import names_code
+    from manyways.app.plans import names_code
 
     own = source if names_code(source) else experiment
     if own:

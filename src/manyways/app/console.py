@@ -14,7 +14,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column
 
 from manyways.base.errors import InputError
-from manyways.experiments.protocol import duration
+from manyways.base.wording import duration
 from manyways.runs.loop import Watcher
 
 _BAR_SECONDS, _LINE_SECONDS = 0.1, 10.0
@@ -121,11 +121,8 @@ class _CompileNotice(event.Listener):
 
 @contextmanager
 def watching(progress: bool | Watcher) -> Iterator[Watcher]:
-    if callable(progress):
-        raise InputError(
-            "progress is True or False, not a function; a run calls on_step=function after each"
-            " step"
-        )
+    if not isinstance(progress, bool | Watcher | None):
+        raise InputError(f"progress must be True or False, not {progress!r:.60}; see also on_step")
     watcher = (
         progress if isinstance(progress, Watcher) else ConsoleWatcher() if progress else Watcher()
     )

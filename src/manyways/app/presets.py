@@ -9,7 +9,7 @@ from manyways.base.errors import InputError
 from manyways.base.hints import hint
 
 if TYPE_CHECKING:
-    from manyways.experiments.domain import Domain
+    from manyways.domain.domain import Domain
 
 
 @dataclass
@@ -31,11 +31,11 @@ PRESETS = {
     ),
     "asteroids": Preset(
         "Evolve Asteroids pilots on blended novelty and score.",
-        "manyways.asteroids.blend:BLEND",
+        "manyways.asteroids.presets.blend:BLEND",
     ),
     "pilots": Preset(
         "Strong Asteroids pilots that fly in different ways, by radar and MAP-Elites.",
-        "manyways.asteroids.pilots:PILOTS",
+        "manyways.asteroids.presets.pilots:PILOTS",
     ),
     "mcc-expanding": Preset(
         "Families of mazes that grow without bound.",
@@ -47,7 +47,7 @@ PRESETS = {
     ),
     "mcc-asteroids": Preset(
         "Coevolve Asteroids levels and pilots that clear them.",
-        "manyways.asteroids.mcc:LEVELS",
+        "manyways.asteroids.presets.levels:LEVELS",
     ),
     "gym": Preset(
         "Evolve controllers for a Gymnasium environment.", "manyways.gym.presets.evolve:GYM"
@@ -60,6 +60,14 @@ PRESETS = {
         "Novelty search in one deceptive maze, ours or yours.",
         "manyways.maze.presets.novelty:NOVELTY",
     ),
+}
+
+# By the domain that a controller's file names: what replays it, with tasks and then without.
+REPLAYS = {
+    "maze": ["manyways.maze.presets.any_maze:ANY_MAZE"],
+    "asteroids": [PRESETS["mcc-asteroids"].domain, PRESETS["asteroids"].domain],
+    "gym": [PRESETS["gym"].domain],
+    "mcc-gym": [PRESETS["mcc-gym"].domain],
 }
 
 STUDIES = {

@@ -25,10 +25,13 @@ def random_rock(size: int, rules: Rules, rng: np.random.Generator) -> np.ndarray
 
 
 def random_level(rng: np.random.Generator, rules: Rules) -> Level:
+    """Two medium rocks, clear of the ship."""
     return Level([random_rock(MEDIUM, rules, rng) for _ in range(2)], int(rng.integers(MAX_SEED)))
 
 
 class LevelMutation(Settings):
+    """The mutation of a `Level`, which drifts towards more and faster rocks."""
+
     add_rock: float = setting(0.3, "Roulette weight of adding a small rock.", 0, 1)
     enlarge: float = setting(0.2, "Roulette weight of enlarging a rock.", 0, 1)
     speed_up: float = setting(0.2, "Roulette weight of speeding a rock up.", 0, 1)

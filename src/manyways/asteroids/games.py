@@ -11,7 +11,6 @@ from manyways.asteroids.fly import (
     DISTANCE,
     GAMES,
     GROUND,
-    SPEED,
     STYLE,
     THRUST,
     TURN,
@@ -124,18 +123,32 @@ def _probed(
 
 
 def styles(
-    networks: Sequence[Network], seeds: Sequence[int], threads: int | None, rules: Rules
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each network's score in each game, and its mean of each measure in STYLE but speed."""
-    watch = Watch(True, True, _UNLIMITED)
-    results = run_games(networks, seeds, None, threads, rules, watch, styled=True)
-    style = results.style.reshape(len(networks), -1, len(STYLE)).mean(axis=1)
-    return results.scores.reshape(len(networks), -1), style[:, :SPEED]
+    networks: Iterable[Network],
+    seeds: Iterable[int | Level],
+    measures: Sequence[str] = STYLE,
+    threads: int | None = None,
+    settings: Given[Rules] = None,
+    steps: int = _UNLIMITED,
+    device: Device = "cpu",
+) -> tuple[Games, dict[str, np.ndarray]]:
+    """Like `play`, for at most `steps`. It also gives each network's mean of some `measures`.
+
+    They are thrust, turn, spin, fire, distance, ground and speed; the last three cost time.
+    """
+    networks, seeds = checked_networks(networks), checked_starts(seeds)
+    if not seeds or {*measures} - {*STYLE}:
+        raise InputError(f"give one or more seeds, and measures among {', '.join(STYLE)}")
+    steps = checked_int(steps, "steps", 1, _UNLIMITED)
+    watch = Watch("distance" in measures, "ground" in measures, steps, "speed" in measures)
+    results = run_games(networks, seeds, None, threads, settings, watch, 0, device, styled=True)
+    games = Games(*(column.reshape(len(networks), len(seeds)) for column in results[:3]))
+    means = results.style.reshape(len(networks), len(seeds), len(STYLE)).mean(axis=1)
+    return games, {name: means[:, STYLE.index(name)] for name in measures}
 
 
 def trace(
     networks: Sequence[Network],
-    seeds: Sequence[int],
+    seeds: Sequence[int | Level],
     steps: int,
     threads: int | None,
     rules: Given[Rules],

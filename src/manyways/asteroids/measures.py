@@ -1,11 +1,12 @@
 """State-action distances: Table 1 of Smith, Tokarchuk and Fernando (2015)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from manyways.asteroids.games import NO_ACTION, trace
+from manyways.asteroids.level import checked_starts
 from manyways.asteroids.rules import MAX_CELLS, OUTPUTS, Rules
 from manyways.base.arrays import finite_array, generator
 from manyways.base.errors import InputError
@@ -72,8 +73,8 @@ def _weighted_states(
 
 
 def states_met(
-    networks: Sequence[Network], seeds: Sequence[int], threads: int | None, rules: Rules
+    networks: Iterable[Network], seeds: Iterable[int], threads: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The input states in these networks' games, and how often each was met."""
-    games = trace(networks, seeds, _STEPS_MET, threads, rules)
+    """For `action_distances`: the input states early in these games, and how often each was met."""
+    games = trace(checked_networks(networks), checked_starts(seeds), _STEPS_MET, threads, None)
     return np.unique(games.boards[games.actions != NO_ACTION], return_counts=True)

@@ -72,6 +72,11 @@ class Rules(Settings):
         return self.sectors * self.rings
 
     @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of a pilot's outputs."""
+        return OUTPUTS
+
+    @property
     def inputs(self) -> list[str]:
         """The names of a pilot's inputs."""
         if self.radar:

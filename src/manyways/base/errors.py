@@ -10,6 +10,19 @@ from typing import Any
 class InputError(ValueError):
     """A setting, file or argument cannot be used. The message names the place and the cause."""
 
+    @staticmethod
+    @contextmanager
+    def about(place: Any) -> Iterator[None]:
+        """A `with` block that puts a place, such as a file's name, before any such message."""
+        try:
+            yield
+        except InputError as error:
+            error.args = (f"{place}: {error}",)
+            raise
+
+
+about = InputError.about
+
 
 class DeviceError(InputError, OSError):
     """The GPU cannot be used. It is a fault of the machine, so a study keeps its checkpoints."""
@@ -28,16 +41,6 @@ def extra(name: str, package: str) -> Iterator[None]:
         raise MissingExtra(
             f"this needs manyways' {name} extra; add it with: pip install {package}"
         ) from None
-
-
-@contextmanager
-def about(place: Any) -> Iterator[None]:
-    """Put a place, such as a file's name, before the message of any InputError raised inside."""
-    try:
-        yield
-    except InputError as error:
-        error.args = (f"{place}: {error}",)
-        raise
 
 
 def is_library(file: str) -> bool:

@@ -63,6 +63,8 @@ def hint(name: str, known: Collection[str]) -> str:
 def setting_hint(key: str, known: Collection[str]) -> str:
     """Like `hint`, for a dotted key, which may be one of neat-python's."""
     section, dot, last = key.rpartition(".")
+    if key == "device":
+        return "; it is an argument of its own, as in --device cuda"
     if last not in NEAT_PYTHON:
         return hint(key, known)
     ours = [name for name in known if name.rpartition(".")[2] == NEAT_PYTHON[last]]

@@ -1,10 +1,11 @@
 """Settings are declared once, with a default, a range and help, and checked on arrival."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cache
+from itertools import combinations
 from os import PathLike
 from types import UnionType
 from typing import Any, Literal, Self, TypeAlias, TypeVar, get_args, get_origin
@@ -60,7 +61,8 @@ class Settings(BaseModel):
             for name in vars(cls).keys() & getattr(base, "model_fields", {}).keys():
                 default, kind = vars(cls)[name], inspect.get_annotations(cls).get(name)
                 declared = base.model_fields[name].annotation  # type: ignore[attr-defined]
-                if isinstance(declared, UnionType) and kind in get_args(declared):
+                is_choice = kind in (str, Any) and get_origin(declared) is Literal
+                if is_choice or (isinstance(declared, UnionType) and kind in get_args(declared)):
                     cls.__annotations__[name] = kind = declared
                 if isinstance(default, Settings) or (
                     kind == declared and not isinstance(default, FieldInfo)
@@ -75,11 +77,6 @@ class Settings(BaseModel):
 
     def check(self) -> None:
         """Override to raise InputError where settings contradict each other."""
-
-    @classmethod
-    def _config_remark(cls) -> str:
-        """What a file of these settings should say above them."""
-        return ""
 
     @classmethod
     def inherit(cls, name: str, default: Any) -> Any:
@@ -109,26 +106,7 @@ class Settings(BaseModel):
     @classmethod
     def flatten(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         """Nested or dotted values by dotted key, in order, refusing unknown keys."""
-        known = cls._keys()
-        flat: dict[str, Any] = {}
-
-        def enter(typed: str, value: Any) -> None:
-            key = typed.strip().lower().replace("-", "_")
-            if key in known:
-                flat[known[key]] = value
-            elif isinstance(value, Mapping | Settings):
-                for inner, item in dict(value).items():
-                    enter(f"{key}.{inner}", item)
-            else:
-                if (last := key.rpartition(".")[2]) in known or ("." in key and last == "runs"):
-                    raise InputError(
-                        f"unknown setting {typed!r}; {last!r} belongs above the first [section]"
-                    )
-                raise InputError(f"unknown setting {typed!r}{setting_hint(key, known)}")
-
-        for key, value in values.items():
-            enter(key, value)
-        return flat
+        return _flattened(values, cls._keys())
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with other values, by plain or dotted keys."""
@@ -155,25 +133,94 @@ class Settings(BaseModel):
         return self.changed(changes)
 
 
-def joined_settings(own: type[Settings], standard: type[Settings]) -> Any:
-    """A class with the settings and checks of both. One that shares no base may share no name."""
-    if issubclass(own, standard):
-        return own
-    shared_bases = set(own.mro()) & set(standard.mro()) - set(Settings.mro())
-    if not shared_bases and (clashes := own.model_fields.keys() & standard.model_fields.keys()):
-        raise InputError(
-            f"{own.__name__}.{min(clashes)} has the name of a standard setting; rename it, or give"
-            " the standard one another default with defaults="
+class JoinedSettings:
+    """Several Settings that read and change as one. Of a name that two share, the first counts."""
+
+    def __init__(self, parts: Sequence[Settings]) -> None:
+        self._parts = parts
+        self.model_fields: dict[str, FieldInfo] = {}
+        for part in reversed(parts):
+            self.model_fields |= type(part).model_fields
+            vars(self).update(part)
+
+    def __getattr__(self, name: str) -> Any:
+        """A method or property of a part."""
+        for part in () if name.startswith("_") else self._parts:
+            if hasattr(type(part), name):
+                return getattr(part, name)
+        raise AttributeError(f"there is no setting {name!r}")
+
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        return ((name, getattr(self, name)) for name in self.model_fields)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, JoinedSettings) and dict(self) == dict(other)
+
+    def __repr__(self) -> str:
+        return " + ".join(map(repr, self._parts))
+
+    def declared(self) -> Iterator[tuple[str, FieldInfo]]:
+        return iter({k: f for part in self._parts[::-1] for k, f in part.declared()}.items())
+
+    def flatten(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return _flattened(values, {key.lower(): key for key, _ in self.declared()})
+
+    def changed(self, changes: Mapping[str, Any]) -> "JoinedSettings":
+        values = (self.flatten(dict(self)) | self.flatten(changes)).items()
+        return JoinedSettings(
+            [
+                type(part)(**{key: value for key, value in values if key.lower() in part._keys()})
+                for part in self._parts
+            ]
         )
-    if taken := own.model_fields.keys() & set(dir(standard)):
-        raise InputError(f"{own.__name__}.{min(taken)} has a name that runs use; rename it")
 
-    def check(self: Any) -> None:
-        own.check(self)
-        standard.check(self)
+    def with_files(self, move: Callable[[str], str | list[str]]) -> "JoinedSettings":
+        return JoinedSettings([part.with_files(move) for part in self._parts])
 
-    bases = (standard,) if issubclass(standard, own) else (own, standard)
-    return type(own.__name__, bases, {"check": check, "__module__": own.__module__})
+    def model_dump(self, **options: Any) -> dict[str, Any]:
+        return {k: v for part in self._parts[::-1] for k, v in part.model_dump(**options).items()}
+
+
+def joined_defaults(kinds: Sequence[type[Settings]]) -> Any:
+    """The defaults of these classes as one. Two that share no base may share no name."""
+    kinds = list(dict.fromkeys(kinds))
+    kinds = [kind for kind in kinds if not any(kind in other.__mro__[1:] for other in kinds)]
+    for own, other in combinations(kinds, 2):
+        names, shared_bases = own.model_fields.keys(), {*own.mro()} & {*other.mro()}
+        if shared_bases == {*Settings.mro()} and (clashes := names & other.model_fields.keys()):
+            raise InputError(
+                f"{own.__name__}.{min(clashes)} has the name of a standard setting; rename it, or"
+                " give the standard one another default with defaults="
+            )
+        if taken := names & {*dir(other)}:
+            raise InputError(f"{own.__name__}.{min(taken)} has a name that runs use; rename it")
+    return JoinedSettings([kind() for kind in kinds]).changed({}) if kinds[1:] else kinds[0]()
+
+
+def fields_of(settings: Any) -> dict[str, FieldInfo]:
+    return (type(settings) if isinstance(settings, Settings) else settings).model_fields
+
+
+def _flattened(values: Mapping[str, Any], known: Mapping[str, str]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+
+    def enter(typed: str, value: Any) -> None:
+        key = typed.strip().lower().replace("-", "_")
+        if key in known:
+            flat[known[key]] = value
+        elif isinstance(value, Mapping | Settings):
+            for inner, item in dict(value).items():
+                enter(f"{key}.{inner}", item)
+        else:
+            if (last := key.rpartition(".")[2]) in known or ("." in key and last == "runs"):
+                raise InputError(
+                    f"unknown setting {typed!r}; {last!r} belongs above the first [section]"
+                )
+            raise InputError(f"unknown setting {typed!r}{setting_hint(key, known)}")
+
+    for key, value in values.items():
+        enter(key, value)
+    return flat
 
 
 def _limits(field: FieldInfo) -> dict[str, Any]:

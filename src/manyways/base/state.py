@@ -27,7 +27,7 @@ from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath, check_version, replacing, to_json
 
 State = dict[str, Any]
-FORMAT = 2
+FORMAT = 3
 UNRECORDED = -2  # in place of an id that an older format did not keep
 _MOST_COMPRESSION = 50
 _CHUNK, _MOST_COPIED = 2**20, 2**23  # bytes

@@ -28,6 +28,7 @@ class Coevolution:
         limit_pairs(agents.batch, tasks.capacity)
         limit_pairs(tasks.batch, agents.capacity)
         self.batches = self.evaluations = 0
+        self.needed_steps = 0  # of those pairs, since this object was made
         self.rng = generator(seed)
 
     def step(self) -> dict[str, float]:
@@ -51,7 +52,7 @@ class Coevolution:
             find_partners(self.solves, everyone[0], everyone[1], broods)
             for other, brood in zip(sides[::-1], broods, strict=True):
                 other._set(USED, brood.used)
-                self.evaluations += brood.evaluations
+            self._count(broods)
 
             # Admit the viable; over capacity, the oldest leave.
             for side, own in enumerate(sides):
@@ -87,7 +88,7 @@ class Coevolution:
         self.tasks._set(ID, agents.table[-1, ID] + 1 + np.arange(len(tasks.table)))
         self.agents.pair_seeds(broods[0].partners, self.tasks._now)
         self.tasks.pair_seeds(broods[1].partners, agents)
-        self.evaluations += sum(brood.evaluations for brood in broods)
+        self._count(broods)
 
     @contextmanager
     def undone_on_error(self) -> Iterator[None]:
@@ -100,6 +101,11 @@ class Coevolution:
             self.agents._now, self.tasks._now, self.batches, self.evaluations = now
             self.rng.bit_generator.state = rng
             raise
+
+    def _count(self, broods: list[Brood]) -> None:
+        for brood in broods:
+            self.evaluations += brood.evaluations
+            self.needed_steps += brood.steps
 
     @property
     def _next_id(self) -> int:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,6 +44,13 @@ class Batched:
         checked_int(self.waves, "waves", 1, 100)
 
 
+class Verdicts(NamedTuple):
+    """What a run's criterion returns, so that the steps of the needed pairs can be counted."""
+
+    solved: np.ndarray
+    steps: np.ndarray
+
+
 Solves = Callable[[Any, Any], bool] | Batched
 
 
@@ -73,6 +80,7 @@ class Brood:
             able = np.flatnonzero(self._used < limit)
             self._order = able[rng.random((len(parents), len(able))).argsort(axis=1)]
         self._verdicts = np.zeros(self._order.shape, np.int8)
+        self._steps = np.zeros(self._order.shape, np.int64)
         self._asked = np.empty(self._order.size, np.int64)
         self._pairs = np.empty((self._order.size, 2), np.int64)
         self.partners = np.empty(len(parents), np.int64)
@@ -80,13 +88,14 @@ class Brood:
     def questions(self, share: float, column: int = 0) -> np.ndarray:
         """The pairs still open, of the likely judges or a share of them all.
 
-        The child is in `column`. Once the brood is `settled`, `partners`, `used` and `evaluations`
-        are final.
+        The child is in `column`. Once the brood is `settled`, `partners`, `used`, `evaluations`
+        and `steps` are final.
         """
         self.used, reach = self._used.copy(), math.ceil(share * self._order.shape[1])
-        count, self.settled, self.evaluations = _allot(
+        count, self.settled, self.evaluations, self.steps = _allot(
             self._order,
             self._verdicts,
+            self._steps,
             self._likely,
             reach,
             self._limit,
@@ -98,9 +107,10 @@ class Brood:
         _name_pairs(self._order, self._open, self._first, column, pairs)
         return pairs
 
-    def record(self, solved: np.ndarray, among: Any = slice(None)) -> None:
+    def record(self, solved: np.ndarray, steps: Any, among: Any = slice(None)) -> None:
         """The verdicts on the last questions, or on some of them."""
         self._verdicts.ravel()[self._open[among]] = solved.view(np.int8) + _FAILED
+        self._steps.ravel()[self._open[among]] = steps
 
 
 def find_partners(
@@ -119,9 +129,12 @@ def find_partners(
             _one_by_one(broods[0], by_agents, lambda a, t: solves(agents[a], tasks[t]))
             _one_by_one(broods[1], by_tasks[:, ::-1], lambda t, a: solves(agents[a], tasks[t]))
         elif len(pairs := np.concatenate([by_agents, by_tasks])):
-            solved = _verdicts(solves.function(agents, tasks, pairs), len(pairs))
-            broods[0].record(solved[: len(by_agents)])
-            broods[1].record(solved[len(by_agents) :])
+            given = solves.function(agents, tasks, pairs)
+            if not isinstance(given, Verdicts):
+                given = Verdicts(_verdicts(given, len(pairs)), np.zeros(len(pairs), np.int64))
+            (solved, steps), split = given, len(by_agents)
+            broods[0].record(solved[:split], steps[:split])
+            broods[1].record(solved[split:], steps[split:])
 
 
 def _one_by_one(brood: Brood, pairs: np.ndarray, succeeds: Callable[[int, int], Any]) -> None:
@@ -133,7 +146,7 @@ def _one_by_one(brood: Brood, pairs: np.ndarray, succeeds: Callable[[int, int], 
             verdict = succeeds(child, judge)
             verdicts.append(verdict if type(verdict) is bool else _verdicts([verdict], 1)[0])
             admitted = child if verdicts[-1] else NOBODY
-    brood.record(np.array(verdicts, bool), asked)
+    brood.record(np.array(verdicts, bool), 0, asked)
 
 
 def _verdicts(given: Any, count: int) -> np.ndarray:
@@ -165,28 +178,29 @@ def _likeliest_first(
 def _allot(
     order: np.ndarray,
     verdicts: np.ndarray,
+    steps: np.ndarray,
     likely: np.ndarray,
     reach: int,
     limit: int,
     used: np.ndarray,
     partners: np.ndarray,
     asked: np.ndarray,
-) -> tuple[int, bool, int]:
+) -> tuple[int, bool, int, int]:
     """Give each child in turn its partner, as far as the verdicts tell.
 
     `order` and `verdicts` have a row a child and a column a turn. A child that meets an untried
     judge before a success must wait, and its untried turns that are `likely` or within `reach` go
-    into `asked`, as flat indices. Returns their count, whether no child waits, and how many
-    verdicts were needed.
+    into `asked`, as flat indices. Returns their count, whether no child waits, how many
+    verdicts were needed, and their steps.
     """
-    count, settled, needed = 0, True, 0
+    count, settled, needed, taken = 0, True, 0, 0
     for child in range(len(order)):
         partners[child], waiting = NOBODY, False
         for turn in range(order.shape[1]):
             judge, verdict = order[child, turn], verdicts[child, turn]
             if used[judge] >= limit:
                 continue
-            needed += 1
+            needed, taken = needed + 1, taken + steps[child, turn]
             if verdict == _UNTRIED:
                 waiting, settled = True, False
                 if turn >= max(likely[child], reach):
@@ -197,7 +211,7 @@ def _allot(
                     partners[child] = judge
                     used[judge] += 1
                 break
-    return count, settled, needed
+    return count, settled, needed, taken
 
 
 @lean_kernel

@@ -76,6 +76,8 @@ class Turnover(NamedTuple):
 
 
 class QueueSettings(Settings):
+    """The size of a population, as a section of a coevolution's settings."""
+
     capacity: int = setting(250, "Most members; the oldest leave first.", 1, MAX_CAPACITY)
     batch: int = setting(40, "Parents in a batch, each with one child.", 1, MAX_CAPACITY)
 

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from numpy.typing import ArrayLike
 
+from manyways.base.arrays import number_array
 from manyways.base.errors import InputError
 
 INK, PAPER, FAINT = "#1f2937", "#ffffff", "#cbd5e1"
@@ -34,6 +35,7 @@ class Shape:
     def __post_init__(self) -> None:
         if self.kind not in _KINDS:
             raise InputError(f"a Shape's kind is one of {', '.join(_KINDS)}, not {self.kind!r:.40}")
+        self.rows = number_array(self.rows, "a Shape's rows")  # a game may go on to change its own
 
 
 @dataclass

@@ -14,9 +14,9 @@ from manyways.asteroids.rules import OUTPUTS as PILOT_OUTPUTS
 from manyways.asteroids.rules import Rules
 from manyways.base.errors import InputError
 from manyways.base.files import AnyPath
+from manyways.domain.world import World
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, PAPER, Shape
-from manyways.experiments.world import World
 from manyways.gym.episodes import checked_seed
 from manyways.gym.policy import Outputs
 from manyways.maze.drawing import draw

@@ -13,8 +13,8 @@ from gymnasium import spaces
 
 from manyways.base.arrays import checked_int
 from manyways.base.errors import InputError, about
+from manyways.domain.episodes import Result, Seeds
 from manyways.drawing.scene import Scene
-from manyways.experiments.domain import SEEDS, Result
 from manyways.gym.episodes import (
     MOST_STEPS,
     Trajectory,
@@ -32,7 +32,7 @@ from manyways.neat.scaling import MOST_SCALE
 Maker = Callable[..., gymnasium.Env]
 Task = Mapping[str, Any] | None
 _SAMPLE, _LONGEST = 2000, 200  # steps of random actions, in all and in one episode
-_FIRST_SEED = SEEDS[1]  # those of training, so that no held-out episode is seen
+_FIRST_SEED = Seeds().training  # those of training, so that no held-out episode is seen
 # Of Gymnasium's own, those that are slow to make and that forget all at a reset.
 _REUSABLE = "gymnasium.envs.mujoco.", "gymnasium.envs.toy_text."
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from manyways.base.arrays import checked_int, number_array
 from manyways.base.errors import InputError
-from manyways.experiments.domain import Result
+from manyways.domain.episodes import Result
 from manyways.gym.policy import Outputs, Policy
 from manyways.neat.network import Network
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from manyways.base.wording import readable
 from manyways.drawing.reel import thinned
 from manyways.drawing.scene import Scene
 from manyways.drawing.shapes import BLUE, FAINT, INK, ORANGE, PAPER, Frame, Shape
-from manyways.experiments.protocol import readable
 from manyways.gym.episodes import Trajectory, steps_of
 from manyways.gym.policy import Policy
 from manyways.neat.network import Network

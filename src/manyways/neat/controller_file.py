@@ -118,6 +118,8 @@ def encode(genes: np.ndarray, layout: Layout, metadata: dict[str, Any]) -> dict[
 
 def decode(content: Any) -> tuple[np.ndarray, Layout, dict[str, Any]]:
     if isinstance(content, dict) and "nodes" not in content and "topology" not in content:
+        if "task" in content:
+            raise InputError("this is a task, not a controller; mw.load_task reads it")
         raise InputError("this is not a controller file: it has no nodes or topology")
     check_version(int(checked(_Version, content).format_version), 1)
     file = checked(_File, content)

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
-from manyways.experiments.protocol import readable
+from manyways.base.wording import readable
 from manyways.report.page import capitalized, plain
 from manyways.report.statistics import (
     difference_interval,

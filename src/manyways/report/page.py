@@ -12,8 +12,8 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
 from manyways.base.files import read_text, write_text
-from manyways.experiments.protocol import readable
-from manyways.runs.folder import REPORT
+from manyways.base.wording import readable
+from manyways.history.layout import REPORT
 
 # Only a plain path down from the folder can become a link.
 _FILE = re.compile(r"(?<![\w./-])((?:[\w-]{1,120}/){0,8}[\w-][\w.-]{0,120}\.[A-Za-z]\w{0,9})")

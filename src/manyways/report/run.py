@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from manyways.base.files import check_version, read_text, write_csv
-from manyways.base.state import expecting_state
+from manyways.base.state import FORMAT, expecting_state
+from manyways.history.layout import CONFIG, EXHIBITS, METRICS, REPORT, SUMMARY
 from manyways.report.curves import chart
 from manyways.report.page import Page, Terms, capitalized, plain, repeating, stem
-from manyways.runs.folder import CONFIG, EXHIBITS, FORMAT, METRICS, REPORT, SUMMARY
 from manyways.runs.publishing import Log, current, publishing
 
 _VERDICTS = {True: "Solved.", False: "Not solved."}

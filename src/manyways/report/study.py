@@ -10,10 +10,12 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from manyways.base.config import read_toml
 from manyways.base.files import read_text, write_csv
+from manyways.base.wording import readable
 from manyways.drawing.render import figure_bytes, sheet
 from manyways.drawing.scene import Scene
-from manyways.experiments.protocol import readable
+from manyways.history.layout import REPORT, record_path
 from manyways.report.comparisons import bands, curve_chart, curve_figure, result_figure
 from manyways.report.conclusions import LEADING, conclusion
 from manyways.report.figures import COLORS, data_uri
@@ -32,8 +34,6 @@ from manyways.report.tables import (
     pairs,
     summaries,
 )
-from manyways.runs.config import read_toml
-from manyways.runs.folder import REPORT, record_path
 from manyways.runs.publishing import Log, publishing
 from manyways.runs.records import Group, read_study
 

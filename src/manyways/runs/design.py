@@ -14,7 +14,7 @@ from pydantic import ConfigDict, Field
 from manyways.base.errors import InputError, about
 from manyways.base.files import Record, checked
 from manyways.base.hints import hint
-from manyways.runs.loop import Plan
+from manyways.runners.plan import Plan
 
 MAX_RUNS = 100_000
 _MOST_GALLERIES, _MOST_PAIRED = 4, 50
@@ -40,14 +40,10 @@ class _Study(Record):
     sweep: dict[str, Any] = Field(default_factory=dict)
     conditions: dict[str, dict[str, Any]] = Field(default_factory=dict)
     report: ReportPlan = Field(default_factory=ReportPlan)
-    keep_finds: bool | None = None
+    keep: bool | None = None
 
 
-def study_keys(plan: Plan) -> dict[str, str]:
-    """A study's own keys, by how they are typed. `keep` yields to a setting of that name."""
-    keys = {key: key for key in _Study.model_fields}
-    taken = "keep" in map(str.lower, type(plan.settings).model_fields)
-    return keys if taken else keys | {"keep": "keep_finds"}
+STUDY_KEYS = set(_Study.model_fields)
 
 
 @dataclass
@@ -124,7 +120,7 @@ def design_of(title: str, base: Plan, values: Mapping[str, Any], folder: Path) -
         )
     if "galleries" not in study.report.model_fields_set and len(conditions) <= _MOST_GALLERIES:
         study.report.galleries = {each.name: f"{each.name}: a typical run" for each in conditions}
-    return Design(title, conditions, study.report, study.keep_finds)
+    return Design(title, conditions, study.report, study.keep)
 
 
 def _check_names(conditions: list[Condition], report: ReportPlan) -> None:

@@ -7,7 +7,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
-from manyways.experiments.protocol import duration
+from manyways.base.wording import duration
 from manyways.runs.loop import Watcher
 from manyways.runs.study import Missing
 from manyways.runs.worker import estimate_seconds, perform

@@ -1,40 +1,31 @@
 """A folder that manyways owns: claimed when empty, locked while in use, and safe to kill in."""
 
 import errno
-import glob
 import hashlib
 import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, SoftFileLock, Timeout
 
 from manyways.base.errors import InputError
 from manyways.base.files import PARTIAL, replacing
-from manyways.experiments.history import FILES
-from manyways.experiments.protocol import RunSettings
+from manyways.history.layout import (
+    CONFIG,
+    HISTORY,
+    INPUTS,
+    MANIFEST,
+    OURS,
+)
+from manyways.history.logs import FILES
 
-CONFIG = "config.toml"
-METRICS = "metrics.csv"
-SUMMARY = "summary.json"
-CHECKPOINT = "checkpoint.npz"
-HISTORY = "history"
-EXHIBITS, REPORT = f"{HISTORY}/exhibits.json", "report.html"
-STUDY = "study.json"
-FORMAT = 2
-INPUTS, FINDS, UNFINISHED = "inputs", "finds", "unfinished"
-MANIFEST = "files.sha256"  # not a hidden name, which `cp -r run/* copy/` would leave behind
 STAGE = f".stage{PARTIAL}"
-RESERVED = {CONFIG, METRICS, SUMMARY, CHECKPOINT, EXHIBITS, REPORT, STUDY, INPUTS, MANIFEST}
-RESERVED |= {f"{HISTORY}/{name}" for name in FILES}
+RESERVED = OURS | {f"{HISTORY}/{name}" for name in FILES}
 _LOCK, _MARKER = ".lock", ".in-use"
 _CLAIMS = {_LOCK, _MARKER, MANIFEST}
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
-
-
-def record_path(study: Path, condition: str, seed: int) -> Path:
-    return study / "records" / condition / f"seed-{seed}.json"
 
 
 def is_vacant(folder: Path) -> bool:
@@ -77,7 +68,7 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def gather_inputs(settings: RunSettings) -> tuple[RunSettings, dict[str, bytes]]:
+def gather_inputs(settings: Any) -> tuple[Any, dict[str, bytes]]:
     """The input files by names within a folder, and the settings that use those names."""
     files = {}
 
@@ -98,18 +89,3 @@ def write_files(files: Mapping[str, bytes], folder: Path, durable: bool = True) 
     for name, content in files.items():
         with replacing(folder / name, durable) as file:
             file.write(content)
-
-
-def input_files(name: str, folder: Path) -> list[str]:
-    """The files that a setting names: one, those that fit a pattern, or a folder's JSON files."""
-    path = folder.absolute() / Path(name).expanduser()
-    if path.is_dir():
-        found = [each for each in path.rglob("*.json") if not _is_ours(each.relative_to(path))]
-    else:
-        found = [] if path.exists() else list(map(Path, glob.glob(str(path), recursive=True)))
-    return sorted(map(str, found or [path]))
-
-
-def _is_ours(name: Path) -> bool:
-    """Of a run's files, only the finds of its last step count as its content."""
-    return name.parts[0] in {*RESERVED, HISTORY, "roster", "earlier"} or name.parts[0][0] == "."

@@ -2,43 +2,31 @@
 
 import platform
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, replace
-from functools import partial
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from manyways.base.errors import InputError
-from manyways.base.files import check_version, to_json, write_json, write_text
-from manyways.base.state import State, expecting_state, load_state, saving
-from manyways.experiments.history import History
-from manyways.experiments.protocol import (
-    About,
-    Exhibit,
-    Experiment,
-    Gallery,
-    Outcome,
-    RunSettings,
-    device_in,
-)
+from manyways.base.config import change_value
+from manyways.base.errors import InputError, about
+from manyways.base.files import to_json, write_json, write_text
+from manyways.base.state import FORMAT, State, expecting_state, saving
+from manyways.domain.bound import Resources
+from manyways.domain.fingerprint import require_same_game
+from manyways.history.checkpoint import Checkpoint, read_checkpoint
+from manyways.history.layout import CHECKPOINT, CONFIG, EXHIBITS, METRICS, SUMMARY
+from manyways.history.metrics import Metrics
+from manyways.history.opened import OpenedRun
 from manyways.lanes.threads import using_threads
+from manyways.results.hand_out import hand_out, save_roster
+from manyways.results.outcome import Outcome, Table, exhibit_json
+from manyways.runners.experiment import Experiment
+from manyways.runners.plan import Plan
 from manyways.runs.background import Background
-from manyways.runs.config import change_value
-from manyways.runs.folder import (
-    CHECKPOINT,
-    CONFIG,
-    EXHIBITS,
-    FORMAT,
-    HISTORY,
-    METRICS,
-    RESERVED,
-    SUMMARY,
-    input_files,
-)
-from manyways.runs.metrics import Metrics
+from manyways.runs.folder import RESERVED
 from manyways.runs.publishing import published, publishing
 
 STEP_NAMES = {"generations": "generation", "batches": "batch"}
@@ -58,45 +46,40 @@ class Watcher:
         pass
 
 
-@dataclass
-class Plan:
-    """All that fixes a run. `preset` is only a label."""
-
-    preset: str
-    experiment: type[Experiment]
-    settings: RunSettings
-    names_gpu: bool = False  # whether device = "cuda" came with the settings
-
-    def check(self) -> None:
-        """Raise now if the experiment cannot start, as with a bad input file."""
-        with closing(self.experiment(self.settings, 1, Watcher().log)) as experiment:
-            experiment.check_new_run()
-
-    def changed(self, values: Mapping[str, Any], folder: Path) -> "Plan":
-        """Apply settings whose input files are named from a folder."""
-        settings = self.settings.changed(values).with_files(partial(input_files, folder=folder))
-        names_gpu = self.names_gpu or device_in(values, settings) == "cuda"
-        return replace(self, settings=settings, names_gpu=names_gpu)
+@contextmanager
+def running(plan: Plan, folder: Path, resources: Resources, watcher: Watcher) -> Iterator["Run"]:
+    """A plan's run in a folder, at its checkpoint if it has one."""
+    local = replace(plan, settings=plan.settings.with_files(lambda name: str(folder / name)))
+    with (
+        local.started(replace(resources, log=watcher.log)) as experiment,
+        closing(Background()) as background,
+    ):
+        yield Run(plan, experiment, folder, watcher, background)
 
 
 class Run:
-    """An experiment and its metrics, at its checkpoint if the folder has one."""
-
     def __init__(
-        self, plan: Plan, folder: Path, threads: int, watcher: Watcher, scheduler: str | None = None
+        self,
+        plan: Plan,
+        experiment: Experiment,
+        folder: Path,
+        watcher: Watcher,
+        background: Background,
     ) -> None:
-        self.plan, self.folder, self.threads, self.watcher = plan, folder, threads, watcher
-        self.experiment = plan.experiment(
-            plan.settings.with_files(lambda name: str(folder / name)),
-            threads,
-            watcher.log,
-            scheduler,
-        )
-        self.metrics, self._background = Metrics(), Background()
-        if (folder / CHECKPOINT).exists():
-            self._restore()
-        else:
-            self._open_history(None)
+        self.plan, self.experiment, self.folder, self.watcher = plan, experiment, folder, watcher
+        self._background, self._domain = background, experiment.bound_domain
+        stored = read_checkpoint(folder)
+        self.metrics, self.fingerprint, self._fingerprinted = stored.metrics, stored.fingerprint, 0
+        experiment.run_history, experiment.finished = stored.history, stored.finished
+        if stored.settings:
+            self._restore(stored)
+        stored.history.open()
+
+    def require_same_game(self) -> None:
+        """Before a run goes on."""
+        if self._domain and self.fingerprint:
+            with about(self.folder), using_threads(self.experiment.threads):
+                require_same_game(self._domain, self.fingerprint, self.watcher.log)
 
     def advance(self, on_step: OnStep | None = None) -> None:
         """Step to the end, with checkpoints, or until `on_step` returns True."""
@@ -107,21 +90,25 @@ class Run:
             if answer is True or answer is np.True_:
                 break
             if self._background.due:
-                self.checkpoint(wait=on_step is not None)  # which may open the folder
+                # `on_step` may change the game, and open the folder.
+                if on_step or len(self.metrics) >= 2 * self._fingerprinted:
+                    self.take_fingerprint()
+                self.checkpoint(wait=on_step is not None)
+        self.take_fingerprint()
         self.checkpoint()
 
     def step(self) -> dict[str, float]:
         """Returns the new row of metrics."""
         with (
             self._saving_on_error(self.experiment.can_save_after_error),
-            using_threads(self.threads),
+            using_threads(self.experiment.threads),
         ):
             settings, own = self.plan.settings, self.experiment.step()
         if not isinstance(own, Mapping):
             raise InputError(f"step() must return a dict of metrics, not {own!r:.60}")
         self.metrics.add(row := {STEP_NAMES[settings.length_key()]: len(self.metrics) + 1, **own})
         self.experiment.run_history.spill()
-        shown = self.experiment.live or list(own)[:3]
+        shown = self.plan.live or list(own)[:3]
         self.watcher.progress(
             len(self.metrics),
             settings.run_length,
@@ -129,19 +116,25 @@ class Run:
         )
         return row
 
+    def take_fingerprint(self) -> None:
+        with self._saving_on_error(lambda: True), using_threads(self.experiment.threads):
+            self.fingerprint, self._fingerprinted = self.experiment.fingerprint(), len(self.metrics)
+
     @contextmanager
     def _saving_on_error(self, possible: Callable[[], bool]) -> Iterator[None]:
         try:
             yield
         except Exception as error:
             if possible():
+                with suppress(Exception):  # the game may fail here too
+                    self.fingerprint = self.experiment.fingerprint()
                 self.checkpoint()
                 error.add_note(f"The {len(self.metrics):,} steps so far are kept in {self.folder}.")
             raise
 
     def lengthen(self, length: int) -> None:
         key = self.plan.settings.length_key()
-        self.plan = replace(self.plan, settings=self.plan.settings.changed({key: length}))
+        self.plan = self.plan.changed({key: length})
         self.experiment.settings = self.experiment.settings.changed({key: length})
         self._publish_metrics(self.metrics)
         change_value(self.folder / CONFIG, key, length)
@@ -161,15 +154,8 @@ class Run:
             self._background.wait()
 
     def _prepare_checkpoint(self) -> Callable[[], None]:
-        state: State = {
-            "format": FORMAT,
-            "settings": self._fixed_settings(),
-            "metrics": self.metrics.state(),
-            "experiment": self.experiment.state(),
-            "finished": bool(self.experiment.finished),
-            "history": self.experiment.run_history.state(),
-        }
-        metrics, history = Metrics(state["metrics"]), self.experiment.run_history
+        state, history = self._snapshot().state(), self.experiment.run_history
+        metrics = Metrics(state["metrics"])
         save = saving(self.folder / CHECKPOINT, state, before=history.sync)
 
         def write() -> None:
@@ -179,14 +165,22 @@ class Run:
         return write
 
     def hand_out(self, folder: Path) -> Outcome:
-        with using_threads(self.threads):
-            outcome = self.experiment.hand_out(folder)
+        with using_threads(self.experiment.threads):
+            if self._domain:
+                outcome = hand_out(self._domain, self._opened(), folder)
+            else:
+                outcome = self.experiment.hand_out(folder)
         if not isinstance(outcome, Outcome):
             raise InputError(f"hand_out() must return an Outcome, not {outcome!r:.60}")
         for name in RESERVED:
             if (folder / name).exists():
                 raise InputError(f"hand_out() may not write {name}, which belongs to the run")
         return outcome
+
+    def roster(self, folder: Path, size: int) -> Table:
+        if self._domain:
+            return save_roster(self._domain, self._opened(), folder, size)
+        return self.experiment.roster(folder, size)
 
     def publish(self) -> Outcome:
         exhibits: list[dict[str, Any]] = []
@@ -216,10 +210,6 @@ class Run:
             raise failure
         return outcome
 
-    def close(self) -> None:
-        self._background.close()
-        self.experiment.close()
-
     def _publish_metrics(self, metrics: Metrics) -> None:
         """The summary goes, since it describes an earlier step."""
         with publishing(self.folder, self.watcher.log, drop=[SUMMARY]) as stage:
@@ -230,46 +220,37 @@ class Run:
         flat = settings.flatten(settings.model_dump(mode="json"))
         return {key: value for key, value in flat.items() if key != settings.length_key()}
 
-    def _open_history(self, state: State | None) -> None:
-        self.experiment.run_history = History(self.folder / HISTORY, state)
-        self.experiment.run_history.cut()
+    def _snapshot(self) -> Checkpoint:
+        run, settings = self.experiment, self._fixed_settings()
+        state: State = run.state()
+        return Checkpoint(
+            run.run_history, self.metrics, settings, state, bool(run.finished), self.fingerprint
+        )
 
-    def _restore(self) -> None:
-        state = load_state(self.folder / CHECKPOINT)
+    def _opened(self) -> OpenedRun:
+        return OpenedRun(self.folder, self._snapshot())
+
+    def _restore(self, stored: Checkpoint) -> None:
         with expecting_state(self.folder / CHECKPOINT):
-            check_version(state["format"], FORMAT)
             now = self._fixed_settings()
-            for key, value in state["settings"].items():
+            for key, value in stored.settings.items():
                 if now.get(key, value) != value:
                     raise InputError(
                         f"it was made with {key} = {value!r}, not {now[key]!r}; only a run's length"
                         " can change, so put that back or start a new run"
                     )
-            self.metrics = Metrics(state["metrics"])
             try:
-                self._open_history(state.get("history"))
-                self.experiment.restore(state["experiment"])
+                self.experiment.restore(stored.experiment)
             except Exception as error:
-                if foreign := state["settings"].keys() - now.keys() - {"device"}:
+                if foreign := stored.settings.keys() - now.keys():
                     raise InputError(
                         f"it is of another kind of run, with a setting {min(foreign)}"
                         f" ({type(error).__name__}: {error})"
                     ) from error
                 raise
-            self.experiment.finished = state["finished"]
 
 
 def versions() -> dict[str, str]:
     """Of the software that a run's numbers can depend on."""
     libraries = {name: version(name) for name in ("manyways", "numpy", "numba")}
     return {"python": platform.python_version()} | libraries
-
-
-def exhibit_json(exhibit: Exhibit | About) -> dict[str, Any]:
-    if isinstance(exhibit, Gallery):
-        pages = [
-            [label, [scene.as_json() for scene in scenes]]
-            for label, scenes in exhibit.pages.items()
-        ]
-        return {"kind": "Gallery", "title": exhibit.title, "note": exhibit.note, "pages": pages}
-    return {"kind": type(exhibit).__name__, **asdict(exhibit)}

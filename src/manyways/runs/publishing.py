@@ -14,16 +14,8 @@ from pathlib import Path
 
 from manyways.base.errors import about
 from manyways.base.files import Record, checked, read_json, write_text
-from manyways.runs.folder import (
-    CONFIG,
-    EXHIBITS,
-    INPUTS,
-    MANIFEST,
-    REPORT,
-    STAGE,
-    SUMMARY,
-    files_in,
-)
+from manyways.history.layout import CONFIG, EXHIBITS, INPUTS, MANIFEST, REPORT, SUMMARY
+from manyways.runs.folder import STAGE, files_in
 
 Log = Callable[[str], None]
 Entries = set[tuple[str, str]]  # names and digests; in the middle of a change, a name has two

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from manyways.base.files import check_version
-from manyways.base.state import expecting_state
-from manyways.experiments.protocol import duration
-from manyways.runs.folder import FORMAT, STUDY, record_path
+from manyways.base.state import FORMAT, expecting_state
+from manyways.base.wording import duration
+from manyways.history.layout import STUDY, record_path
 
 
 @dataclass

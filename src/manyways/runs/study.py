@@ -9,22 +9,24 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from manyways.base.errors import InputError
+from manyways.base.config import config_text, read_toml
+from manyways.base.errors import InputError, about
 from manyways.base.files import to_json, write_json, write_text
-from manyways.runs.config import config_text, read_toml
-from manyways.runs.design import Condition, Design
-from manyways.runs.folder import (
+from manyways.base.state import FORMAT, State, expecting_state, load_state, save_state
+from manyways.domain.bound import Resources
+from manyways.domain.fingerprint import require_same_game
+from manyways.history.layout import (
     CONFIG,
     FINDS,
-    FORMAT,
     STUDY,
     SUMMARY,
     UNFINISHED,
-    gather_inputs,
-    is_vacant,
+    fingerprint_path,
     record_path,
-    write_files,
 )
+from manyways.runners.plan import Plan
+from manyways.runs.design import Condition, Design
+from manyways.runs.folder import gather_inputs, is_vacant, write_files
 from manyways.runs.loop import STEP_NAMES
 from manyways.runs.publishing import Log, kept_name, publishing
 from manyways.runs.records import read_study
@@ -43,8 +45,13 @@ class Missing:
     job: Job
     record: Path
     finds: Path
+    fingerprint: Path
 
-    def store(self, record: dict[str, Any], finds: dict[str, bytes], log: Log) -> None:
+    def store(
+        self, record: dict[str, Any], finds: dict[str, bytes], fingerprint: State | None, log: Log
+    ) -> None:
+        if fingerprint and (self.seed == self.condition.seeds[0] or not self.fingerprint.exists()):
+            save_state(self.fingerprint, fingerprint)
         if self.record.exists():  # it ran again for its finds
             before = json.loads(self.record.read_bytes())["result"]
             if to_json(before) != to_json(record["result"]):
@@ -94,7 +101,7 @@ def require_room(design: Design, folder: Path) -> None:
             )
 
 
-def lay_out(design: Design, folder: Path, local: bool, log: Log) -> list[Missing]:
+def lay_out(design: Design, folder: Path, device: str, local: bool, log: Log) -> list[Missing]:
     """Write the design into the folder, and list the missing runs, seed by seed."""
     keep = (folder / FINDS).is_dir() if design.keep_finds is None else design.keep_finds
     missing = []
@@ -104,11 +111,15 @@ def lay_out(design: Design, folder: Path, local: bool, log: Log) -> list[Missing
         settings, inputs = gather_inputs(plan.settings)
         config = f"{condition.slug}.toml"
         text = config_text(plan.preset, settings)
-        if any(record_path(folder, condition.slug, 0).parent.glob("*.json")):
-            _require_same(read_toml(folder / config), tomllib.loads(text), condition, folder)
+        fingerprint = fingerprint_path(folder, condition.slug)
+        if any(fingerprint.parent.glob("*.json")):
+            _require_same_settings(folder / config, tomllib.loads(text), condition)
+            _require_same_game(fingerprint, condition, log)
+        else:
+            fingerprint.unlink(missing_ok=True)
         files |= inputs | {config: text.encode()}
-        experiment = portable(plan.experiment)
-        common = Job(plan.preset, experiment, {}, inputs, False, keep, version("manyways"))
+        pickled = portable(replace(plan, settings=settings))
+        common = Job(pickled, 0, device, inputs, False, keep, version("manyways"))
         # Checkpoints of other settings or another version must not be taken up.
         kind = hashlib.sha256(f"{common.version}{text}".encode()).hexdigest()[:8]
         unfinished = folder.absolute() / UNFINISHED / f"{condition.slug}-{kind}"
@@ -118,12 +129,12 @@ def lay_out(design: Design, folder: Path, local: bool, log: Log) -> list[Missing
             if not record.exists() or (keep and not (finds / SUMMARY).exists()):
                 job = replace(
                     common,
-                    settings=settings.model_dump() | {"seed": seed},
+                    seed=seed,
                     gallery=seed in condition.seeds[:_PICTURED]
                     and condition.name in design.report.galleries,
                     folder=unfinished / record.stem if local else None,
                 )
-                missing.append(Missing(condition, seed, job, record, finds))
+                missing.append(Missing(condition, seed, job, record, finds, fingerprint))
     write_json(folder / STUDY, _description(design))
     if keep:
         (folder / FINDS).mkdir(exist_ok=True)
@@ -134,15 +145,22 @@ def lay_out(design: Design, folder: Path, local: bool, log: Log) -> list[Missing
     return sorted(missing, key=lambda run: run.seed - run.condition.seeds[0])
 
 
-def _require_same(
-    stored: dict[str, Any], wanted: dict[str, Any], condition: Condition, folder: Path
-) -> None:
-    flatten = condition.plan.settings.flatten
-    same_preset = stored.pop("preset", None) == wanted.pop("preset")
-    before, now = flatten(stored) if same_preset else {}, flatten(wanted)
+def _require_same_game(file: Path, condition: Condition, log: Log) -> None:
+    if file.exists():
+        earlier = load_state(file)
+        with expecting_state(file):
+            plan = condition.plan.changed({"seed": earlier["seed"]})
+        with plan.bound(Resources()) as domain, about(file.parents[2]):
+            if domain:
+                require_same_game(domain, earlier, log)
+
+
+def _require_same_settings(file: Path, wanted: dict[str, Any], condition: Condition) -> None:
+    plan, stored, folder = condition.plan, read_toml(file), file.parent
+    flatten, same_preset = plan.settings.flatten, stored.pop("preset", None) == wanted.pop("preset")
+    before, now = flatten(plan.upgraded(stored, file)) if same_preset else {}, flatten(wanted)
     # A file leaves out the settings that have no value, and those that were added since.
-    usual = type(condition.plan.settings)().model_dump(mode="json")
-    usual |= condition.plan.settings._former_values()
+    usual = Plan.of(plan.source, plan.preset).settings.model_dump(mode="json")
     changed = [
         f"{key} = {value!r}"
         for key, value in (flatten(usual) | before).items()
@@ -176,7 +194,7 @@ def _description(design: Design) -> dict[str, Any]:
         "title": design.title,
         "caveat": design.caveat,
         "step": STEP_NAMES[first.settings.length_key()],
-        "live": list(first.experiment.live),
+        "live": list(first.live),
         "report": design.report.model_dump(),
         "conditions": [describe(condition) for condition in design.conditions],
     }

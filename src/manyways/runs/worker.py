@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -15,9 +15,11 @@ import numpy as np
 
 from manyways.base.errors import InputError
 from manyways.base.files import to_json, write_text
-from manyways.experiments.protocol import Gallery
-from manyways.runs.folder import FORMAT, files_in, write_files
-from manyways.runs.loop import Plan, Run, Watcher, versions
+from manyways.base.state import FORMAT, State
+from manyways.domain.bound import Resources
+from manyways.results.outcome import Gallery
+from manyways.runs.folder import files_in, write_files
+from manyways.runs.loop import Run, Watcher, running, versions
 from manyways.workers.pickling import restored
 
 _CURVE_POINTS = 100
@@ -28,9 +30,9 @@ _MOST_SCENES = 24
 
 @dataclass
 class Job:
-    preset: str
-    experiment: bytes  # the pickled class
-    settings: dict[str, Any]
+    plan: bytes  # pickled
+    seed: int
+    device: str
     files: dict[str, bytes]
     gallery: bool
     keep_finds: bool
@@ -56,16 +58,19 @@ class _Clock(Watcher):
             write_text(self._path, str(self._noted))
 
 
-def perform(job: Job) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The record of a whole run, and the files that it hands out if they are to be kept.
+def perform(job: Job) -> tuple[dict[str, Any], dict[str, bytes], State | None]:
+    """The record of a whole run, its files if they are to be kept, and its domain's fingerprint.
 
     A record has the result, thinned metrics, the software's versions and, if asked, a gallery.
     """
     with _started(job, job.folder) as (run, clock), TemporaryDirectory(prefix="manyways-") as out:
         if job.folder:
+            run.require_same_game()
             run.advance()
-        while not run.complete:
-            run.step()
+        else:
+            while not run.complete:
+                run.step()
+            run.fingerprint = run.experiment.fingerprint()
         outcome = run.hand_out(Path(out))
         kept = files_in(Path(out)) if job.keep_finds else []
         finds = {name: Path(out, name).read_bytes() for name in kept}
@@ -81,14 +86,14 @@ def perform(job: Job) -> tuple[dict[str, Any], dict[str, bytes]]:
         "versions": versions(),
         "result": outcome.result,
         "about": outcome.about and asdict(outcome.about),
-        "incomparable": getattr(run.experiment, "incomparable", {}),
+        "incomparable": outcome.incomparable,
         "steps": len(run.metrics),
         "curves": _thinned(run),
         "scenes": [scenes[index * len(scenes) // shown].as_json() for index in range(shown)],
         "scenes_note": gallery.note if gallery else "",
         "seconds": clock.seconds,
     }
-    return json.loads(to_json(record)), finds
+    return json.loads(to_json(record)), finds, run.fingerprint
 
 
 def estimate_seconds(job: Job) -> float:
@@ -110,13 +115,12 @@ def estimate_seconds(job: Job) -> float:
 def _started(job: Job, folder: Path | None) -> Iterator[tuple[Run, _Clock]]:
     if job.version != version("manyways"):
         raise InputError(f"the worker has manyways {version('manyways')}, not {job.version}")
-    experiment = restored(job.experiment)
-    plan = Plan(job.preset, experiment, experiment.settings_type(**job.settings))
+    plan = restored(job.plan).changed({"seed": job.seed})
     with TemporaryDirectory(prefix="manyways-") as temporary:
         folder = folder or Path(temporary)
         write_files(job.files, folder)
         clock = _Clock(folder)
-        with closing(Run(plan, folder, 1, clock)) as run:
+        with running(plan, folder, Resources(device=job.device), clock) as run:
             yield run, clock
 
 

@@ -3,37 +3,34 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from manyways.base.errors import InputError
-from manyways.base.settings import Settings, setting
-from manyways.experiments.settings import DomainSearchSettings
+import manyways as mw
 from manyways.gym import Environment
-from manyways.neat.activations import Activation
 
 
-class EnvSettings(Settings):
-    env: str = setting("CartPole-v1", "The id of a registered environment.")
-    options: dict[str, Any] = setting({}, "Keywords for gymnasium.make, as a table.")
-    max_steps: int = setting(10_000, "Ends an episode that the environment does not.", 1, 10**9)
-    scale_observations: bool = setting(
+class EnvSettings(mw.Settings):
+    env: str = mw.setting("CartPole-v1", "The id of a registered environment.")
+    options: dict[str, Any] = mw.setting({}, "Keywords for gymnasium.make, as a table.")
+    max_steps: int = mw.setting(10_000, "Ends an episode that the environment does not.", 1, 10**9)
+    scale_observations: bool = mw.setting(
         True, "Whether to measure input_center and input_spread, if neither is given."
     )
-    behavior: Literal["final", "mean"] = setting(
+    behavior: Literal["final", "mean"] = mw.setting(
         "final", "What novelty is measured on: an episode's last or mean observation."
     )
-    behavior_info: tuple[str, ...] = setting(
+    behavior_info: tuple[str, ...] = mw.setting(
         (), "Keys of a step's info, whose numbers then stand in for that observation."
     )
-    render: bool = setting(
+    render: bool = mw.setting(
         True, "Whether films show the environment's own pictures, or else plot the observations."
     )
-    reuse: bool = setting(
+    reuse: bool = mw.setting(
         False, "Whether episodes share an environment that is slow to make. It must keep no state."
     )
 
     def check(self) -> None:
         super().check()
         if ":" in self.env:
-            raise InputError(
+            raise mw.InputError(
                 f"env {self.env!r} would import a module, which a setting may not; import it in a"
                 " module of yours that has a manyways.gym.domain"
             )
@@ -69,7 +66,7 @@ def recorded(settings: EnvSettings, env: Environment, *more: str) -> dict[str, A
     return values | {"env": env.name} if settings.env else values  # with its version
 
 
-class GymSettings(EnvSettings, DomainSearchSettings):
+class GymSettings(EnvSettings, mw.DomainSearchSettings):
     """The settings of the `gym` preset."""
 
     population: int = 100
@@ -81,13 +78,8 @@ class GymSettings(EnvSettings, DomainSearchSettings):
     stagnation: int = 0  # a species' record is mostly luck where scores are noisy
     crossover: float = 1.0
     hidden: int = 8
-    activation: Activation = "tanh"
-    output_activation: Literal["same", Activation] = "identity"  # saturated outputs would tie
+    activation: Any = "tanh"
+    output_activation: Any = "identity"  # saturated outputs would tie
     first_spread: float = 1.0
     weight_start: float = 1.0
     weight_share: float = 0.2
-
-    @classmethod
-    def _former_values(cls) -> dict[str, Any]:
-        first = {"hidden": 0, "output_activation": "same", "first_spread": 0.0}
-        return first | {"scale_observations": False, "refine": 0, "finalists": 10}

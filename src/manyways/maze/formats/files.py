@@ -91,6 +91,11 @@ def load(
     return maze
 
 
+def deceptive_maze(steps: int | None = None, robot: Given[Robot] = None) -> Maze:
+    """That of the preset `maze-novelty`, in which heading for the goal fails."""
+    return load(OUR_MAZE, steps, robot)
+
+
 def _content(text: str, legend: Legend) -> dict[str, Any]:
     if text.lstrip().startswith("<"):
         return parse_tmx(text, legend)
@@ -101,6 +106,8 @@ def _content(text: str, legend: Legend) -> dict[str, Any]:
         raise InputError("this is Tiled's JSON format; save the map as .tmx")
     if isinstance(content, dict) and "topology" in content:
         raise InputError("this is a controller, not a maze")
+    if isinstance(content, dict) and "task" in content:
+        raise InputError("this is a task of your own domain, not a maze; mw.load_task reads it")
     file = checked(_File, {"tiles": content} if isinstance(content, list) else content)
     check_version(file.format_version, FORMAT)
     if file.tiles is None or file.genes is not None or file.segments is not None:

@@ -11,7 +11,7 @@ from manyways.base.errors import InputError
 from manyways.base.frozen import read_only
 from manyways.base.settings import Settings, setting
 from manyways.base.state import State
-from manyways.maze.cells import Routes, middle_of, walls_of, with_posts
+from manyways.maze.cells import Routes, lattice_of, middle_of, walls_of, with_posts
 from manyways.maze.genomes.divided import check_generator
 from manyways.maze.maze import MAX_SIDE, GridMaze, Maze, checked_steps
 
@@ -52,6 +52,19 @@ class WindingMaze(GridMaze):
         self._fix(_tiles=read_only(lattice), route=read_only(route), pace=pace)
         self._fix(_walls=walls_of(lattice), side=max(lengths.shape), goal=middle_of(goal))
         self._fix(steps=checked_steps(pace * len(route)), _distances=distances)
+
+    @classmethod
+    def of(cls, maze: Maze, pace: int = PACE) -> "WindingMaze":
+        """With the walls of another kind of maze, such as one from a file."""
+        if maze.side:
+            lattice = lattice_of(maze)
+            last = lattice.shape[1] // 2 - 1, lattice.shape[0] // 2 - 1
+            if min(last) > 0 and (maze.start, maze.goal) == (cls.start, middle_of(last)):
+                return cls(lattice, pace)
+        raise InputError(
+            "a seed maze must be a rectangle of at least 2 x 2 cells with thin walls, from the top"
+            " left cell to the bottom right one"
+        )
 
     @property
     def tiles(self) -> np.ndarray:

@@ -78,7 +78,7 @@ class Robustness(Settings):
         pairs: np.ndarray,
         seed: int,
         robot: Robot,
-        threads: int,
+        threads: int | None,
         device: Device = "cpu",
         give_up: bool = False,
     ) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""A problem to evolve networks for, as a value, and playing its episodes."""

@@ -1,1 +1,0 @@
-"""Domains, the Experiment protocol, the two experiments and their history."""

@@ -1,0 +1,1 @@
+"""The Experiment protocol, and the two loops that run any domain."""

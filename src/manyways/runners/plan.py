@@ -1,0 +1,138 @@
+"""All that fixes a run: a domain or a class of experiment, and its settings."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, is_dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from manyways.base.errors import InputError, is_library
+from manyways.base.settings import fields_of
+from manyways.domain.bound import BoundDomain, Resources
+from manyways.domain.domain import Domain
+from manyways.history.layout import input_files
+from manyways.history.migration import upgraded_settings
+from manyways.runners.coevolution import CoevolutionExperiment
+from manyways.runners.experiment import Experiment
+from manyways.runners.search import SearchExperiment
+
+_LIVE_WITH_TASKS = ("tasks", "viable_agents", "viable_tasks", "share_solved")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`preset` is only a label."""
+
+    preset: str
+    source: Domain | type[Experiment]
+    settings: Any
+
+    @classmethod
+    def of(cls, source: Any, name: str = "") -> "Plan":
+        """With the default settings."""
+        if isinstance(source, Domain):
+            return cls(name or _name_of(source), source, source.default_settings())
+        if not isinstance(source, type) or not issubclass(source, Experiment):
+            raise InputError(
+                f"{name or source!s:.60} is neither a Domain nor a subclass of Experiment; a"
+                " function becomes one by Domain(function, inputs=..., outputs=...), and a World by"
+                " its domain()"
+            )
+        missing = [] if hasattr(source, "settings_type") else ["settings_type"]
+        missing += [each for each in source._to_define if _is_ours(getattr(source, each))]
+        if missing:
+            raise InputError(f"{source.__name__} must define {', '.join(sorted(missing))}")
+        return cls(f"{source.__module__}:{source.__qualname__}", source, source.settings_type())
+
+    @property
+    def live(self) -> Sequence[str]:
+        if not isinstance(source := self.source, Domain):
+            return source.live
+        return source.live or (_LIVE_WITH_TASKS if source.coevolves else SearchExperiment.live)
+
+    def changed(self, values: Mapping[str, Any], folder: Path | None = None) -> "Plan":
+        """Given a folder, the names and patterns of input files are looked up from there."""
+        settings = self.settings.changed(values)
+        if folder is not None:
+            settings = settings.with_files(partial(input_files, folder=folder))
+        return replace(self, settings=settings)
+
+    def upgraded(self, values: dict[str, Any], file: Path) -> dict[str, Any]:
+        """The settings from a file, which may be of an earlier format, as they are now."""
+        return upgraded_settings(values, file, fields_of(self.settings))
+
+    def checked_device(self, given: str | None) -> str:
+        if (device := str(given or "cpu").strip().lower()) not in ("cpu", "cuda"):
+            raise InputError(f"device must be 'cpu' or 'cuda', not {given!r}")
+        if device != "cpu" and not getattr(self.source, "takes_device", False):
+            raise InputError(
+                f"{self.preset}: it cannot use a GPU, which takes a World or a Domain whose setup"
+                " has a parameter `device`; leave out --device cuda"
+            )
+        return device
+
+    @contextmanager
+    def bound(self, resources: Resources) -> Iterator[BoundDomain | None]:
+        """Its domain, if it has one."""
+        if not isinstance(self.source, Domain):
+            yield None
+            return
+        with closing(BoundDomain(self.source, self.preset, self.settings, resources)) as domain:
+            yield domain
+
+    @contextmanager
+    def started(self, resources: Resources) -> Iterator[Experiment]:
+        """Its experiment, before the first step."""
+        source: Any = self.source
+        with self.bound(resources) as domain:
+            if domain:
+                runner = CoevolutionExperiment if domain.tasks else SearchExperiment
+                experiment = runner(domain.settings, resources.threads, resources.log, domain)
+            else:
+                experiment = source(self.settings, resources.threads, resources.log)
+            with closing(experiment):
+                yield experiment
+
+    def check(self) -> None:
+        """Raise now if the experiment cannot start, as with a bad input file."""
+        with self.started(Resources()) as experiment:
+            experiment.check_new_run()
+
+
+def _name_of(domain: Domain) -> str:
+    """module:name, by which the command would find it, or else after its first function."""
+    functions = list(_functions(domain))
+    own = [each.__module__ for each in functions if not _is_ours(each)]
+    own.sort(key=lambda name: is_library(_file_of(name)))
+    named = [
+        (home, name)
+        for home in [*own[:1], "__main__"]
+        for name, value in getattr(sys.modules.get(home), "__dict__", {}).items()
+        if value is domain and not name.startswith("_")
+    ]
+    first = getattr(functions[0], "__name__", "_") if functions else "_"
+    home, name = (named or [([*own, "__main__"][0], "domain" if first[0] in "_<" else first)])[0]
+    return f"{Path(_file_of(home) or home).stem if home == '__main__' else home}:{name}"
+
+
+def _functions(part: Any) -> Iterator[Any]:
+    """Those in a domain, and in what wraps or holds them."""
+    inner: list[Any] = []
+    if isinstance(part, partial):
+        inner = [part.func, *part.keywords.values()]
+    elif is_dataclass(part) and _is_ours(type(part)):
+        inner = list(vars(part).values())
+    elif callable(part) and not isinstance(part, type) and getattr(part, "__module__", None):
+        yield part
+    for each in inner:
+        yield from _functions(each)
+
+
+def _is_ours(code: Any) -> bool:
+    return code.__module__.startswith("manyways.")
+
+
+def _file_of(module: str) -> str:
+    return getattr(sys.modules.get(module), "__file__", None) or ""
