@@ -10,6 +10,7 @@ from conftest import ROOT, SMALL, differences
 from toys import AimSettings, archer, ranges, run
 
 import manyways as mw
+from manyways import lanes
 from manyways.app.plans import plan_from
 from manyways.app.presets import PRESETS
 from manyways.domain.bound import Resources
@@ -135,3 +136,26 @@ def test_replay_does_not_guess_a_domain(tmp_path):
     score = mw.asteroids.play([mw.load(file)], [3]).scores.item()
     assert shown.message.startswith(f"game 3: {score:,} points in")
     assert "domain" not in json.loads(file.read_text())["metadata"]
+
+
+def test_a_world_in_a_run_reads_its_settings_as_it_does_alone(tmp_path):
+    class Cheats(mw.Settings):
+        invincible: bool = mw.setting(True, "Take no damage.")
+
+        @property
+        def mortal(self):
+            return ~self.invincible
+
+    def reset(s, settings):
+        s.damage = lanes.where(~settings.invincible, 1, 0) + lanes.where(settings.mortal, 2, 0)
+
+    world = mw.World(
+        reset,
+        lambda s: [1],
+        lambda s, o: True,
+        lambda s: s.damage,
+        outputs=1,
+        steps=1,
+        settings=Cheats,
+    )
+    assert run(world.domain(), tmp_path, generations=1, population=4).result["held_out_score"] == 0

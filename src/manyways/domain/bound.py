@@ -61,9 +61,15 @@ class BoundDomain:
         workers = Workers(resources.threads, resources.log, resources.scheduler)
         self.episodes = Episodes(whole.function, workers, resources.log)
         self.tasks: Any = Tasks(whole, self.presentation) if whole.mutate else None
-        self.search = SearchParts(*(getattr(whole, name) for name in SearchParts._fields))
+        self.search = SearchParts(
+            whole.distance or "euclidean",
+            whole.target,
+            whole.bounds,
+            whole.score_floor,
+            whole.selection,
+        )
         self.coevolution = CoevolutionParts(
-            *(getattr(whole, name) for name in CoevolutionParts._fields)
+            whole.mutate_agent, whole.niches, whole.agent_niches, whole.guide
         )
         own = {name for name, _ in self.settings} - STANDARD_NAMES
         names = {
@@ -86,8 +92,8 @@ class BoundDomain:
                 raise InputError("this domain has its own selection, so that setting has no use")
             own["selection"] = deepcopy(parts.selection)
         start = ancestors(s.start, self.inputs, self.outputs, s.recurrent)
-        (inputs, outputs), distance = self.shape, parts.distance or "euclidean"
-        search = SearchSettings.search(s, inputs, outputs, s.seed, distance, start, **own)
+        inputs, outputs = self.shape
+        search = SearchSettings.search(s, inputs, outputs, s.seed, parts.distance, start, **own)
         search.keep_map().suggest(parts.bounds, parts.score_floor)
         return search
 

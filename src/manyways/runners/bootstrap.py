@@ -77,7 +77,7 @@ class Bootstrap:
 
     def _new_search(self, seed: int) -> Search:
         domain = self._domain
-        distance = domain.search.distance or "euclidean"
+        distance = domain.search.distance
         return domain.settings.bootstrap.search(*domain.shape, seed, distance, self._ancestors)
 
     def _attempt(self, networks: Networks, task: Any) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from manyways.base.errors import InputError, about
-from manyways.base.settings import Settings
+from manyways.base.settings import JoinedSettings, Settings
 from manyways.lanes.operations import bits_as_float, condition, kind_of, where
 from manyways.lanes.tracing.overflow import Overflows, Site
 from manyways.lanes.tracing.random_draws import drawing
@@ -50,6 +50,8 @@ class Script:
 
 def _with_truths(given: Any) -> Any:
     """Settings in which `~` turns a truth value around, as it does a lane."""
+    if isinstance(given, JoinedSettings):
+        return JoinedSettings(_with_truths(given._parts))
     if isinstance(given, Settings):
         given = copy.copy(given)
         vars(given).update({name: _with_truths(value) for name, value in given})
