@@ -142,8 +142,9 @@ def to_int(x):
 
 
 def floor(x):
-    rounded = np.floor(x) if isinstance(x, float | np.floating) else alike(x)[0]
-    return rounded.item() if ordinary(x) else rounded
+    if isinstance(x, float | np.floating):
+        return np.floor(x).item() if ordinary(x) else np.floor(x)
+    return int(x) if ordinary(x) else np.int32(x)
 
 
 class Table:
@@ -184,28 +185,32 @@ class State:
 
 
 def stored(new, old):
-    """Lists change in place, so they keep their aliases. What has been a float stays one."""
+    """What has been a float stays one. Any list that needs no such change keeps its aliases."""
     if not isinstance(new, list | tuple):
         return np.float32(number(new)) if isinstance(old, np.floating) else number(new)
     items = [stored(*pair) for pair in zip(new, old, strict=True)]
-    if isinstance(new, list):
-        new[:] = items
-    return new if isinstance(new, list) else tuple(items)
+    kinds = [[isinstance(each, float | np.floating) for each in side] for side in (new, items)]
+    if isinstance(new, tuple) or kinds[0] != kinds[1]:
+        return type(new)(items)
+    new[:] = items
+    return new
 
 
 def copied(tree):
     return type(tree)(map(copied, tree)) if isinstance(tree, list | tuple) else tree
 
 
-def shown(fields):
-    """Equal for equal numbers in the same lists and tuples. Signed zeros differ."""
+def agree(got, wanted):
+    """Signed zeros differ. A compiled field that will hold a float shows one from the start."""
+    if isinstance(wanted, list | tuple):
+        return (
+            type(got) is type(wanted) and len(got) == len(wanted) and all(map(agree, got, wanted))
+        )
+    return repr(float(got)) == repr(float(np.float32(wanted) if type(got) is float else wanted))
 
-    def floats(tree):
-        return type(tree)(map(floats, tree)) if isinstance(tree, list | tuple) else float(tree)
 
-    return {
-        name: repr(floats(fields[name])) for name in ["a", "b", "c", "row", "other", "pair", "grid"]
-    }
+def fields_of(s):
+    return [copied(getattr(s, name)) for name in ["a", "b", "c", "row", "other", "pair", "grid"]]
 
 
 def in_python(source, settings, actions):
@@ -236,7 +241,7 @@ def in_python(source, settings, actions):
             vars(s).update(
                 {n: stored(getattr(s, n), old) for n, old in before.items() if n != "steps"}
             )
-            states.append(shown(vars(s)))
+            states.append(fields_of(s))
     except (ArithmeticError, AttributeError, TypeError, ValueError):
         pass
     return states
@@ -265,12 +270,12 @@ def is_accepted(seed, folder, debug):
             episode = world.compiled(settings).start(debug=debug)
             while not episode.over:
                 episode.step(actions[episode.steps])
-                got += [] if warned else [shown(vars(episode.state))]
+                got += [] if warned else [fields_of(episode.state)]
             assert episode.result.viable == (not warned), source
         except mw.InputError as error:
             assert re.match(rf"{path.name}, line \d+ `", str(error)), source
         except (ArithmeticError, ValueError):  # Python's own, on constants
             assert wanted == [], source
     assert all(each.filename == str(path) for each in warned), source
-    assert got == wanted[: len(got)], source
+    assert agree(got, wanted[: len(got)]), source
     return len(got) == STEPS

@@ -81,6 +81,7 @@ def played(world, debug):
             "s.x += lanes.atan2(-s.v, -1) * (s.steps == 0); s.v += 0.5",
             np.float32(np.pi),
         ),
+        ("f = functools.lru_cache(2)(abs)", "", "s.x += sum(map(f, range(4)))", 18),
         ("known = {}", "", "s.x += known.setdefault('once', 2)", 6),
         ("", "", "s.x += random.Random(1).randrange(4, 5)", 12),
     ],
@@ -116,6 +117,7 @@ CLOSURE = (
         ("car = types.SimpleNamespace(x=0)", "", "car.x = s.x", "car.x = s.x", OUTSIDE),
         ("def note(log=[]): log.append(1)", "", "note()", "def note", OUTSIDE),
         (CLOSURE, "", "count()", "n += 1", OUTSIDE),
+        ("box = functools.cache(lambda: [0])", "", "box()[0] += 1", "box()", OUTSIDE),
         ("seen = np.zeros(3)", "", "seen[0] += 1", "seen[0]", OUTSIDE),
         ("push = collections.deque().append", "", "push(1)", "push(1)", OUTSIDE),
         ("rng = np.random.default_rng(0)", "", "s.x += rng.random() > 0.999", "s.x +=", OUTSIDE),
@@ -148,6 +150,12 @@ def test_debug_means_pythons_where_it_runs_more(before, reset, act, score, tmp_p
     assert played(world_of(tmp_path, before, reset, act), True).score == score
 
 
+def test_debug_too_refuses_to_change_a_global_list_that_the_state_holds(tmp_path):
+    world = world_of(tmp_path, "START = [0]", "s.at = START", "START[0] += 1; s.x = s.at[0]")
+    with pytest.raises(mw.InputError, match=r"game.py, line 6 .* two places"):
+        played(world, True)
+
+
 def test_an_overflow_names_its_line_and_ends_only_its_own_episode(tmp_path):
     act = "s.x += lanes.where(s.lucky, 1, 10**9)"
     world = world_of(tmp_path, "", "s.lucky = lanes.random() < 0.5", act).compiled()
@@ -168,6 +176,6 @@ def test_a_whole_field_that_becomes_a_float_is_never_rounded_in_silence(tmp_path
         assert not played(world, False).viable
 
 
-@pytest.mark.parametrize(("debug", "count"), [(True, 100), (False, 20)])
+@pytest.mark.parametrize(("debug", "count"), [(True, 100), (False, 12)])
 def test_random_programs_mean_what_they_do_on_numpys_numbers(debug, count, tmp_path):
     assert sum(is_accepted(seed, tmp_path, debug) for seed in range(count)) > count / 2

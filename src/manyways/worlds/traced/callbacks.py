@@ -21,7 +21,7 @@ from manyways.lanes.tracing.random_draws import drawing
 from manyways.lanes.tracing.source_lines import first_line, users_line
 from manyways.lanes.tracing.values import Value, as_value, checking, converted
 from manyways.worlds.traced.encoding import Form, decoded
-from manyways.worlds.traced.state import State, followed, kept, leaves, mapped
+from manyways.worlds.traced.state import TWO_PLACES, State, followed, kept, leaves, lists_in, mapped
 from manyways.worlds.traced.surroundings import Surroundings
 
 ROLES = "reset", "observe", "act", "finish"
@@ -97,6 +97,7 @@ class Moment:
     def __init__(self, script: Script, form: Form, word: Callable[[Any], Any]) -> None:
         self.script, self._form, self._word = script, form, word
         self.fields: dict[str, Any] = {}
+        self._borrowed: dict[int, Any] = {}  # lists from outside, and what the state took of them
         self.sites: dict[Site, int] = {}
         self.steps, self.done, self.broken = map(as_value, (0, False, 0))
 
@@ -173,7 +174,7 @@ class Moment:
                 result = called(function, (state, *arguments), task, settings)
                 result = list(result) if isinstance(result, Iterator) else result
             vars(state).pop("steps", None)
-            self._keep(role, kept(vars(state), self.script.surroundings.seen))
+            self._keep(role, vars(state))
         except InputError as error:
             line = users_line(reversed(list(traceback.walk_tb(error.__traceback__))))
             raise InputError(f"{line or first_line(function)}: {error}") from None
@@ -183,6 +184,12 @@ class Moment:
         return result, first
 
     def _keep(self, role: str, fields: dict[str, Any]) -> None:
+        outside = self.script.surroundings.seen
+        if any(mapped(repr, each) != copied for each, copied in self._borrowed.values()):
+            raise InputError(TWO_PLACES)
+        borrowed = (each for each in lists_in(tuple(fields.values())) if id(each) in outside)
+        self._borrowed |= {id(each): (each, mapped(repr, each)) for each in borrowed}
+        fields = kept(fields, outside)
         if role == "reset":
             self.fields = fields
         elif role == "act":

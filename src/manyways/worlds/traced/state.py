@@ -12,6 +12,10 @@ from manyways.base.hints import hint
 from manyways.lanes.tracing.tables import Table
 from manyways.lanes.tracing.values import as_value, converted, widest
 
+TWO_PLACES = (
+    "a list that is kept in two places cannot be changed in place; give each its own copy, as in"
+    " s.b = list(s.a)"
+)
 _SEQUENCES = list, tuple, range, Iterator, Table
 
 
@@ -22,10 +26,7 @@ class Shared(list[Any]):
     """
 
     def _refuse(self, *_: Any, **__: Any) -> Any:
-        raise InputError(
-            "this list is kept in two places, so it cannot be changed in place; give each its own"
-            " copy, as in s.b = list(s.a)"
-        )
+        raise InputError(TWO_PLACES)
 
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
     append = extend = insert = pop = remove = clear = sort = reverse = _refuse

@@ -129,6 +129,9 @@ def _parts(thing: Any) -> list[Any]:
         return [*used, thing.__closure__, thing.__defaults__, thing.__kwdefaults__]
     if isinstance(thing, _WRAPPERS):
         return gc.get_referents(thing)
+    if isinstance(thing, type(_read)):  # a cache; a full one changes whenever it is read
+        info = thing.cache_info()
+        return [] if info.currsize == info.maxsize else sorted(gc.get_referents(thing), key=id)
     if isinstance(thing, type):
         return list(thing.__bases__)
     if isinstance(thing, dict):
