@@ -125,6 +125,11 @@ def test_first_tasks_must_be_choices_of_the_keywords_that_vary(tasks, message, t
         run(mw.preset("mcc-gym").changed(tasks=tasks), tmp_path, swing)
 
 
+def test_a_search_that_is_given_tasks_names_the_preset_for_them(tmp_path):
+    with pytest.raises(mw.InputError, match=r"takes no task.*mcc-gym"):
+        run(gym.domain("Pendulum-v1").changed(tasks=[{"g": 2}], mutate=dict), tmp_path)
+
+
 class Hero(gymnasium.Env):
     observation_space = spaces.Box(-1, 1, (1,))
     action_space = spaces.Dict(

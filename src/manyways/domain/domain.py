@@ -143,6 +143,11 @@ class Domain:
     def default_settings(self) -> Any:
         """Its own and the standard ones, unless its own are already those of a whole run."""
         kinds = list(self._kinds)
+        if self.mutate and any(issubclass(kind, ChampionSettings) for kind in kinds):
+            raise InputError(
+                "this domain is a search, whose function takes no task; for tasks that evolve,"
+                " change a preset that has them, such as mcc-gym, or write a Domain of your own"
+            )
         if not any(issubclass(kind, ChampionSettings | CriterionSettings) for kind in kinds):
             kinds.append(DomainCoevolutionSettings if self.coevolves else DomainSearchSettings)
         settings = joined_defaults(kinds)
