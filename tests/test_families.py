@@ -1,11 +1,13 @@
-"""By default no family of tasks takes over."""
+"""By default no family of tasks takes over, and a robust search has steps to spare."""
 
 from collections import Counter
 
+import numpy as np
 import pytest
 from conftest import SMALL
 
 import manyways as mw
+from manyways import maze
 
 
 @pytest.mark.parametrize(("first", "sizes"), [([0, 1, 2, 3, 4], [4] * 5), ([0], [5] * 4)])
@@ -45,3 +47,24 @@ def test_expanding_mazes_and_their_solvers_keep_their_families(small_run):
     for kind, count in (("task", "bootstrap.mazes"), ("agent", "bootstrap.agents")):
         founders = {run.lineage(each)[-1] for each in run.ids(kind)}
         assert len(founders) == SMALL["mcc-expanding"][count]
+
+
+@pytest.mark.parametrize(("starts", "own", "steps"), [(0, 0, 400), (2, 0, 800), (2, 450, 450)])
+def test_a_robust_search_has_twice_the_usual_steps(starts, own, steps, tmp_path):
+    settings = {"robust.starts": starts, "generations": 1, "population": 5, "finalists": 2}
+    if own:
+        course = maze.random_maze(np.random.default_rng(0), walls=1, side=4).changed(steps=own)
+        maze.save(course, tmp_path / "own.json")
+        settings["maze"] = str(tmp_path / "own.json")
+    mw.run("maze-novelty", settings, out=tmp_path / "run", threads=1, progress=False)
+    assert mw.load(tmp_path / "run/controllers/best.json").metadata["steps"] == steps
+
+
+def test_a_robust_search_that_was_stored_before_keeps_its_steps(tmp_path):
+    settings = {"robust.starts": 2, "robust_steps": 400, "generations": 1, "population": 5}
+    mw.run("maze-novelty", settings, out=tmp_path, threads=1, progress=False)
+    config = tmp_path / "config.toml"
+    config.write_text(config.read_text().replace("robust_steps = 400", ""))
+    assert "robust_steps" not in config.read_text()
+    mw.resume(tmp_path, generations=2, threads=1, progress=False)
+    assert mw.load(tmp_path / "controllers/best.json").metadata["steps"] == 400

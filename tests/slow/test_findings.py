@@ -109,6 +109,13 @@ def test_every_family_of_expanding_mazes_lives_on_and_they_grow(tmp_path):
     assert by_condition(rows, "side_max")[0].min() > 15
 
 
+def test_a_robust_search_has_steps_enough_by_default(tmp_path):
+    done = mw.study(
+        "maze-novelty", {"robust.starts": 16}, runs=10, seed=FIRST, out=tmp_path, progress=False
+    )
+    assert by_condition(done.result["runs"], "solved")[0].all()
+
+
 def test_levels_get_harder(tmp_path):
     rows = mw.study(
         "mcc-asteroids", runs=2, batches=400, seed=FIRST, out=tmp_path, progress=False

@@ -32,6 +32,9 @@ def upgraded_settings(values: dict[str, Any], file: Path, known: Any) -> dict[st
     is_stored = any(file.with_name(name).exists() for name in (CHECKPOINT, STUDY))
     if "device" not in known and (is_stored or values.get("device") == "cpu"):
         values = {key: value for key, value in values.items() if key != "device"}
+    robust = values.get("robust")
+    if is_stored and "robust_steps" in known and isinstance(robust, dict) and robust.get("starts"):
+        values = {"robust_steps": 400} | values  # all that a robust search had in format 2
     # A file that names a seed lists every setting that there was, unlike a typed study.
     is_gym = is_stored and {"seed", "env", "stagnation"} <= values.keys()
     return _FIRST_GYM | values if is_gym and "scale_observations" in known else values

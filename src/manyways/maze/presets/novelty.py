@@ -47,6 +47,7 @@ class MazeNoveltySettings(MazeSearchSettings, mw.ChampionSettings):
     steps: int = mw.setting(
         0, "Steps in a trial; 0 for the file's own count, or else 400.", 0, 1_000_000
     )
+    robust_steps: int = mw.setting(800, "With robust.starts, these replace that 400.", 1, 1_000_000)
     stop_when_solved: bool = mw.setting(True, "Whether the first solution ends the run.")
     legend: Legend = mw.setting(Legend(), "What the maze's file does not say.")
     robot: Robot = mw.setting(Robot(), "The robot.")
@@ -59,10 +60,13 @@ class MazeNoveltySettings(MazeSearchSettings, mw.ChampionSettings):
 def _setup(settings: MazeNoveltySettings, threads: int, device: str) -> mw.Domain:
     robot, steps = settings.robot, settings.steps or None
     simulator = maze.Simulator(robot, settings.robust, threads, device)
+    usual = settings.robust_steps if settings.robust.starts else None
     if settings.maze:
-        course = maze.load(settings.maze, steps, robot, **dict(settings.legend))
+        course = maze.load(
+            settings.maze, steps, robot, default_steps=usual, **dict(settings.legend)
+        )
     else:
-        course = maze.deceptive_maze(steps, robot)
+        course = maze.deceptive_maze(steps or usual, robot)
     points = np.concatenate([course.segments.reshape(-1, 2), [course.start, course.goal]])
     low = points.min(axis=0)
     bounds: Any = np.column_stack([low, np.maximum(points.max(axis=0), low + 1)])
