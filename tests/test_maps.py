@@ -113,3 +113,30 @@ def test_a_map_says_which_figures_do_not_compare(settings, score, expected, tmp_
     search.save(tmp_path / "search.npz")
     assert search.map.incomparable == expected
     assert mw.Search.load(tmp_path / "search.npz").map.incomparable == expected
+
+
+def below_zero(networks, seeds):
+    outputs = networks([[0], [1]])[:, :, 0]
+    return mw.Result(-outputs[:, 0], behavior=outputs)
+
+
+def test_a_study_averages_only_the_figures_that_compare(tmp_path, monkeypatch):
+    monkeypatch.setattr("manyways.report.study.figure_bytes", lambda *_, **__: b"")
+    monkeypatch.setattr("manyways.report.study.data_uri", lambda _: "")
+    domain = mw.Domain(mw.Batched(below_zero), 1, 1, bounds=[0, 1])
+    few = dict.fromkeys(("episodes", "validation_episodes", "held_out_episodes"), 2)
+    done = mw.study(
+        domain,
+        sweep={"novelty": [0, 0.5]},
+        report={"curves": {"coverage": "Coverage", "qd_score": "QD-score"}},
+        **few | {"generations": 2, "population": 10, "runs": 2, "workers": 1, "progress": False},
+        out=tmp_path,
+    )
+    for name in ("statistics.csv", "curves.csv"):
+        text = (tmp_path / name).read_text()
+        assert ("coverage" in text, "qd_score" in text) == (True, False)
+    assert "qd_score" in (tmp_path / "runs.csv").read_text()
+    advice = "qd_score differs by seed, so it is not averaged; state score_floor."
+    assert advice in done.message
+    assert advice in done.report.read_text()
+    assert "No run has" not in done.report.read_text()
