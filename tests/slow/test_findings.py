@@ -113,7 +113,7 @@ def test_a_robust_search_has_steps_enough_by_default(tmp_path):
     done = mw.study(
         "maze-novelty", {"robust.starts": 16}, runs=10, seed=FIRST, out=tmp_path, progress=False
     )
-    assert by_condition(done.result["runs"], "solved")[0].all()
+    assert [row["solved"] for row in done.result["runs"]] == [True] * 10
 
 
 def test_levels_get_harder(tmp_path):
