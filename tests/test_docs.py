@@ -13,7 +13,7 @@ from conftest import ROOT, SMALL
 
 import manyways as mw
 from manyways import gym
-from manyways.app import planning, presets
+from manyways.app import plans, presets
 from manyways.app.cli import app
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -58,7 +58,7 @@ def workplace(tmp_path, monkeypatch):
             r'(= \["[^"]*"),.*\]', r"\1]", shortened(presets.study_file(name).read_text())
         )
         (tmp_path / f".{name}.toml").write_text(re.sub(r'("5x4 |plotted).*\n', "", text))
-    monkeypatch.setattr(planning, "study_file", lambda name: tmp_path / f".{name}.toml")
+    monkeypatch.setattr(plans, "study_file", lambda name: tmp_path / f".{name}.toml")
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     monkeypatch.setattr(sys, "argv", ["manyways"])
     monkeypatch.chdir(tmp_path)

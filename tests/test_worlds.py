@@ -205,7 +205,7 @@ def test_tasks_of_other_lengths_share_a_call():
     world = mw.World(reset, lambda s: 0, lambda s, _: True, lambda s: s.sum, outputs=1, steps=1)
     tasks, pairs = [[1], [2, 3], [4], [5, 6]], np.array([[0, 3], [1, 0], [0, 1], [1, 2]])
     domain = world.domain(tasks=tasks, mutate=lambda task, rng: task)
-    attempt = domain.for_run(mw.Settings(), threads=1, device="cpu").function.function
+    attempt = domain.set_up(mw.Settings(), threads=1, device="cpu").function.function
     assert attempt(grown(2, 1, 1), tasks, pairs, 0).score.ravel().tolist() == [11, 1, 5, 4]
 
 
