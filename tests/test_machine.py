@@ -116,11 +116,12 @@ def test_a_worker_is_deaf_to_ctrl_c_while_it_loads_and_ends_with_its_parent(tmp_
     # The output ends only when the worker, which shares it, has ended too.
     killed = python(
         """
-import os, time
+import functools, os, time
 from manyways.workers.processes import Processes
 pool = Processes(1)
-print(pool.submit(abs, -1).result(), flush=True)
-pool.submit(time.sleep, 1000)
+pool.submit(None, len, b"1")
+print(pool.finished(120)[0][1], flush=True)
+pool.submit(None, functools.partial(time.sleep, 1000))
 os.kill(os.getpid(), 9)
 """,
         PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path]),

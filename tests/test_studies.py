@@ -1,10 +1,8 @@
 import csv
 import json
 import math
-import pickle
 import re
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -18,6 +16,7 @@ from manyways.maze.formats.files import OUR_MAZE
 from manyways.report.comparisons import result_figure
 from manyways.report.statistics import difference, holm, rank_difference
 from manyways.runs.records import Group
+from manyways.workers.executor import Here
 
 
 def table(path):
@@ -121,9 +120,9 @@ STEPS, STOP = [], set()
 @pytest.fixture
 def study(tmp_path, monkeypatch):
     """Studies of Trial in this process, without the pilot and figures that take most time."""
-    monkeypatch.setattr("manyways.runs.dispatch.Processes", ThreadPoolExecutor)
-    monkeypatch.setattr("manyways.runs.dispatch.estimate_seconds", lambda job: 1)
-    monkeypatch.setattr("manyways.runs.study.portable", pickle.dumps)
+    monkeypatch.setattr("manyways.app.studying.Processes", lambda *_: Here())
+    monkeypatch.setattr("manyways.runs.dispatch.pilot", lambda job: ("", 1))
+    monkeypatch.setattr("manyways.runs.dispatch.holds_own_code", lambda _: False)
     monkeypatch.setattr("manyways.report.study._Report.save", lambda *_: [])
     monkeypatch.setattr("manyways.report.study.data_uri", lambda _: "")
     STEPS.clear()

@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +12,6 @@ HINTS: list[Callable[[], str]] = []  # they say how to go on
 
 def stop_on_interrupt() -> None:
     """A thread waits for it, because a handler would wait for the running kernel to end."""
-    sys.warnoptions.append("ignore:resource_tracker")  # the worker pool's cleaner inherits this
     heard, told = socket.socketpair()
     told.setblocking(False)
 

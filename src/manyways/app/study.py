@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,14 @@ from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath
 from manyways.history.layout import REPORT, UNFINISHED
 from manyways.lanes.threads import MAX_THREADS, all_cores
-from manyways.runs.dispatch import Dispatch, executor_for
+from manyways.runs.dispatch import Dispatch
 from manyways.runs.folder import locked
 from manyways.runs.loop import Watcher
 from manyways.runs.records import read_study
 from manyways.runs.study import lay_out, require_room
-from manyways.workers.cluster import SchedulerLost
+from manyways.workers.cluster import Cluster
+from manyways.workers.executor import SchedulerLost
+from manyways.workers.processes import Processes
 
 _RUNS_ON_A_GPU = 160  # threads of one process, whose jobs share its launches
 
@@ -59,14 +62,16 @@ def study(
 
     with (
         watching(progress) as watcher,
-        executor_for(scheduler, workers, runs_each) as (executor, slots),
+        closing(
+            Processes(workers, runs_each) if scheduler is None else Cluster(scheduler)
+        ) as executor,
         locked(folder),
     ):
         require_room(design, folder)  # another process may have been at it meanwhile
         missing = lay_out(design, folder, device, scheduler is None, watcher.log)
         report = partial(write_study_report, folder, watcher.log)
         try:
-            dispatch = Dispatch(executor, slots, watcher, report)
+            dispatch = Dispatch(executor, watcher, report)
             failed = dispatch.complete(missing, paced=runs_each == 1) if missing else 0
         except SchedulerLost:
             report()

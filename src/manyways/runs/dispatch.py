@@ -2,50 +2,31 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager, suppress
-from queue import Empty, SimpleQueue
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from manyways.base.wording import duration
 from manyways.runs.loop import Watcher
 from manyways.runs.study import Missing
-from manyways.runs.worker import estimate_seconds, perform
-from manyways.workers.cluster import Cluster, SchedulerLost
-from manyways.workers.crowds import Crowds
-from manyways.workers.processes import Processes
-
-Slots = Callable[[], int]  # how many runs the workers can do at once, just now
+from manyways.runs.worker import Job, first_step, perform, pilot
+from manyways.workers.executor import Executor, Failure, Here, attempt
+from manyways.workers.pickling import holds_own_code
 
 _COUNT_SECONDS = 2.0
-
-
-@contextmanager
-def executor_for(
-    scheduler: str | None, workers: int, runs_each: int
-) -> Iterator[tuple[Executor, Slots]]:
-    """Local processes, which do up to `runs_each` at a time, or a Dask cluster."""
-    if scheduler is not None:
-        with Cluster(scheduler) as cluster:
-            yield cluster, cluster.slots
-        return
-    local = Processes(workers) if runs_each == 1 else Crowds(workers, runs_each)
-    try:
-        yield local, lambda: workers * runs_each
-    finally:
-        local.shutdown(cancel_futures=True)
 
 
 class Dispatch:
     """`on_pause` is called when the last worker leaves."""
 
     def __init__(
-        self, executor: Executor, slots: Slots, watcher: Watcher, on_pause: Callable[[], object]
+        self, executor: Executor, watcher: Watcher, on_pause: Callable[[], object]
     ) -> None:
-        self._executor, self._slots = executor, slots
-        self._watcher, self._on_pause = watcher, on_pause
-        self._ended: SimpleQueue[Future] = SimpleQueue()
-        self._under_way: dict[Future, Missing] = {}
+        self._executor, self._watcher, self._on_pause = executor, watcher, on_pause
+        self._ended: deque[tuple[Any, Any]] = deque()
+        self._under_way: dict[int, Missing] = {}
         self._seconds = 0.0  # that a run should take
         self._counted: int | None = None
         self._count_due = 0.0
@@ -55,45 +36,64 @@ class Dispatch:
 
         `paced` says whether one run alone tells how long each will take among the others.
         """
-        self._executor.submit(estimate_seconds, missing[0].job).add_done_callback(self._ended.put)
-        pilot = self._next()
-        self._seconds = pilot.result() if paced and not pilot.exception() else 0.0
-        for run in missing:
-            future = self._executor.submit(perform, run.job)
-            self._under_way[future] = run
-            future.add_done_callback(self._ended.put)
-        self._counted = None
-        self._count()
+        self._submit(None, pilot, missing[0].job)
+        _, trial = self._next()
+        self._seconds = trial[1] if paced and not isinstance(trial, Failure) else 0.0
+        self._under_way = dict(enumerate(missing))
+        self._submit_all()
+        if doubt := _doubt(missing[0].job, trial):
+            self._stay_alone(doubt)
 
         failed = 0
         self._watcher.progress(0, len(missing), {})
-        for done in range(1, len(missing) + 1):
-            future = self._next()
-            run = self._under_way.pop(future)
-            if error := future.exception():
+        while self._under_way:
+            number, outcome = self._next()
+            blame = outcome.blame if isinstance(outcome, Failure) else None
+            if blame == "sending":
+                self._stay_alone(outcome.cause)
+                continue
+            run = self._under_way.pop(number)
+            if blame:
                 failed += 1
-                run.fail(f"{type(error).__name__}: {error}".splitlines()[0], self._watcher.log)
+                run.fail(outcome.cause, self._watcher.log)
             else:
-                run.store(*future.result(), self._watcher.log)
+                run.store(*outcome, self._watcher.log)
             # A checkpoint outlasts a fault of the machine, but not of code that will be mended.
-            if run.job.folder and not isinstance(error, BrokenExecutor | MemoryError | OSError):
-                shutil.rmtree(run.job.folder, ignore_errors=True)
+            if blame in (None, "job"):
+                _forget(run)
+            done = len(missing) - len(self._under_way)
             self._watcher.progress(done, len(missing), {"failed": failed} if failed else {})
         return failed
 
-    def _next(self) -> Future:
+    def _submit(self, key: int | None, task: Callable[[Job], Any], job: Job) -> None:
+        call = partial(_with_code, task, replace(job, experiment=b""))
+        self._executor.submit(key, call, job.experiment)
+
+    def _submit_all(self) -> None:
+        for number, run in self._under_way.items():
+            self._submit(number, perform, run.job)
+        self._counted = None
+        self._count()
+
+    def _stay_alone(self, reason: str) -> None:
+        self._watcher.log(f"Using one core: the experiment {reason}.")
+        self._executor.close()
+        self._executor = Here()
+        self._ended.clear()
+        for run in self._under_way.values():
+            _forget(run)
+        self._submit_all()
+
+    def _next(self) -> tuple[Any, Any]:
         """Wait for a job to end, with an eye on the workers."""
-        while True:
-            if self._ended.empty() and time.monotonic() >= self._count_due:
+        while not self._ended:
+            if time.monotonic() >= self._count_due:
                 self._count()
-            with suppress(Empty):
-                future = self._ended.get(timeout=_COUNT_SECONDS)
-                if future.cancelled():
-                    raise SchedulerLost
-                return future
+            self._ended += self._executor.finished(_COUNT_SECONDS)
+        return self._ended.popleft()
 
     def _count(self) -> None:
-        before, slots, left = self._counted, self._slots(), len(self._under_way)
+        before, slots, left = self._counted, self._executor.slots(), len(self._under_way)
         self._counted, self._count_due = slots, time.monotonic() + _COUNT_SECONDS
         if slots == before:
             return
@@ -110,3 +110,26 @@ class Dispatch:
             self._watcher.log(
                 f"{left:,} runs to do, {slots:,} at a time{pace if self._seconds else ''}."
             )
+
+
+def _doubt(job: Job, trial: Any) -> str | None:
+    """Why workers cannot be trusted with a user's code, if its first step is another here."""
+    failed = isinstance(trial, Failure)
+    if not holds_own_code(job.experiment) or (failed and trial.blame != "job"):
+        return None
+    if isinstance(here := attempt(first_step, job), Failure):
+        return None
+    if failed:
+        return f"fails in other processes ({trial.cause})"
+    if here != trial[0] and here == attempt(first_step, job):
+        return "gives other results in other processes"
+    return None
+
+
+def _forget(run: Missing) -> None:
+    if run.job.folder:
+        shutil.rmtree(run.job.folder, ignore_errors=True)
+
+
+def _with_code(task: Callable[[Job], Any], job: Job, experiment: bytes) -> Any:
+    return task(replace(job, experiment=experiment))

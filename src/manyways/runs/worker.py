@@ -21,6 +21,7 @@ from manyways.results.outcome import Gallery
 from manyways.runs.folder import files_in, write_files
 from manyways.runs.loop import Run, Watcher, running, versions
 from manyways.workers.pickling import restored
+from manyways.workers.sharing import exact_text
 
 _CURVE_POINTS = 100
 _PILOT_SECONDS = 2.0
@@ -96,15 +97,19 @@ def perform(job: Job) -> tuple[dict[str, Any], dict[str, bytes], State | None]:
     return json.loads(to_json(record)), finds, run.fingerprint
 
 
-def estimate_seconds(job: Job) -> float:
-    """A run's time, from its first steps. The very first, which may compile, is left out."""
+def first_step(job: Job) -> str:
     with _started(job, None) as (run, _):
-        run.step()
-        began = time.perf_counter()
+        return exact_text(run.step())
+
+
+def pilot(job: Job) -> tuple[str, float]:
+    """A run's first step, and its time. That step, which may compile, is not timed."""
+    with _started(job, None) as (run, _):
+        first, began = exact_text(run.step()), time.perf_counter()
         while not run.complete and time.perf_counter() - began < _PILOT_SECONDS:
             run.step()
         elapsed = time.perf_counter() - began
-        return (
+        return first, (
             elapsed
             if run.complete
             else elapsed * run.plan.settings.run_length / (len(run.metrics) - 1)

@@ -1,82 +1,152 @@
-"""Worker processes for jobs in Python."""
+"""Worker processes on this machine."""
 
+import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
-from multiprocessing import Pipe, resource_tracker
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from multiprocessing.connection import wait
+from queue import SimpleQueue
 from typing import Any
 
-from loky import BrokenProcessPool, ProcessPoolExecutor
+from manyways.workers.executor import Call, Executor, Failure, attempt
 
-# Loky would take the memory of compiling for a leak, warn of it, and restart the warm worker.
-_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
-
-
-class Pool(Executor):
-    """New interpreters, which do not rerun `__main__`, ignore Ctrl-C and end with this process."""
-
-    def __init__(self, count: int, prepare: Callable[[], None] | None = None) -> None:
-        lifeline, self._held = Pipe(duplex=False)  # it closes when this process ends
-        self._pool = ProcessPoolExecutor(
-            count, initializer=_serve, initargs=(lifeline, prepare), env=_NO_RESTARTS
-        )
-        with ThreadPoolExecutor(1, initializer=_hold_interrupts) as starter:
-            starter.submit(self._pool.submit, int).result()
-
-    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
-        return self._pool.submit(function, *args, **kwargs)
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
-        self._pool.shutdown(kill_workers=True)
+_STARTING = threading.Lock()
 
 
 class Processes(Executor):
-    """A pool of one-process pools, so that one that dies takes only its own job with it."""
+    """Up to `most` processes, each of which does `threads` jobs at once and holds `ahead` more.
 
-    def __init__(self, count: int) -> None:
-        self._threads, self._own = ThreadPoolExecutor(count), threading.local()
-        self._pools: list[Pool] = []
+    One that dies takes only its own jobs with it. One that meets an OSError, as from a GPU, gets no
+    more. New ones take their places.
+    """
 
-    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
-        return self._threads.submit(self._call, function, *args, **kwargs)
+    def __init__(self, most: int, threads: int = 1, ahead: int = 0) -> None:
+        self._most, self._threads, self._room = most, threads, threads + ahead
+        self._waiting: deque[tuple[Any, Call, tuple[bytes, ...]]] = deque()
+        self._workers: list[_Worker] = []
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        for pool in self._pools:
-            pool.shutdown()
-        self._threads.shutdown(wait)
+    def slots(self) -> int:
+        return self._most * self._threads
 
-    def _call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        if not getattr(self._own, "pool", None):
-            self._own.pool = Pool(1)
-            self._pools.append(self._own.pool)
+    def submit(self, key: Any, call: Call, *common: bytes) -> None:
+        self._waiting.append((key, call, common))
+        self._hand_out()
+
+    def finished(self, timeout: float) -> list[tuple[Any, Any]]:
+        self._hand_out()
+        if not self._most and self._waiting:
+            return [(self._waiting.popleft()[0], Failure("can get no other process", "sending"))]
+        ready = wait([worker.pipe for worker in self._workers], timeout)
+        ended = [job for each in self._workers if each.pipe in ready for job in each.receive()]
+        for worker in [each for each in self._workers if not each.sound and not each.jobs]:
+            self._workers.remove(worker)
+            worker.close()
+        return ended
+
+    def close(self) -> None:
+        while self._workers:
+            self._workers.pop().close()
+
+    def _hand_out(self) -> None:
+        while self._waiting:
+            if len(self._workers) < self._most and all(each.jobs for each in self._workers):
+                try:
+                    self._workers.append(_Worker(self._threads))
+                except OSError:  # the system allows no more
+                    self._most = len(self._workers)
+            free = [each for each in self._workers if each.sound and len(each.jobs) < self._room]
+            if not free:
+                return
+            min(free, key=lambda each: len(each.jobs)).send(*self._waiting.popleft())
+
+
+class _Worker:
+    """A new interpreter, which does not rerun `__main__`, ignores Ctrl-C and ends with this one."""
+
+    def __init__(self, threads: int) -> None:
+        from loky.backend.process import LokyProcess  # slow to import
+
+        self.jobs: dict[int, Any] = {}  # their keys, by number
+        self.sound, self._numbers = True, count()
+        self._common: tuple[bytes, ...] = ()
+        self.pipe, theirs = multiprocessing.Pipe()
+        self._process = LokyProcess(target=_serve, args=(theirs, threads), daemon=True)
+        with theirs, _starting():
+            self._process.start()
+
+    def send(self, key: Any, call: Call, common: tuple[bytes, ...]) -> None:
+        self.jobs[number := next(self._numbers)] = key
+        news, self._common = None if common == self._common else common, common
+        with suppress(OSError):  # it has died, which `receive` will tell
+            self.pipe.send_bytes(pickle.dumps((number, pickle.dumps(call), news)))
+
+    def receive(self) -> list[tuple[Any, Any]]:
         try:
-            return self._own.pool.submit(function, *args, **kwargs).result()
-        except BrokenProcessPool:
-            self._own.pool = None
-            raise
+            number, outcome = self.pipe.recv()
+        except (EOFError, OSError):
+            lost, self.jobs, self.sound = self.jobs.values(), {}, False
+            return [(key, Failure("its worker process died", "death")) for key in lost]
+        self.sound &= not (isinstance(outcome, Failure) and outcome.blame == "device")
+        return [(self.jobs.pop(number), outcome)]
+
+    def close(self) -> None:
+        with suppress(OSError):
+            os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        self.pipe.close()
+        self._process.join()
 
 
-def _hold_interrupts() -> None:
-    """Block Ctrl-C in this thread, so that a worker that it starts is deaf to it while loading."""
-    if sys.platform != "win32":
-        resource_tracker.ensure_running()  # its start would unblock the signal
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+@contextmanager
+def _starting() -> Iterator[None]:
+    with _STARTING, ExitStack() as undo:
+        # A worker of a Pool or of Dask may have no children, lest they be orphaned. Ours cannot be.
+        parent = multiprocessing.current_process()
+        undo.callback(setattr, parent, "daemon", parent.daemon)
+        parent.daemon = False
+        if sys.platform != "win32":  # it inherits the mask, and is deaf to Ctrl-C as it loads
+            from loky.backend.spawn import get_preparation_data
+
+            get_preparation_data("", False)  # starts the trackers, which would clear the mask
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield
 
 
-def _serve(lifeline: Any, prepare: Callable[[], None] | None) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+def _serve(pipe: Any, threads: int) -> None:
+    jobs: SimpleQueue[tuple[int, bytes, Any]] = SimpleQueue()
+    sending = threading.Lock()
 
-    def follow() -> None:
+    def listen() -> None:
+        common = ()
         with suppress(EOFError, OSError):
-            lifeline.recv_bytes()
+            while True:
+                number, call, news = pipe.recv()
+                jobs.put((number, call, common := common if news is None else news))
         os._exit(1)
 
+    def work() -> None:
+        try:
+            while True:
+                number, call, common = jobs.get()
+                outcome = attempt(_call, call, common)
+                for stream in filter(None, (sys.stdout, sys.stderr)):
+                    stream.flush()
+                with sending:
+                    pipe.send((number, outcome))
+        finally:
+            os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow, daemon=True).start()
-    if prepare:
-        prepare()
+    for target in [listen, *[work] * (threads - 1)]:
+        threading.Thread(target=target, daemon=True).start()
+    work()
+
+
+def _call(call: bytes, common: tuple[bytes, ...]) -> Any:
+    return pickle.loads(call)(*common)

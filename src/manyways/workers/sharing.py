@@ -1,135 +1,244 @@
-"""Call a Python function on many jobs with all cores, where that is faster than with one."""
+"""Call a Python function on many jobs with all cores or a cluster, with the results of one core."""
 
 import math
-import pickle
+import sys
 import time
-import traceback
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
-from manyways.base.errors import InputError
+import numpy as np
 
-_PATIENCE = 0.25  # seconds of work before processes are worth starting
-_WORTH_SENDING = 0.002  # seconds of work that repay a round trip to one
+from manyways.base.errors import InputError
+from manyways.workers.executor import Executor, Failure, SchedulerLost, Unsent
+from manyways.workers.packages import loaded_packages
+from manyways.workers.pickling import Sender, code_of, referred, referring, restored
+
+Function = Callable[[Any], Any]
+
+_PATIENCE = 0.1  # seconds of work before processes are worth starting
+_TURN = 0.001  # seconds of work here between two looks at the workers
+_TRIAL = 0.01  # seconds of work that a trial repeats
+_TRIAL_SHARE = 0.005  # of the work, that is repeated by trials
 _SENDING = 30e-6  # seconds that this process spends to send a job and read its result
-_RECEIVED: list[bytes] = []  # in a worker: the pickled function
+_COUNT_SECONDS = 2.0
 
 
 class Workers:
-    """`map` works in this process until others have started, and whenever the work is slight."""
+    """`map` works in this process, and gives the others what is worth sending once they are ready.
+
+    Before each call they get whatever has changed of the function's code and data. Now and then
+    one repeats some jobs, as a trial. After a trial or a job that goes wrong, this process does all
+    the rest.
+    """
 
     def __init__(
         self, threads: int, log: Callable[[str], None], scheduler: str | None = None
     ) -> None:
-        self._count, self._log, self._scheduler = threads, log, scheduler
-        self._function: Any = None
-        self._pool: Any = None
-        self._trial: Any = None  # a first job, its result here, and its futures in the pool
+        self._log, self._sender, self._is_local = log, Sender(), scheduler is None
+        self._executor: Executor | None = None
+        if scheduler is not None:
+            from manyways.workers.cluster import Cluster
 
-    def map(self, function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
-        """The result of each job, which must follow from the job alone."""
-        if function is not self._function:
-            self.close()
-            self._function, self._spent, self._pace = function, 0.0, 0.0
-        results: list[Any] = []
-        while len(results) < len(jobs):
-            rest = jobs[len(results) :]
-            gain = len(rest) * (self._pace - _SENDING)
-            if self._ready() and len(rest) > 1 and gain > 3 * _WORTH_SENDING:
-                return results + self._share(rest)
-            some = rest[: math.ceil(0.05 / self._pace) if self._pace else 1]
-            done, seconds = _timed(function, some)
-            results, self._pace = results + done, max(seconds / len(some), 1e-9)
-            self._spent += max(seconds - len(some) * _SENDING, 0)
-            if self._count > 1 and not self._pool and self._spent > _PATIENCE:
-                self._start(some[-1], done[-1])
+            self._executor = Cluster(scheduler)
+        elif threads > 1:
+            from manyways.workers.processes import Processes
+
+            self._executor = Processes(threads - 1, ahead=1)
+        self._least = 0.001 if self._is_local else 0.02  # seconds of work that repay a round trip
+        self._function: Any = None
+        self._watched: set[str] = set()  # the packages that workers have imported
+        self._pace = self._packing = 0.0  # seconds for a job, and to look for changes
+        self._until_trial = _PATIENCE  # seconds of work
+        self._trials, self._trusted, self._trouble = 0, False, ""
+        self._slots, self._count_due = 0, 0.0
+        self._out: dict[range, int] = {}  # of this call: parts under way, and how often each died
+        self._done: dict[int, list[Any]] = {}  # results of parts, by their first job
+        self._calls = 0
+
+    def map(self, function: Function, jobs: Sequence[Any]) -> list[Any]:
+        """The result of each job, which must follow from the job and what the function reaches."""
+        if function != self._function:
+            self._function, self._pace = function, 0.0
+            self._until_trial = min(self._until_trial, _PATIENCE)
+        self._calls, self._jobs, self._code = self._calls + 1, jobs, b""
+        self._results: list[Any] = []
+        self._out, self._done, self._kept = {}, {}, len(jobs)
+        try:
+            while self._executor and len(self._results) < len(jobs):
+                self._advance(self._executor)
+        except SchedulerLost:
+            self._stay_alone("the Dask scheduler is lost")
+        results = self._results + list(map(function, jobs[len(self._results) :]))
+        if self._trouble:  # only now, since the function's own error would need no explaining
+            self._log(f"Using one core: {self._trouble}.")
+            self._trouble = ""
         return results
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown()
-        self._pool = self._trial = None
+        if self._executor:
+            self._executor.close()
+        self._executor = None
 
-    def _start(self, job: Any, result: Any) -> None:
-        from manyways.workers.pickling import portable
-        from manyways.workers.processes import Pool  # loky is slow to import
+    def _advance(self, executor: Executor) -> None:
+        """This process works from the first job on, and the workers from the last one back."""
+        at = len(self._results)
+        for first in sorted(self._done):
+            if first <= at < first + len(self._done[first]):
+                self._results += self._done.pop(first)[at - first :]
+                return
+        if time.monotonic() > self._count_due:
+            self._count(executor)
+        tries = self._until_trial <= 0 and not self._trials and self._slots > 0
+        if self._trusted and self._slots and not (tries and at < self._kept):
+            self._hand_out(executor)
+        # A quick job is done sooner here than a worker's whole part is.
+        is_awaited = any(at in part for part in self._out) and self._slots > 0
+        waits = is_awaited and (self._pace > 2 * _TURN or not self._is_local)
+        if not waits and self._executor:
+            self._play(executor, tries and not is_awaited)
+        if self._executor and (self._out or self._trials):
+            for (receive, *about), outcome in executor.finished(_COUNT_SECONDS if waits else 0):
+                receive(outcome, *about)
 
-        try:
-            code = portable(self._function)
-        except Exception as error:
-            self._stay_alone(f"cannot be sent to other processes ({error})")
-        else:
-            self._pool = Pool(self._count, partial(_receive, code))
-            # One for each process, so that none loads its code while the others wait.
-            self._trial = job, result, [self._pool.submit(_call, [job]) for _ in range(self._count)]
+    def _count(self, executor: Executor) -> None:
+        before, self._slots = self._slots if self._count_due else None, executor.slots()
+        self._count_due = time.monotonic() + _COUNT_SECONDS
+        if not self._is_local and self._slots != before:
+            self._log(f"Workers on the cluster: {self._slots or 'none, so this process plays'}.")
 
-    def _ready(self) -> bool:
-        """Whether the processes have started, and given what this one gave for a first job."""
-        if self._trial and all(future.done() for future in self._trial[2]):
-            (job, result, (trial, *_)), self._trial = self._trial, None
-            if isinstance(failure := trial.exception() or trial.result(), Exception):
-                self._stay_alone(f"fails in other processes ({str(failure).splitlines()[-1]})")
-            elif repr(trial.result()[0][0]) == repr(result):
-                pass
-            elif repr(self._function(job)) == repr(result):
-                self._stay_alone("gives other results in other processes")
-            else:
-                self._log(
-                    "The domain's function gave two results for one seed, so this run will not"
-                    " repeat. Draw its random numbers from the seed."
+    def _play(self, executor: Executor, tries: bool) -> None:
+        at, busy = len(self._results), self._out or self._trusted
+        size = math.ceil((_TURN if busy and not tries else _TRIAL) / (self._pace or math.inf))
+        end = self._kept if at < self._kept else len(self._jobs)
+        jobs = self._jobs[at : min(at + max(size, 1), end)]
+        packed = self._packed(jobs) if tries else None
+        results, seconds = _timed(self._function, jobs)
+        self._results += results
+        self._note(len(jobs), seconds)
+        if packed:
+            # At first one for each process, so that none loads its code while the others wait.
+            self._trials = 1 if self._trusted else self._slots
+            self._until_trial = 3 * max(seconds, self._least) / _TRIAL_SHARE
+            for _ in range(self._trials):
+                executor.submit(
+                    (self._judge, exact_text(results)), partial(_trial, packed), self._code
                 )
-        return bool(self._pool) and not self._trial
 
-    def _stay_alone(self, reason: str) -> None:
-        self._log(f"Using one core: the domain's function {reason}.")
-        self.close()
-        self._count = 1
+    def _note(self, count: int, seconds: float) -> None:
+        weight = min(seconds / _TRIAL, 1) if self._pace else 1
+        self._pace += weight * (max(seconds / count, 1e-9) - self._pace)
+        self._until_trial -= max(seconds - count * _SENDING, 0)
 
-    def _share(self, jobs: Sequence[Any]) -> list[Any]:
-        """In ever smaller parts, so that all the processes end together."""
-        from loky import BrokenProcessPool
+    def _hand_out(self, executor: Executor) -> None:
+        """In ever smaller parts, so that all end together. Each worker has its next one waiting."""
+        while self._executor and len(self._out) < self._slots * (2 if self._is_local else 8):
+            left, hands = self._kept - len(self._results), self._slots + self._is_local
+            cost = self._least + (0 if self._code else self._packing)
+            if self._is_local and left <= (1 if len(self._out) < self._slots else hands):
+                return
+            if left <= 0 or (
+                (self._is_local or not self._out) and left * (self._pace - _SENDING) < 3 * cost
+            ):
+                return
+            size = max(left // (2 * hands), math.ceil(self._least / self._pace))
+            part = range(self._kept - min(size, left), self._kept)
+            self._kept, self._out[part] = part.start, 0
+            self._send(executor, part)
 
-        parts, first, least = [], 0, math.ceil(_WORTH_SENDING / self._pace)
-        while first < len(jobs):
-            parts.append(jobs[first : first + max((len(jobs) - first) // (2 * self._count), least)])
-            first += len(parts[-1])
-        results: list[Any] = []
-        spent = 0.0
-        for part, future in zip(parts, [self._pool.submit(_call, p) for p in parts], strict=True):
-            if isinstance(error := future.exception() or future.result(), BrokenProcessPool):
+    def _send(self, executor: Executor, part: range) -> None:
+        if packed := self._packed(self._jobs[part.start : part.stop]):
+            executor.submit((self._take, self._calls, part), partial(_work, packed), self._code)
+
+    def _packed(self, jobs: Sequence[Any]) -> bytes | None:
+        """The jobs, with `_code` made ready for them."""
+        known = len(self._sender.known)
+        try:
+            packed, began = referring(jobs, self._sender.known), time.thread_time()
+            if not self._code or len(self._sender.known) > known:
+                self._code = self._sender.portable(self._function, self._watched)
+                self._packing = time.thread_time() - began if self._trusted else 0
+        except Exception as error:
+            return self._stay_alone(f"the domain's function or a task cannot be sent ({error})")
+        return packed
+
+    def _take(self, outcome: Any, call: int, part: range) -> None:
+        if call != self._calls or not self._executor:
+            return
+        if isinstance(outcome, Failure) and outcome.blame == "death":
+            if self._out[part]:
                 self.close()
                 raise InputError(
                     "a worker process died in the domain's function; with --threads 1 it runs in"
                     " this one"
-                ) from None
-            if isinstance(error, Exception):
-                self.close()
-                # Failing here too gives the error itself, which a debugger can enter.
-                _timed(self._function, part)
-                raise error
-            done, seconds = future.result()
-            results, spent = results + done, spent + seconds
-        self._pace = max(spent / len(jobs), 1e-9)
-        return results
+                )
+            self._out[part] = 1
+            return self._send(self._executor, part)
+        del self._out[part]
+        if results := self._opened(outcome):
+            self._done[part.start] = results
+            self._note(len(part), outcome[1])
+
+    def _judge(self, outcome: Any, expected: str) -> None:
+        self._trials -= 1
+        if not self._executor:
+            return
+        if not (results := self._opened(outcome)):
+            self._until_trial = 0
+        elif exact_text(results) == expected:
+            self._trusted |= not self._trials or not self._is_local
+        else:
+            self._stay_alone(
+                "the domain's function gives other results in other processes"
+                + (", so the last steps may not repeat" if self._trusted else "")
+                + ". If it uses random numbers, draw them from the seed"
+            )
+
+    def _opened(self, outcome: Any) -> list[Any] | None:
+        """A worker's results, unless it failed or had an old constant of a package."""
+        if isinstance(outcome, Failure):
+            failed = f"fails in other processes ({outcome.cause})"
+            is_told = outcome.blame == "sending"
+            return self._stay_alone(f"the domain's function {outcome.cause if is_told else failed}")
+        results, _, packages = outcome
+        news, self._watched = packages - self._watched, self._watched | packages
+        if self._sender.refresh(news):
+            self._calls, self._code = self._calls + 1, b""  # what is under way is as stale
+            self._out, self._done, self._kept = {}, {}, len(self._jobs)
+            return None
+        return referred(results, self._sender.known)
+
+    def _stay_alone(self, reason: str) -> Any:
+        self._trouble = reason
+        self.close()
 
 
-def _receive(code: bytes) -> None:
-    _RECEIVED.append(code)
+def exact_text(value: Any) -> str:
+    """For comparing results, whose arrays have no one truth value and may hold NaN."""
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+        return repr(value)
 
 
-@cache
-def _received() -> Callable[[Any], Any]:
-    return pickle.loads(_RECEIVED[0])
-
-
-def _call(jobs: Sequence[Any]) -> tuple[list[Any], float] | RuntimeError:
-    try:
-        return _timed(_received(), jobs)
-    except Exception:  # as text, since an error of the user's own class may not unpickle
-        return RuntimeError(f"in a worker process:\n{traceback.format_exc()}")
-
-
-def _timed(function: Callable[[Any], Any], jobs: Sequence[Any]) -> tuple[list[Any], float]:
+def _timed(function: Function, jobs: Sequence[Any]) -> tuple[list[Any], float]:
     began = time.perf_counter()
     return list(map(function, jobs)), time.perf_counter() - began
+
+
+# The rest runs in a worker.
+
+_function_in = lru_cache(1)(restored)
+
+
+def _work(jobs: bytes, code: bytes) -> tuple[bytes, float, frozenset[str]]:
+    results, seconds = _timed(_function_in(code), referred(jobs))
+    return referring(results), seconds, loaded_packages()
+
+
+def _trial(jobs: bytes, code: bytes) -> tuple[bytes, float, frozenset[str]]:
+    """Also whether a job leaves the same behind when it is repeated, as a counter would not."""
+    outcome, function = _work(jobs, code), _function_in(code)
+    before = code_of(function)
+    function(referred(jobs)[-1])
+    if code_of(function) != before:
+        raise Unsent("changes a global or an attribute from one episode to the next")
+    return outcome

@@ -1,0 +1,222 @@
+"""The constants of installed packages, which a worker imports and a script may have set."""
+
+import dataclasses
+import operator
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
+from enum import Enum
+from functools import cache, lru_cache, partial
+from importlib.machinery import PathFinder, SourceFileLoader
+from itertools import chain
+from pathlib import Path, PurePath
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from manyways.base.errors import is_library
+
+Place = tuple[str, str, str]  # a module, any class or object in it, and a name
+
+# Their state is that of a process, not of a game.
+_MACHINERY = {
+    *sys.stdlib_module_names,
+    *("manyways", "numba", "llvmlite", "pydantic", "pydantic_core", "rich", "typer", "tomlkit"),
+    *("loky", "psutil", "cloudpickle", "dask", "distributed", "tornado", "filelock", "jinja2"),
+}
+_SCALARS = {type(None), bool, int, float, complex, bytes}
+SCRIPT = ("__main__", "__mp_main__")  # the latter in a process of multiprocessing
+_DEPTH = 6
+_UNSET = object()
+
+
+def is_own(name: Any) -> bool:
+    """Whether the module of this name is a user's Python, as against installed or compiled."""
+    module = sys.modules.get(name)
+    if not issubclass(type(module), ModuleType):
+        return False
+    space = object.__getattribute__(module, "__dict__")  # which wakes no lazy module
+    if not (file := space.get("__file__")) and hasattr(space.get("__spec__"), "origin"):
+        file = next((f"{folder}/__init__.py" for folder in space.get("__path__", ())), None)
+    return name in SCRIPT or (isinstance(file, str) and _is_own_file(name, file))
+
+
+@cache
+def _is_own_file(name: str, file: str) -> bool:
+    if name.partition(".")[0] == "manyways" or not file.endswith(".py"):
+        return False
+    folders = Path(file).parents[name.count(".") + file.endswith("__init__.py") :]
+    return not is_library(file) and not any(folders and folders[0].glob("*.dist-info"))
+
+
+def is_own_code(value: Any) -> bool:
+    if type(value) is FunctionType and is_own(value.__globals__.get("__name__")):
+        return True
+    return issubclass(type(value), type | FunctionType) and is_own(value.__module__)
+
+
+def installed_modules() -> dict[str, list[str]]:
+    """The names of those that are loaded, by package."""
+    found: dict[str, list[str]] = {}
+    for name, module in sys.modules.copy().items():
+        package = name.partition(".")[0]
+        if package in _MACHINERY or name.startswith(("numpy.", "_")):
+            continue
+        if issubclass(type(module), ModuleType) and not is_own(name):
+            found.setdefault(package, []).append(name)
+    return found
+
+
+def loaded_packages() -> frozenset[str]:
+    return _packages_among(len(sys.modules))
+
+
+@lru_cache(1)
+def _packages_among(count: int) -> frozenset[str]:
+    return frozenset(installed_modules())
+
+
+class Constants:
+    """The plain data, and a user's code, in some modules and in their classes and objects."""
+
+    def __init__(self, modules: list[str]) -> None:
+        self.modules = modules
+        self._scan()
+
+    def now(self) -> dict[Place, Any]:
+        held = list(chain.from_iterable(self._views))
+        if len(held) != len(self._held) or not all(map(operator.is_, held, self._held)):
+            self._scan()
+        return self._values
+
+    def _scan(self) -> None:
+        spaces = {(name, owner): space for name in self.modules for owner, space in _spaces(name)}
+        self._views = [space.values() for space in spaces.values()]
+        self._held = list(chain.from_iterable(self._views))
+        self._values = {
+            (*where, name): value
+            for where, space in spaces.items()
+            for name, value in list(space.items())
+            if _is_constant(name, value)
+        }
+
+
+def _spaces(module: str) -> Iterator[tuple[str, Any]]:
+    top = object.__getattribute__(sys.modules[module], "__dict__") if module in sys.modules else {}
+    yield "", top
+    for name, value in list(top.items()):
+        kind = value if issubclass(type(value), type) else type(value)
+        if kind.__module__ == module and not issubclass(kind, Enum):
+            with suppress(AttributeError):
+                yield (
+                    name,
+                    vars(value) if kind is value else object.__getattribute__(value, "__dict__"),
+                )
+
+
+def _is_constant(name: Any, value: Any) -> bool:
+    if type(value) is FunctionType:
+        return is_own(value.__globals__.get("__name__"))
+    if not isinstance(name, str) or name.startswith("__") or "cache" in name.lower():
+        return False
+    # Private flags say what a process has done so far, such as starting a display.
+    is_flag = name.startswith("_") and (value is None or type(value) in (bool, set))
+    return not is_flag and _is_plain(value, _DEPTH)
+
+
+def _is_plain(value: Any, depth: int) -> bool:
+    kind = type(value)
+    if kind in _SCALARS or issubclass(kind, np.number | np.bool_):
+        return True
+    if kind is str or issubclass(kind, PurePath):
+        return sys.prefix not in str(value)  # another machine has its packages elsewhere
+    if kind is np.ndarray:
+        return not value.dtype.hasobject
+    if kind in (tuple, list, set, frozenset):
+        parts = list(value)
+    elif kind is dict:
+        parts = [*value, *value.values()]
+    elif is_own_code(value) or is_own(kind.__module__):
+        return True
+    elif issubclass(kind, type | FunctionType):  # as in a registry
+        return depth < _DEPTH and _has_a_name(value)
+    elif not _has_a_name(kind):
+        return False
+    elif kind is SimpleNamespace or (dataclasses.is_dataclass(kind) and kind.__dictoffset__):
+        parts = [*vars(value).values()]
+    else:
+        return issubclass(kind, Enum)
+    return depth > 0 and all(_is_plain(part, depth - 1) for part in parts)
+
+
+def _has_a_name(code: Any) -> bool:
+    return getattr(sys.modules.get(code.__module__), "__dict__", {}).get(code.__qualname__) is code
+
+
+class _Setter:
+    """In a worker: gives modules their sender's constants, now or when they are imported."""
+
+    def __init__(self) -> None:
+        self._wanted: dict[str, Callable[[], dict[Place, Any]]] = {}
+        self._done: set[str] = set()
+        self._before: dict[Place, Any] = {}  # what was replaced
+        self._importing = threading.local()
+
+    def want(self, packages: dict[str, Callable[[], dict[Place, Any]]]) -> None:
+        if self not in sys.meta_path:
+            sys.meta_path.insert(sys.meta_path.index(PathFinder), self)  # type: ignore[arg-type]
+        self._wanted, self._done = {name: cache(load) for name, load in packages.items()}, set()
+        self._then_set(lambda: None)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name.partition(".")[0] not in self._wanted:
+            return None
+        spec: Any = PathFinder.find_spec(name, path, target)
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader.exec_module = partial(self._then_set, spec.loader.exec_module)
+        return spec
+
+    def _then_set(self, load: Callable[..., None], *module: Any) -> None:
+        """Only after the outermost import, since a package sets itself up in many modules."""
+        if getattr(self._importing, "now", False):
+            return load(*module)
+        self._importing.now = True
+        try:
+            # A package that fills a registry would warn of each entry that was sent ahead of it.
+            with warnings.catch_warnings(action="ignore") if self._before else nullcontext():
+                load(*module)
+            while new := sys.modules.keys() - self._done:
+                self._done |= new
+                for package in self._wanted.keys() & {name.partition(".")[0] for name in new}:
+                    self._set(package, new)
+        finally:
+            self._importing.now = False
+
+    def _set(self, package: str, modules: set[str]) -> None:
+        undone = {at: old for at, old in self._before.items() if at[0].partition(".")[0] == package}
+        for place, value in (undone | self._wanted[package]()).items():
+            if place[0] not in modules:
+                continue
+            module, name = sys.modules[place[0]], place[2]
+            owner = vars(module).get(place[1]) if place[1] else module
+            if owner is None or _same(old := vars(owner).get(name, _UNSET), value):
+                continue
+            self._before.setdefault(place, old)
+            kind: Any = type if isinstance(owner, type) else object
+            with suppress(TypeError, AttributeError):  # a compiled class, which nobody can set
+                if value is _UNSET:
+                    kind.__delattr__(owner, name)
+                else:
+                    kind.__setattr__(owner, name, value)
+
+
+def _same(one: Any, other: Any) -> bool:
+    with suppress(ValueError):  # as from arrays, which are then set again
+        return type(one) is type(other) and bool(one == other)
+    return False
+
+
+set_constants = _Setter().want
