@@ -20,7 +20,8 @@ def outcomes(executor, jobs):
             executor.submit(number, partial(call, Later(job)))
         found = {}
         while len(found) < len(jobs):
-            assert (ended := executor.finished(120))
+            ended = executor.finished(120)
+            assert ended
             found.update(ended)
     return [found[number] for number in range(len(jobs))]
 

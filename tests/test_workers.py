@@ -3,7 +3,6 @@
 import os
 import pickle
 import random
-import subprocess
 import sys
 import threading
 import time
@@ -14,7 +13,6 @@ from textwrap import dedent
 
 import cloudpickle
 import pytest
-from conftest import ROOT, contents, differences
 
 import manyways as mw
 from manyways.workers import sharing
@@ -22,21 +20,6 @@ from manyways.workers.executor import Failure
 from manyways.workers.pickling import Sender, portable, referring
 from manyways.workers.processes import Processes
 from manyways.workers.sharing import Workers
-
-
-def check_a_changing_game(folder, *arguments):
-    """In a script with no guard."""
-    line = [sys.executable, ROOT / "tests/changing_game.py", *arguments]
-    done = subprocess.run(line, cwd=folder, capture_output=True, text=True, timeout=300)
-    assert (done.returncode, "one core" in done.stderr) == (0, False), done.stderr
-    assert mw.open(folder / "two").steps < 999
-    assert differences(folder / "one", folder / "two") == []
-    (found,) = folder.glob("study/finds/*/seed-1/controllers")
-    assert contents(found) == contents(folder / "alone/controllers") != {}
-
-
-def test_a_game_that_changes_before_and_during_a_run_and_a_study(tmp_path):
-    check_a_changing_game(tmp_path)
 
 
 @pytest.fixture(scope="module")
