@@ -120,7 +120,7 @@ STEPS, STOP = [], set()
 @pytest.fixture
 def study(tmp_path, monkeypatch):
     """Studies of Trial in this process, without the pilot and figures that take most time."""
-    monkeypatch.setattr("manyways.app.studying.Processes", lambda *_: Here())
+    monkeypatch.setattr("manyways.app.study.Processes", lambda *_: Here())
     monkeypatch.setattr("manyways.runs.dispatch.pilot", lambda job: ("", 1))
     monkeypatch.setattr("manyways.runs.dispatch.holds_own_code", lambda _: False)
     monkeypatch.setattr("manyways.report.study._Report.save", lambda *_: [])

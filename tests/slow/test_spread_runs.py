@@ -19,9 +19,11 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def cluster():
+def cluster(tmp_path, monkeypatch):
     from distributed import LocalCluster
 
+    (tmp_path / "site-packages").mkdir()
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
     where = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     with LocalCluster(n_workers=2, threads_per_worker=1, **where) as own:
         yield own
@@ -56,6 +58,7 @@ def test_a_run_has_the_same_bytes_whatever_is_lost(lost, cluster, tmp_path):
         return slow_archer.function(network, seed, settings)
 
     def on_step(step, row):
+        assert len(steps) > 4 or "one core" not in str(heard.lines), heard.lines
         if played := list(notes.glob("pid-*")):
             steps.append(step)
         for path in played:

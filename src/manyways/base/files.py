@@ -1,11 +1,13 @@
 """Reading users' files with clear errors, and writing ours so that a crash leaves no half."""
 
 import csv
+import errno
 import io
 import json
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +21,12 @@ from manyways.base.settings import explain
 AnyPath = str | os.PathLike[str]
 MAX_BYTES = 32 * 2**20
 PARTIAL = ".partial"
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6, 0)  # seconds between tries at a file that is held
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class FileHeld(PermissionError):
+    """Windows replaces no file that another program, such as a virus scanner, has open."""
 
 
 class Record(BaseModel):
@@ -111,12 +118,21 @@ def replacing(path: AnyPath, durable: bool = False) -> Iterator[Any]:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         error.filename = str(path)  # a full disk names no file
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(source: Path, path: Path) -> None:
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            source.replace(path)
+            return
+        time.sleep(pause)
+    raise FileHeld(errno.EACCES, "it is read-only, or open in another program")
 
 
 def write_text(path: AnyPath, text: str, durable: bool = False) -> None:

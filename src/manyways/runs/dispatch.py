@@ -66,8 +66,8 @@ class Dispatch:
         return failed
 
     def _submit(self, key: int | None, task: Callable[[Job], Any], job: Job) -> None:
-        call = partial(_with_code, task, replace(job, experiment=b""))
-        self._executor.submit(key, call, job.experiment)
+        call = partial(_with_code, task, replace(job, plan=b""))
+        self._executor.submit(key, call, job.plan)
 
     def _submit_all(self) -> None:
         for number, run in self._under_way.items():
@@ -115,7 +115,7 @@ class Dispatch:
 def _doubt(job: Job, trial: Any) -> str | None:
     """Why workers cannot be trusted with a user's code, if its first step is another here."""
     failed = isinstance(trial, Failure)
-    if not holds_own_code(job.experiment) or (failed and trial.blame != "job"):
+    if not holds_own_code(job.plan) or (failed and trial.blame != "job"):
         return None
     if isinstance(here := attempt(first_step, job), Failure):
         return None
@@ -131,5 +131,5 @@ def _forget(run: Missing) -> None:
         shutil.rmtree(run.job.folder, ignore_errors=True)
 
 
-def _with_code(task: Callable[[Job], Any], job: Job, experiment: bytes) -> Any:
-    return task(replace(job, experiment=experiment))
+def _with_code(task: Callable[[Job], Any], job: Job, plan: bytes) -> Any:
+    return task(replace(job, plan=plan))

@@ -93,7 +93,7 @@ class Run:
                 # `on_step` may change the game, and open the folder.
                 if on_step or len(self.metrics) >= 2 * self._fingerprinted:
                     self.take_fingerprint()
-                self.checkpoint(wait=on_step is not None)
+                self._background.offer(self._prepare_checkpoint, wait=on_step is not None)
         self.take_fingerprint()
         self.checkpoint()
 
@@ -148,10 +148,8 @@ class Run:
     def complete(self) -> bool:
         return len(self.metrics) >= self.plan.settings.run_length or self.experiment.finished
 
-    def checkpoint(self, wait: bool = True) -> None:
-        self._background.start(self._prepare_checkpoint)
-        if wait:
-            self._background.wait()
+    def checkpoint(self) -> None:
+        self._background.insist(self._prepare_checkpoint, self.watcher.log)
 
     def _prepare_checkpoint(self) -> Callable[[], None]:
         state, history = self._snapshot().state(), self.experiment.run_history

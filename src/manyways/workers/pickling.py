@@ -54,7 +54,12 @@ class _Portable(bytes):
 
 def portable(value: Any) -> bytes:
     """A pickle with the user's code that the value reaches, and the constants of packages."""
-    return Sender().portable(value)
+    try:
+        return Sender().portable(value)
+    except Exception as error:  # the worker will say so, as it does of any other lack
+        data = _Portable(pickle.dumps(f"cannot be sent to other processes ({error})"))
+        data.value, data.has_code = value, True
+        return data
 
 
 def holds_own_code(data: bytes) -> bool:
@@ -65,7 +70,9 @@ def restored(data: bytes) -> Any:
     """The value that `portable` was given. In a worker, its modules replace any earlier ones."""
     if isinstance(data, _Portable):
         return data.value
-    python, modules, constants, code = pickle.loads(data)
+    if isinstance(content := pickle.loads(data), str):
+        raise Unsent(content)
+    python, modules, constants, code = content
     if python != sys.implementation.cache_tag:
         raise Unsent(f"is for {python}, and the worker has {sys.implementation.cache_tag}")
     with _BUSY:
