@@ -6,7 +6,7 @@ import numpy as np
 
 import manyways as mw
 from manyways.neat.controller_file import encode, evaluation_order
-from manyways.neat.genes import MAX_OUTPUTS
+from manyways.neat.genes import MAX_OUTPUTS, SEQUENTIAL
 
 
 def clamp(z, limit):
@@ -82,6 +82,10 @@ def grown(count, inputs, outputs, seed=0, changes=30, **settings):
         for _ in range(rng.integers(changes + 1)):
             networks[index] = mutate(networks[index], rng)
     return networks
+
+
+def sequential(network):
+    return mw.Network(network.genes, network.layout._replace(recurrent=SEQUENTIAL))
 
 
 def senses(maze, x, y, heading, sight=100, angles=(-180, -90, -45, 0, 45, 90)):

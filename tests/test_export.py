@@ -9,7 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 from conftest import manyways
-from reference import grown
+from reference import grown, sequential
 from test_neurons import SUMS, mixed, neuron
 
 import manyways as mw
@@ -119,10 +119,11 @@ def traced(tmp_path_factory):
     """Networks as loaded from their files, each with rows of inputs and the outputs expected."""
     rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("saved") / "net.json"
     plain = grown(4, 4, 3, changes=60) + grown(4, 4, 3, 1, changes=60, recurrent=True)
+    plain += map(sequential, plain[-2:])
     # Output 0 feeds output 1, which also reads a node that nothing feeds; output 2 has no genes.
     odd = [(0, -1, 0.5, 0), (1, 0, -2, 1), (1, 7, 3, 1), (9, -2, 1, 0)]
     networks = [*plain, *(mixed(damped(network), rng) for network in plain)]
-    networks += [mw.Network(odd, Layout(4, 3, recurrent)) for recurrent in (False, True)]
+    networks += [mw.Network(odd, Layout(4, 3, recurrent)) for recurrent in range(3)]
     networks.append(plain[0].described(inputs=ODD_NAMES, domain=ODD_NAMES[1], settings=ODD_NAMES))
     cases = []
     for network in networks:
@@ -140,6 +141,8 @@ def delicate():
     """Networks that any other rounding would give away, with rows of inputs and their outputs."""
     rng = np.random.default_rng(1)
     steep = grown(2, 4, 3, 2, changes=60) + grown(2, 4, 3, 3, changes=60, recurrent=True)
+    steep += map(sequential, steep[-2:])
+    steep += mw.Networks.from_weights(rng.normal(size=(1, 65)), (4, 5, 3), memory=2)
     cases = [(mixed(network, rng), rng.normal(size=(200, 4))) for network in steep]
     # The product is a hair off 2**-24, so a sum in doubles would round to a tie, and then wrongly.
     line = mw.Network([(0, -2, 1, 3), (0, -1, 2**-24 * (1 + 2**-23), 3)], Layout(2, 1, False))

@@ -14,7 +14,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from conftest import ROOT, SMALL, differences, manyways
-from reference import grown
+from reference import grown, sequential
 
 import manyways as mw
 from manyways import asteroids, lanes, maze
@@ -37,6 +37,7 @@ RNG = np.random.default_rng(0)
 STATUS = cu.CUresult
 AGENTS = grown(10, 10, 2) + grown(10, 10, 2, recurrent=True, activation="tanh")
 MAZES = [maze.random_maze(RNG, 2, side) for side in range(4, 10)]
+AGENTS[-3:] = map(sequential, AGENTS[-3:])
 PILOTS = grown(8, 12, 4, recurrent=True)
 
 

@@ -7,6 +7,7 @@ import pytest
 import reference
 
 import manyways as mw
+from manyways.neat.layered import weight_count, weights_of
 
 
 @pytest.mark.parametrize("layers", [(1, 1), (10, 2), (10, 8, 2), (3, 5, 1, 4, 2)])
@@ -40,9 +41,62 @@ def test_they_compute_what_matrices_do_and_are_ordinary_networks(layers, tmp_pat
         (([[1, 1]], 2), "layers must list"),
         (([[1, 1]], (1, 0, 1)), "each of layers"),
         (([[1, 1]], (1, 5000, 1)), "over the limits"),
+        (([[1, 1]], (1, 1), "tanh", "tanh", -1), "memory"),
+        (([[1, 1]], (1, 1), "tanh", "tanh", 2), r"memory of 2, matrix .* \(networks, 12\)"),
+        (([[1, 1]], (1, 999, 1), "tanh", "tanh", 2), "over the limits"),
         (([[1, 1]], (1, 1), "swish"), "activation must be one of"),
     ],
 )
 def test_bad_weights_and_layers_are_refused(arguments, message):
     with pytest.raises(mw.InputError, match=message):
         mw.Networks.from_weights(*arguments)
+
+
+SHAPES = [((1, 1), 1), ((3, 2), 3), ((3, 2, 2), 2), ((10, 8, 2), 4), ((3, 5, 1, 4, 2), 2)]
+
+
+@pytest.mark.parametrize(("layers", "memory"), SHAPES)
+def test_memory_is_further_outputs_that_come_back_as_inputs(layers, memory):
+    rng, outputs = np.random.default_rng(0), layers[-1]
+    wider = (layers[0] + memory, *layers[1:-1], outputs + memory)
+    matrix = rng.normal(size=(5, sum((a + 1) * b for a, b in pairwise(wider)))) / 2
+    cases = rng.normal(size=(8, layers[0]))
+    networks = mw.Networks.from_weights(matrix, layers, "relu", "identity", memory)
+    plain = mw.Networks.from_weights(matrix, wider, "relu", "identity")
+    for network, given in zip(plain, networks(cases), strict=True):
+        cells = np.zeros(memory)
+        for case, row in zip(cases, given, strict=True):
+            sums = network([*case, *cells])
+            cells = np.clip(sums[outputs:] + 0.7 * cells, -1, 1)
+            assert row == pytest.approx(sums[:outputs], abs=1e-4)
+    repacked = mw.Networks(networks.genes, networks.starts, networks.layout).packed
+    assert all(map(np.array_equal, networks.packed, repacked))
+    assert networks[0].recurrent is True and "sequential" in repr(networks[0])
+
+
+@pytest.mark.parametrize(("layers", "memory"), SHAPES + [(layers, 0) for layers, _ in SHAPES])
+def test_the_weights_come_back_from_a_file(layers, memory, tmp_path):
+    matrix = np.random.default_rng(0).normal(size=(2, weight_count(layers, memory))).astype("f4")
+    matrix[0] = 0
+    kinds = "identity" if len(layers) > 2 else "tanh", "tanh"
+    networks = mw.Networks.from_weights(matrix, layers, *kinds, memory)
+    for row, network in zip(matrix, networks, strict=True):
+        network.save(tmp_path / "network.json")
+        for each in (network, mw.load(tmp_path / "network.json")):
+            found, *rest = weights_of(each)
+            assert np.array_equal(found, row) and rest == [layers, *kinds, memory]
+
+
+def test_other_networks_have_no_row_of_weights():
+    (network,) = mw.Networks.from_weights(np.ones((1, 26)), (2, 4, 1), memory=1)
+    genes = network.genes.tolist()
+    others = [
+        network.changed([*genes, (0, -1, 1, 0)]),  # a shortcut
+        network.changed([*genes[:-1], (*genes[-1][:2], 0.5, genes[-1][3])]),  # another decay
+        network.changed([(*gene[:3], 2 if gene[0] == 501 else gene[3]) for gene in genes]),
+        network.changed([gene for gene in genes if gene[0] != 501]),
+        network.changed([]),
+        mw.Network(genes, (2, 1, True)),
+        mw.Search(2, 1, hidden=2).ask()[0],
+    ]
+    assert weights_of(network) and [weights_of(other) for other in others] == [None] * len(others)

@@ -12,13 +12,16 @@ from manyways.neat.phenotypes import HEADER, LINK, NODE
 class Neuron(NamedTuple):
     activation: str
     bias: float
-    sources: list[int]  # places among the values: the inputs, and then the neurons
+    sources: list[int]  # places among the values
     weights: list[float]  # in the order in which they are summed
     depth: int  # it reads no neuron of its own depth or more, except from the step before
 
 
 class Circuit(NamedTuple):
+    """Its values are the inputs, the neurons' of the step before if it is recurrent, and theirs."""
+
     inputs: int
+    first: int  # the place of the first neuron
     neurons: list[Neuron]  # by depth, and then by activation
     outputs: list[int]  # places among the values
     recurrent: bool
@@ -39,11 +42,11 @@ def circuit_of(network: Network) -> Circuit:
         neurons[slot] = Neuron(ACTIVATIONS[program[own]], bias, sources, weights, depth)
 
     order = sorted(neurons, key=lambda slot: (neurons[slot].depth, neurons[slot].activation, slot))
-    places = {slot: place for place, slot in enumerate([*range(inputs), *order])}
-    places |= {slot + 1: places[slot] for slot in order}  # those of the step before
+    before = [slot + 1 for slot in order if network.recurrent]
+    places = {slot: place for place, slot in enumerate([*range(inputs), *before, *order])}
     listed = [
         neuron._replace(sources=[places[each] for each in neuron.sources])
         for neuron in map(neurons.__getitem__, order)
     ]
     outputs = [places[inputs + 2 * output] for output in range(network.outputs)]
-    return Circuit(inputs, listed, outputs, network.recurrent)
+    return Circuit(inputs, inputs + len(before), listed, outputs, network.recurrent)

@@ -35,12 +35,14 @@ def onnx_model(network: Network) -> bytes:
         given["memory"] = made["next_memory"] = len(circuit.neurons)
         notes.append("memory: zeros at the start of an episode, and then the last next_memory")
         values = graph.add("Concat", "inputs", "memory", axis=1)
+    neurons_so_far = []
     for _, layer in groupby(circuit.neurons, lambda neuron: neuron.depth):
         alike = groupby(layer, lambda neuron: neuron.activation)
         parts = [graph.neurons(list(neurons), values) for _, neurons in alike]
-        if circuit.recurrent:  # it has one layer
-            graph.add("Concat", *parts, axis=1, name="next_memory")
-        values = graph.add("Concat", "inputs" if circuit.recurrent else values, *parts, axis=1)
+        values = graph.add("Concat", values, *parts, axis=1)
+        neurons_so_far += parts
+    if circuit.recurrent:
+        graph.add("Concat", *neurons_so_far, axis=1, name="next_memory")
     graph.add("Gather", values, graph.constant(circuit.outputs, np.int64), axis=1, name="outputs")
 
     def tensors(widths: dict[str, int]) -> list[Any]:

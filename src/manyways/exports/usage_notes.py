@@ -77,7 +77,7 @@ def legend_of(network: Network) -> Legend:
     inputs = names_in(metadata, "inputs", network.inputs)
     outputs = names_in(metadata, "outputs", network.outputs)
     domain = metadata.get("domain")
-    kind = "recurrent" if network.recurrent else "feed-forward"
+    kind = network.layout.kind
     notes = [
         f"A {kind} controller{f' for the domain {literal(domain)}' if domain else ''}, exported by"
         f" manyways. It takes {network.inputs} inputs and gives {network.outputs} outputs."

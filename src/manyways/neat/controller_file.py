@@ -11,16 +11,19 @@ from manyways.base.files import Record, check_version, checked
 from manyways.neat.activations import ACTIVATIONS, IDENTITY, SIGMOID, TANH
 from manyways.neat.genes import (
     GENE,
+    KINDS,
     MAX_GENES,
     MAX_HIDDEN,
     MAX_INPUTS,
     MAX_OUTPUTS,
+    SEQUENTIAL,
     Layout,
 )
 
 # The format's sigmoid has slope 5 and its tanh 2.5; ours have 4.9 and 2.45.
 _RESPONSE = [0.98 if index in (SIGMOID, TANH) else 1.0 for index in range(len(ACTIVATIONS))]
 _MAX_WEIGHT = 1e30
+_TYPES = [kind.replace("-", "") for kind in KINDS]
 
 
 class _Function(Record):
@@ -94,14 +97,14 @@ def encode(genes: np.ndarray, layout: Layout, metadata: dict[str, Any]) -> dict[
             "response": _RESPONSE[activation],
         }
 
-    order = (
-        activations
-        if layout.recurrent
-        else [key for key in evaluation_order(genes, layout) if key in activations]
-    )
+    order = list(activations)
+    if layout.recurrent == SEQUENTIAL:
+        order = order[layout.outputs :] + outputs
+    elif not layout.recurrent:
+        order = [key for key in evaluation_order(genes, layout) if key in activations]
     return {
         "format_version": "1.0",
-        "network_type": "recurrent" if layout.recurrent else "feedforward",
+        "network_type": _TYPES[layout.recurrent],
         "metadata": metadata,
         "topology": {
             "num_inputs": layout.inputs,
@@ -194,11 +197,11 @@ def _mirror(node: int, layout: Layout) -> int:
 
 def _layout(file: _File) -> Layout:
     kind, topology = file.network_type.lower(), file.topology
-    if kind not in ("feedforward", "recurrent"):
+    if kind not in _TYPES:
         raise InputError(
-            f"network_type {file.network_type!r} is not supported; use feedforward or recurrent"
+            f"network_type {file.network_type!r} is not supported; use one of {', '.join(_TYPES)}"
         )
-    layout = Layout(topology.num_inputs, topology.num_outputs, kind == "recurrent")
+    layout = Layout(topology.num_inputs, topology.num_outputs, _TYPES.index(kind))
     if topology.input_keys != list(range(-1, layout.bias, -1)) or topology.output_keys != list(
         range(layout.outputs)
     ):

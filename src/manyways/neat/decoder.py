@@ -10,7 +10,14 @@ from manyways.lanes.jit import inlined, kernel
 from manyways.lanes.random_streams import scramble
 from manyways.lanes.threads import fork, next_part, threads_for, together
 from manyways.neat.activations import IDENTITY
-from manyways.neat.genes import end_of_node, first_into, leads_into, marking_at
+from manyways.neat.genes import (
+    RECURRENT,
+    SEQUENTIAL,
+    end_of_node,
+    first_into,
+    leads_into,
+    marking_at,
+)
 from manyways.neat.phenotypes import HEADER, LINK, NODE, in_order, node_slot
 from manyways.neat.ragged_arrays import Parts, buffer, copy_into, hand_in
 
@@ -21,9 +28,7 @@ _WEIGHT, _ACTIVATION, _GENE = 2, 3, 4  # places in a gene, and its size, in word
 _GENOME, _START, _NUMBERS, _END = range(4)  # of a known pattern; the first is an index + 1
 
 
-def pack(
-    genes: np.ndarray, starts: np.ndarray, inputs: int, outputs: int, recurrent: bool
-) -> Parts:
+def pack(genes: np.ndarray, starts: np.ndarray, inputs: int, outputs: int, recurrent: int) -> Parts:
     """The programs of genomes that lie end to end, and where each starts."""
     programs = buffer(_room(len(starts) - 1, len(genes), outputs), np.int32)
     program_starts = np.zeros(len(starts), np.int64)
@@ -54,7 +59,7 @@ def _pack(
     starts: np.ndarray,
     inputs: int,
     outputs: int,
-    recurrent: bool,
+    recurrent: int,
     programs: np.ndarray,
     program_starts: np.ndarray,
     board: np.ndarray,
@@ -147,7 +152,7 @@ def _find_feeders(genes: np.ndarray, feeder: np.ndarray, hints: np.ndarray) -> N
 def _order_nodes(
     genes: np.ndarray,
     outputs: int,
-    recurrent: bool,
+    recurrent: int,
     first: np.ndarray,
     number: np.ndarray,
     feeder: np.ndarray,
@@ -156,7 +161,8 @@ def _order_nodes(
     """Number the nodes that reach an output, each after those that it reads. Returns their count.
 
     `first` gets each number's first gene, and `number` the reverse. In a feed-forward network, an
-    output that feeds another node gets a second number, as a hidden node.
+    output that feeds another node gets a second number, as a hidden node. In a sequential one,
+    hidden nodes are numbered by id.
     """
     for index in range(len(genes)):
         number[index] = _UNSEEN
@@ -182,6 +188,12 @@ def _order_nodes(
                     number[first[nodes]] = nodes
                     nodes += 1
                 depth -= 1
+    if recurrent == SEQUENTIAL:
+        nodes = outputs
+        for index in range(len(genes)):
+            if number[index] >= outputs:
+                first[nodes], number[index] = index, nodes
+                nodes += 1
     return nodes
 
 
@@ -190,7 +202,7 @@ def _write_pattern(
     genes: np.ndarray,
     inputs: int,
     outputs: int,
-    recurrent: bool,
+    recurrent: int,
     scratch: np.ndarray,
     program: np.ndarray,
 ) -> tuple[int, int]:
@@ -211,8 +223,10 @@ def _write_pattern(
             elif source < 0:
                 end = _add_link(program, links, end, source + inputs, place)
             elif feeder[index] >= 0 and number[feeder[index]] >= 0:
-                slot = node_slot(inputs, number[feeder[index]]) + recurrent
-                end = _add_link(program, links, end, slot, place)
+                read = number[feeder[index]]
+                its_turn = read - outputs + (len(first) if read < outputs else 0)
+                is_past = recurrent == RECURRENT or its_turn >= turn
+                end = _add_link(program, links, end, node_slot(inputs, read) + is_past, place)
         program[at + 2], at = (end - links) // LINK, end
 
     # So far biases and weights lie in place. Move them behind, and leave their positions.

@@ -23,13 +23,22 @@ MAX_OUTPUTS = 500
 MAX_HIDDEN = 1_000
 MAX_GENES = 200_000
 
+# A recurrent network's neurons read each other's values of the last step. A sequential one's are
+# updated in order, hidden ones by id and then outputs, and read this step's of those before them.
+KINDS = ("feed-forward", "recurrent", "sequential")
+FEED_FORWARD, RECURRENT, SEQUENTIAL = range(3)
+
 
 class Layout(NamedTuple):
     """What all the networks of a population have in common."""
 
     inputs: int
     outputs: int
-    recurrent: bool
+    recurrent: int  # an index into KINDS, so true if it may have cycles
+
+    @property
+    def kind(self) -> str:
+        return KINDS[self.recurrent]
 
     @property
     def bias(self) -> int:
@@ -95,10 +104,11 @@ def count_hidden(genes: np.ndarray, outputs: int) -> int:
 
 def checked_layout(stored: Any) -> Layout:
     inputs, outputs, recurrent = stored
+    require(recurrent in range(len(KINDS)), "kind of network")
     return Layout(
         checked_int(inputs, "inputs", 1, MAX_INPUTS),
         checked_int(outputs, "outputs", 1, MAX_OUTPUTS),
-        bool(recurrent),
+        int(recurrent),
     )
 
 

@@ -65,8 +65,8 @@ class Network(Frozen):
 
     @property
     def recurrent(self) -> bool:
-        """Whether it may have cycles, and so a memory."""
-        return self.layout.recurrent
+        """Whether it may have cycles, and so a memory. A sequential network may too."""
+        return bool(self.layout.recurrent)
 
     @property
     def connections(self) -> int:
@@ -194,10 +194,9 @@ class Network(Frozen):
         return _unpickled, (self.genes.tobytes(), self.layout, self.metadata)
 
     def __repr__(self) -> str:
-        kind = "recurrent" if self.recurrent else "feed-forward"
         return (
-            f"<Network: {kind}, {self.inputs} inputs, {self.hidden} hidden, {self.outputs} outputs,"
-            f" {self.connections} connections>"
+            f"<Network: {self.layout.kind}, {self.inputs} inputs, {self.hidden} hidden,"
+            f" {self.outputs} outputs, {self.connections} connections>"
         )
 
 

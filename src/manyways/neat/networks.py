@@ -75,13 +75,18 @@ class Networks(Frozen, Sequence[Network]):
         layers: Sequence[int],
         activation: str = "sigmoid",
         output_activation: str = "sigmoid",
+        memory: int = 0,
     ) -> "Networks":
-        """A feed-forward network for each row of `matrix`, (networks, weights).
+        """A layered network for each row of `matrix`, (networks, weights).
 
         `layers` counts the inputs, the neurons of each hidden layer and the outputs. For each layer
         after the inputs, a row has its weights as (neurons, sources), and then its biases.
+        `memory` counts neurons that are written like further outputs, and read at the next step
+        like further inputs. A row then has their weights too, and the networks are sequential.
         """
-        genes, starts, layout, packed = layered(matrix, layers, activation, output_activation)
+        genes, starts, layout, packed = layered(
+            matrix, layers, activation, output_activation, memory
+        )
         networks = cls._of_sound(genes, starts, layout)
         networks._fix(packed=packed)
         return networks

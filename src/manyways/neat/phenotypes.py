@@ -5,7 +5,7 @@ of evaluation (slot, where its activation and bias lie, count of links), each fo
 (source slot, where the weight lies), sorted by source. Its numbers follow, as float32 bits.
 
 Slots hold the inputs, then two values a node: this step's and the last one's. Outputs are the
-first nodes. A recurrent link reads the last step's value, so one routine runs both kinds.
+first nodes. Each link says which of the two it reads, so one routine runs every kind of network.
 """
 
 from typing import NamedTuple

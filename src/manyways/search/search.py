@@ -12,7 +12,7 @@ from manyways.base.errors import InputError
 from manyways.base.files import AnyPath
 from manyways.base.state import State, expecting_state, load_state, require, save_state
 from manyways.neat.breeding import Breeding
-from manyways.neat.genes import Layout, checked_layout
+from manyways.neat.genes import RECURRENT, SEQUENTIAL, Layout, checked_layout
 from manyways.neat.network import SCALE, Network
 from manyways.neat.networks import Networks
 from manyways.neat.scaling import scale_table
@@ -74,14 +74,15 @@ class Search:
     ) -> None:
         given = [start] if isinstance(start, Network) else in_order(start, "start")
         ancestors = Networks.of(given) if given else None
-        defaults: Any = {"recurrent": ancestors.layout.recurrent} if ancestors else {}
+        defaults: Any = {"recurrent": ancestors[0].recurrent} if ancestors else {}
         own = settings.pop("selection") if hasattr(settings.get("selection"), "choose") else None
         if own is not None and not isinstance(own, Selection):
             raise InputError(
                 f"selection must be a name or an instance of a Selection, not {own!r:.60}"
             )
         self._settings = SearchSettings(**defaults | settings)
-        layout = checked_layout((inputs, outputs, self.settings.recurrent))
+        kind = ancestors.layout.recurrent if ancestors else 0
+        layout = checked_layout((inputs, outputs, self.settings.recurrent and (kind or RECURRENT)))
         if ancestors and ancestors.layout != layout:
             raise InputError(f"start holds networks of {ancestors.layout}, not {layout}")
         scale = next(filter(None, (each.metadata.get(SCALE) for each in given)), None)
@@ -276,8 +277,11 @@ class Search:
                 )
             inputs, outputs = saved["shape"]
             settings = saved["settings"] | ({} if selection is None else {"selection": selection})
+            state = upgraded(saved["search"])
+            if state["networks"]["layout"][2] == SEQUENTIAL:  # only `start` gives that kind
+                settings["start"] = Networks.from_state(state["networks"])[0]
             search = cls(inputs, outputs, 0, distance or saved["distance"], **settings)
-            search.restore(upgraded(saved["search"]))
+            search.restore(state)
         return search
 
     def state(self) -> State:

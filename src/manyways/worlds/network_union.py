@@ -90,6 +90,9 @@ def put_in_lane(union: NetworkUnion, packed: Packed, lane: int, network: int) ->
     if network == leaving or width(union.values) == 1:
         return False
     if leaving >= 0:
+        if _has_shape_of_union(union, packed, leaving) and _are_alike(packed, leaving, network):
+            _copy_numbers(union, packed, lane, network)
+            return False
         _enter(union, packed, lane, leaving, np.int64(-1))
     missing = _enter(union, packed, lane, network, np.int64(1))  # a literal would compile it again
     # A lapsed link only adds zeros, so a few are cheaper to keep than to remove.
@@ -97,6 +100,44 @@ def put_in_lane(union: NetworkUnion, packed: Packed, lane: int, network: int) ->
     return (
         missing or union.counts[_LAPSED] > 2 * nodes or not union.links[_OWN * (nodes - 1), _USERS]
     )
+
+
+@inlined
+def _has_shape_of_union(union: NetworkUnion, packed: Packed, network: int) -> bool:
+    """Of a network that has run. The program has all of its links, so their counts decide."""
+    program, at = packed.programs[packed.starts[network] :], HEADER
+    if program[0] != union.program[0]:
+        return False
+    while at < program[HEADER + 1] and program[at + 2] == union.program[at + 2]:
+        at += NODE + program[at + 2] * LINK
+    return at == program[HEADER + 1]  # the first node's numbers follow the last node's links
+
+
+@inlined
+def _are_alike(packed: Packed, network: int, other: int) -> bool:
+    """Whether their programs differ in their numbers alone."""
+    ours, theirs = (
+        packed.programs[packed.starts[network] :],
+        packed.programs[packed.starts[other] :],
+    )
+    unlike = ours[HEADER + 1] ^ theirs[HEADER + 1]
+    for at in range(np.uint64(0 if unlike else ours[HEADER + 1])):
+        unlike |= ours[at] ^ theirs[at]
+    return not unlike
+
+
+@inlined
+def _copy_numbers(union: NetworkUnion, packed: Packed, lane: int, network: int) -> None:
+    """For a network with just the links of the union's program, which names the row of each."""
+    program, numbers = packed.programs[packed.starts[network] :], union.numbers[:, lane]
+    at = HEADER
+    for _ in range(program[0]):
+        row, own, count = union.program[at + 1], program[at + 1], program[at + 2]
+        numbers[row], numbers[row + 1] = program[own], program[own + 1]
+        rows, weights = union.program[at + NODE + 1 :], program[own + _OWN :]
+        for link in range(count):
+            numbers[np.uint32(rows[np.uint64(link * LINK)])] = weights[np.uint64(link)]
+        at += NODE + count * LINK
 
 
 @inlined
