@@ -142,8 +142,8 @@ def _is_plain(value: Any, depth: int) -> bool:
     elif is_own_code(value) or is_own(kind.__module__):
         return True
     elif issubclass(kind, type | FunctionType):  # as in a registry
-        return depth < _DEPTH and _has_a_name(value)
-    elif not _has_a_name(kind):
+        return depth < _DEPTH and has_a_name(value)
+    elif not has_a_name(kind):
         return False
     elif kind is SimpleNamespace or (dataclasses.is_dataclass(kind) and kind.__dictoffset__):
         parts = [*vars(value).values()]
@@ -152,7 +152,7 @@ def _is_plain(value: Any, depth: int) -> bool:
     return depth > 0 and all(_is_plain(part, depth - 1) for part in parts)
 
 
-def _has_a_name(code: Any) -> bool:
+def has_a_name(code: Any) -> bool:
     return getattr(sys.modules.get(code.__module__), "__dict__", {}).get(code.__qualname__) is code
 
 

@@ -21,11 +21,13 @@ from typing import Any, NoReturn
 
 import cloudpickle
 import numpy as np
+from cloudpickle.cloudpickle import _dynamic_class_reduce
 
 from manyways.workers.executor import Unsent
 from manyways.workers.packages import (
     SCRIPT,
     Constants,
+    has_a_name,
     installed_modules,
     is_own,
     is_own_code,
@@ -37,7 +39,7 @@ _OF_A_FUNCTION = (*WRAPPER_ASSIGNMENTS, "__defaults__", "__kwdefaults__", "__dic
 _OF_AN_IMPORT = {"__builtins__", "__spec__", "__loader__", "__path__", "__warningregistry__"}
 _LOCKS = {type(threading.Lock()): "Lock", type(threading.RLock()): "RLock"}
 _CACHED = type(lru_cache(int))
-_BUSY = threading.RLock()
+_RESTORING = threading.Lock()
 _KNOWN: list[Any] = []  # in a worker: the classes and functions that later pickles name by number
 _MADE: set[str] = set()  # in a worker: the names of the user's modules
 
@@ -75,7 +77,7 @@ def restored(data: bytes) -> Any:
     python, modules, constants, code = content
     if python != sys.implementation.cache_tag:
         raise Unsent(f"is for {python}, and the worker has {sys.implementation.cache_tag}")
-    with _BUSY:
+    with _RESTORING:
         for name in _MADE - modules.keys():
             sys.modules.pop(name, None)
         _MADE.update(modules)
@@ -84,7 +86,9 @@ def restored(data: bytes) -> Any:
         value = unpickler.load()
         while isinstance(last := unpickler.load(), list):
             pass
-        _KNOWN[:], environment = last
+        _KNOWN[:], named, environment = last
+        for each in named:
+            vars(sys.modules[each.__module__]).setdefault(each.__qualname__, each)
         for name, text in environment.items():
             os.environ.pop(name, None) if text is None else os.environ.update({name: text})
         for name, (*_, names) in modules.items():
@@ -150,7 +154,8 @@ class Sender:
             pickler.dump(sent := wanted)
         self._has_code = bool(pickler.words or self.known)
         self._environment |= pickler.words.intersection(os.environ)
-        pickler.dump((self.known, {name: os.getenv(name) for name in sorted(self._environment)}))
+        environment = {name: os.getenv(name) for name in sorted(self._environment)}
+        pickler.dump((self.known, list(filter(has_a_name, self.known)), environment))
         return file.getvalue()
 
 
@@ -253,16 +258,8 @@ class _ByValue(cloudpickle.Pickler):
         return _function, (code, home, function.__closure__), state, None, None, _fill
 
     def _class(self, kind: type) -> Any:
-        home = sys.modules.get(kind.__module__)
-        with _BUSY:
-            registered = cloudpickle.list_registry_pickle_by_value()
-            if lent := is_own(kind.__module__) and kind.__module__ not in registered:
-                cloudpickle.register_pickle_by_value(home)
-            try:
-                reduced = super().reducer_override(kind)
-            finally:
-                if lent:
-                    cloudpickle.unregister_pickle_by_value(home)
+        reduce = _dynamic_class_reduce if is_own(kind.__module__) else super().reducer_override
+        reduced = reduce(kind)
         if reduced is NotImplemented or len(reduced) == 2:
             return reduced
         _number(kind, self._known)
