@@ -94,7 +94,8 @@ def weights_of(network: Network) -> Weights | None:
         if starts[-1] <= source < target < end:
             starts.append(target)
     functions = genes["activation"][firsts].tolist()
-    for hidden in ([], np.diff([*starts, end]).tolist()):
+    widths: list[int] = np.diff([*starts, end]).tolist()
+    for hidden in (widths[:0], widths):  # they may be delays, in place of a hidden layer
         layers = layout.inputs, *hidden, layout.outputs
         if min(layers) < 1 or not _fits(layers, memory):
             continue
