@@ -87,6 +87,14 @@ def through(save, load):
 
 
 MAZE = drive, through(maze.save, maze.load)
+
+
+def judged(simulator):
+    return (
+        simulator.criterion().function(crowd(), [new_maze()], np.array([[0, 0], [1, 0]]), 0).steps
+    )
+
+
 SUBJECTS = {
     "Network": Subject(
         lambda: new_networks()[0].described(domain="maze", settings={"max_turn": 9}),
@@ -121,6 +129,15 @@ SUBJECTS = {
     "ExpandingMutation": Subject(
         maze.ExpandingMutation,
         lambda mutate: drive(mutate(SUBJECTS["ExpandingMaze"].make(), np.random.default_rng(0))),
+    ),
+    "Legend": Subject(maze.Legend, lambda legend: drive(maze.load(OUR_MAZE, 100, **dict(legend)))),
+    "Robustness": Subject(
+        lambda: maze.Robustness(starts=2), lambda robust: judged(maze.Simulator(robust=robust))
+    ),
+    "Simulator": Subject(maze.Simulator, judged),
+    "LevelMutation": Subject(
+        asteroids.LevelMutation,
+        lambda each: fly(each.mutate(new_level(), np.random.default_rng(0), asteroids.Rules())),
     ),
     "Robot": Subject(maze.Robot, lambda robot: drive(new_maze(), robot)),
     "Walk": Subject(lambda: maze.Walk(new_maze()), lambda walk: stepped(walk, (0.4, 1))),

@@ -11,7 +11,7 @@ from reference import grown
 
 import manyways as mw
 from manyways import asteroids, maze
-from manyways.app.plans import design_from, plan_from
+from manyways.app.plans import check_plan, design_from, plan_from
 from manyways.app.presets import study_file
 from manyways.base.state import load_state, save_state
 from manyways.maze.formats.files import OUR_MAZE
@@ -113,9 +113,11 @@ def test_maze_and_level_files(tmp_path):
 @pytest.mark.parametrize("preset", ["mcc", "asteroids"])
 def test_settings_files(preset, small_run, tmp_path):
     content = re.sub(rb"#.*\n", b"", (small_run(preset) / "config.toml").read_bytes())
-    assert (
-        survive(content, tmp_path / "mine.toml", lambda path: plan_from(path, {}).check(), 150) > 50
-    )
+
+    def check(path):
+        check_plan(plan_from(path, {}), path)
+
+    assert survive(content, tmp_path / "mine.toml", check, 150) > 50
 
 
 def test_study_files(tmp_path):

@@ -239,6 +239,7 @@ def test_a_typo_in_restore_is_not_called_damage(tmp_path):
         mw.resume(tmp_path, experiment=Typo, progress=False)
     other = mw.run("maze-novelty", generations=1, out=tmp_path / "other", progress=False).folder
     shutil.copy(other / "checkpoint.npz", tmp_path)
+    shutil.copytree(other / "history", tmp_path / "history", dirs_exist_ok=True)
     with pytest.raises(mw.InputError, match=r"checkpoint\.npz: it is of another kind of run"):
         resume(tmp_path)
 
@@ -251,6 +252,6 @@ def test_a_failed_write_of_the_report_is_not_called_damage(tmp_path):
 
 
 def test_a_function_as_progress_is_refused(tmp_path):
-    with pytest.raises(mw.InputError, match="not a function"):
+    with pytest.raises(mw.InputError, match=r"True or False.*on_step"):
         mw.run(Finder, out=tmp_path / "run", progress=print)
     assert not (tmp_path / "run").exists()

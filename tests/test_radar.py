@@ -77,7 +77,8 @@ def test_lanes_single_steps_and_gymnasium_play_the_same_game():
     for index in (0, 17, 39):
         pilot, (inputs, _), rewards, over = PILOTS[index].copy(), env.reset(seed=3), [], False
         while not over:
-            inputs, reward, over, *_ = env.step(pilot(inputs))
+            inputs, reward, lost, timed_out, _ = env.step(pilot(inputs))
+            over = lost or timed_out
             rewards.append(reward)
         assert (sum(rewards), len(rewards)) == (games.scores[index, 3], games.steps[index, 3])
     env.unwrapped.rules = Rules()
@@ -152,9 +153,9 @@ def test_the_roster_of_pilots_is_scored_on_whole_games_by_the_default_physics(sm
     while not game.over:
         speeds.append(math.hypot(*game.ship[2:4]) / 0.0078)
         game.step(pilot(game.inputs))
-    settings = mw.preset("pilots").settings()
-    style = mw.preset("pilots").for_run(settings, threads=1, device="cpu").presentation.style
-    assert style(pilots[1:2], [0])["speed"] == pytest.approx([np.mean(speeds)], rel=1e-3)
+    assert asteroids.styles(pilots[1:2], [0])[1]["speed"] == pytest.approx(
+        [np.mean(speeds)], rel=1e-3
+    )
 
 
 def test_the_script_that_leads_a_rock_far_outscores_that_on_the_dartboard(monkeypatch, capsys):

@@ -4,6 +4,7 @@ import os
 import pkgutil
 import re
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,13 @@ def plan_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Pl
         with about(path):
             plan = plan.changed(plan.upgraded(values, path), path.parent)
     return plan.changed(changes, Path())
+
+
+def check_plan(plan: Plan, source: Source) -> None:
+    """Raise if it cannot start, and name the file that its settings came from."""
+    is_file = not _is_in(source, PRESETS) and not _is_own(source)
+    with about(str(source)) if is_file else nullcontext():
+        plan.check()
 
 
 def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Design:

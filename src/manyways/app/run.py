@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from manyways.app.console import watching
-from manyways.app.plans import Own, Source, plan_from, preset_plan
+from manyways.app.plans import Own, Source, check_plan, plan_from, preset_plan
 from manyways.app.warm_start import start_as_files
 from manyways.base.arrays import checked_int
 from manyways.base.config import config_text, read_toml
@@ -77,7 +77,7 @@ def run(
         name = f"{short_name(plan.preset)}-seed{plan.settings.seed}"
         folder = vacant_folder(name) if out is None else Path(out)
         _require_vacant(folder)
-        plan.check()  # bad input files must leave no folder
+        check_plan(plan, source)  # bad input files must leave no folder
         local, files = gather_inputs(plan.settings)
         plan, config = replace(plan, settings=local), config_text(plan.preset, local)
         with locked(folder):

@@ -10,6 +10,7 @@ from manyways.asteroids.level import checked_starts
 from manyways.asteroids.rules import MAX_CELLS, OUTPUTS, Rules
 from manyways.base.arrays import finite_array, generator
 from manyways.base.errors import InputError
+from manyways.base.settings import Given
 from manyways.neat.network import Network
 from manyways.neat.networks import checked_networks
 from manyways.worlds.grouping import by_layout, settings_of
@@ -73,8 +74,11 @@ def _weighted_states(
 
 
 def states_met(
-    networks: Iterable[Network], seeds: Iterable[int], threads: int | None = None
+    networks: Iterable[Network],
+    seeds: Iterable[int],
+    threads: int | None = None,
+    settings: Given[Rules] = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For `action_distances`: the input states early in these games, and how often each was met."""
-    games = trace(checked_networks(networks), checked_starts(seeds), _STEPS_MET, threads, None)
+    games = trace(checked_networks(networks), checked_starts(seeds), _STEPS_MET, threads, settings)
     return np.unique(games.boards[games.actions != NO_ACTION], return_counts=True)

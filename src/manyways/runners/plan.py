@@ -128,6 +128,8 @@ def _functions(part: Any) -> Iterator[Any]:
         yield part
     for each in inner:
         yield from _functions(each)
+    if isinstance(part, partial):  # such as the class of an environment
+        yield from (each for each in inner if isinstance(each, type))
 
 
 def _is_ours(code: Any) -> bool:
