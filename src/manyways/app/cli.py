@@ -102,6 +102,7 @@ def run(
 ) -> None:
     """Run an experiment, and write its folder and report."""
     began, settings = time.monotonic(), _settings(changes, seed=seed)
+    _prepare_a_worker(experiment or source, threads, scheduler or device)
     watcher = _watch(_own(experiment, source), device)
     finished = mw.run(
         source,
@@ -291,6 +292,17 @@ def _settings(changes: list[str] | None, **options: Any) -> dict[str, Any]:
     return parse_assignments(changes or []) | {
         key: value for key, value in options.items() if value is not None
     }
+
+
+def _prepare_a_worker(source: str, threads: int | None, elsewhere: str | None) -> None:
+    """A plain function's first worker loads while this process does, and is ready as soon."""
+    if (":" in source or source.endswith("gym")) and threads != 1 and not elsewhere:
+        from loky import cpu_count
+
+        from manyways.workers.processes import start_a_spare
+
+        if cpu_count() > 1:
+            start_a_spare("manyways.domain.episodes", "manyways.neat.network")
 
 
 def _own(experiment: str | None, source: str = "") -> str | None:

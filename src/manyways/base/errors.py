@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from types import TracebackType
 from typing import Any
 
+_STDLIB = sysconfig.get_path("stdlib")
+
 
 class InputError(ValueError):
     """A setting, file or argument cannot be used. The message names the place and the cause."""
@@ -45,7 +47,7 @@ def extra(name: str, package: str) -> Iterator[None]:
 
 def is_library(file: str) -> bool:
     """Whether a file of code came with Python or was installed, as against a user's own."""
-    return file.startswith((sysconfig.get_path("stdlib"), "<frozen")) or "-packages" in file
+    return file.startswith((_STDLIB, "<frozen")) or "-packages" in file
 
 
 def own_traceback(error: BaseException) -> TracebackType | None:

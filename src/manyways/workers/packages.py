@@ -26,10 +26,12 @@ _MACHINERY = {
     *sys.stdlib_module_names,
     *("manyways", "numba", "llvmlite", "pydantic", "pydantic_core", "rich", "typer", "tomlkit"),
     *("loky", "psutil", "cloudpickle", "dask", "distributed", "tornado", "filelock", "jinja2"),
+    *("typing_extensions", "typing_inspection", "annotated_types", "platformdirs", "yaml"),
 }
 _SCALARS = {type(None), bool, int, float, complex, bytes}
 SCRIPT = ("__main__", "__mp_main__")  # the latter in a process of multiprocessing
 _DEPTH = 6
+_IMMUTABLE = 1 << 8  # a flag of compiled classes
 _UNSET = object()
 
 
@@ -46,20 +48,24 @@ def is_own(name: Any) -> bool:
 
 @cache
 def _is_own_file(name: str, file: str) -> bool:
-    if name.partition(".")[0] == "manyways" or not file.endswith(".py"):
+    if name.partition(".")[0] == "manyways" or is_library(file) or not file.endswith(".py"):
         return False
     folders = Path(file).parents[name.count(".") + file.endswith("__init__.py") :]
-    return not is_library(file) and not any(folders and folders[0].glob("*.dist-info"))
+    return not any(folders and folders[0].glob("*.dist-info"))  # as from pip install --target
+
+
+def home_of(code: Any) -> Any:
+    return getattr(code, "__module__", None)  # some compiled classes have none
 
 
 def is_own_code(value: Any) -> bool:
     if type(value) is FunctionType and is_own(value.__globals__.get("__name__")):
         return True
-    return issubclass(type(value), type | FunctionType) and is_own(value.__module__)
+    return issubclass(type(value), type | FunctionType) and is_own(home_of(value))
 
 
-def installed_modules() -> dict[str, list[str]]:
-    """The names of those that are loaded, by package."""
+@lru_cache(1)
+def _installed(count: int) -> dict[str, tuple[str, ...]]:
     found: dict[str, list[str]] = {}
     for name, module in sys.modules.copy().items():
         package = name.partition(".")[0]
@@ -67,23 +73,23 @@ def installed_modules() -> dict[str, list[str]]:
             continue
         if issubclass(type(module), ModuleType) and not is_own(name):
             found.setdefault(package, []).append(name)
-    return found
+    return {package: tuple(names) for package, names in found.items()}
 
 
-def loaded_packages() -> frozenset[str]:
-    return _packages_among(len(sys.modules))
+def loaded_packages() -> dict[str, tuple[str, ...]]:
+    """The names of the modules of each installed one."""
+    return _installed(len(sys.modules))
 
 
-@lru_cache(1)
-def _packages_among(count: int) -> frozenset[str]:
-    return frozenset(installed_modules())
+def constants_of(modules: tuple[str, ...]) -> dict[Place, Any]:
+    return _constants(modules).now()
 
 
-class Constants:
+class _Constants:
     """The plain data, and a user's code, in some modules and in their classes and objects."""
 
-    def __init__(self, modules: list[str]) -> None:
-        self.modules = modules
+    def __init__(self, modules: tuple[str, ...]) -> None:
+        self._modules = modules
         self._scan()
 
     def now(self) -> dict[Place, Any]:
@@ -93,7 +99,7 @@ class Constants:
         return self._values
 
     def _scan(self) -> None:
-        spaces = {(name, owner): space for name in self.modules for owner, space in _spaces(name)}
+        spaces = {(name, owner): space for name in self._modules for owner, space in _spaces(name)}
         self._views = [space.values() for space in spaces.values()]
         self._held = list(chain.from_iterable(self._views))
         self._values = {
@@ -104,12 +110,16 @@ class Constants:
         }
 
 
+_constants = lru_cache(2**10)(_Constants)
+
+
 def _spaces(module: str) -> Iterator[tuple[str, Any]]:
     top = object.__getattribute__(sys.modules[module], "__dict__") if module in sys.modules else {}
     yield "", top
     for name, value in list(top.items()):
         kind = value if issubclass(type(value), type) else type(value)
-        if kind.__module__ == module and not issubclass(kind, Enum):
+        is_fixed = kind.__flags__ & _IMMUTABLE or issubclass(kind, Enum)
+        if not is_fixed and home_of(kind) == module:
             with suppress(AttributeError):
                 yield (
                     name,
@@ -129,31 +139,43 @@ def _is_constant(name: Any, value: Any) -> bool:
 
 def _is_plain(value: Any, depth: int) -> bool:
     kind = type(value)
-    if kind in _SCALARS or issubclass(kind, np.number | np.bool_):
-        return True
-    if kind is str or issubclass(kind, PurePath):
-        return sys.prefix not in str(value)  # another machine has its packages elsewhere
-    if kind is np.ndarray:
-        return not value.dtype.hasobject
-    if kind in (tuple, list, set, frozenset):
-        parts = list(value)
-    elif kind is dict:
-        parts = [*value, *value.values()]
-    elif is_own_code(value) or is_own(kind.__module__):
-        return True
-    elif issubclass(kind, type | FunctionType):  # as in a registry
-        return depth < _DEPTH and has_a_name(value)
-    elif not has_a_name(kind):
-        return False
-    elif kind is SimpleNamespace or (dataclasses.is_dataclass(kind) and kind.__dictoffset__):
-        parts = [*vars(value).values()]
-    else:
-        return issubclass(kind, Enum)
+    match _sort_of(kind):
+        case "text":
+            return sys.prefix not in str(value)  # another machine has its packages elsewhere
+        case "array":
+            return not value.dtype.hasobject
+        case "code":  # a package's own counts only as an entry, as of a registry
+            return is_own_code(value) or (depth < _DEPTH and has_a_name(value))
+        case "items":
+            parts = [*value, *value.values()] if kind is dict else [*value]
+        case "fields":
+            parts = [*vars(value).values()]
+        case sort:
+            return sort == "whole"
     return depth > 0 and all(_is_plain(part, depth - 1) for part in parts)
 
 
+@lru_cache(2**12)
+def _sort_of(kind: type) -> str:
+    if issubclass(kind, type | FunctionType):
+        return "code"
+    if kind in _SCALARS or is_own(home_of(kind)):
+        return "whole"
+    if not has_a_name(kind):
+        return "opaque"
+    if kind is str or issubclass(kind, PurePath):
+        return "text"
+    if kind is SimpleNamespace or (dataclasses.is_dataclass(kind) and kind.__dictoffset__):
+        return "fields"
+    if kind in (tuple, list, set, frozenset, dict):
+        return "items"
+    if kind is np.ndarray:
+        return "array"
+    return "whole" if issubclass(kind, np.number | np.bool_ | Enum) else "opaque"
+
+
 def has_a_name(code: Any) -> bool:
-    return getattr(sys.modules.get(code.__module__), "__dict__", {}).get(code.__qualname__) is code
+    return getattr(sys.modules.get(home_of(code)), "__dict__", {}).get(code.__qualname__) is code
 
 
 class _Setter:
@@ -206,7 +228,7 @@ class _Setter:
                 continue
             self._before.setdefault(place, old)
             kind: Any = type if isinstance(owner, type) else object
-            with suppress(TypeError, AttributeError):  # a compiled class, which nobody can set
+            with suppress(TypeError, AttributeError):  # a property, which sets itself
                 if value is _UNSET:
                     kind.__delattr__(owner, name)
                 else:

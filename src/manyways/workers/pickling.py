@@ -26,11 +26,12 @@ from cloudpickle.cloudpickle import _dynamic_class_reduce
 from manyways.workers.executor import Unsent
 from manyways.workers.packages import (
     SCRIPT,
-    Constants,
+    constants_of,
     has_a_name,
-    installed_modules,
+    home_of,
     is_own,
     is_own_code,
+    loaded_packages,
     set_constants,
 )
 
@@ -104,20 +105,18 @@ class Sender:
     def __init__(self) -> None:
         self.known: list[Any] = []
         self._loaded, self._environment = 0, set[str]()
-        self._packages: dict[str, Constants] = {}
+        self._packages: dict[str, tuple[str, ...]] = {}
         self._constants: dict[str, bytes] = {}
         self._last: tuple[Any, _Portable] | None = None
 
     def portable(self, value: Any, watched: Collection[str] = ()) -> bytes:
         """The same bytes again if nothing has changed, looking only at the `watched` packages."""
+        before, self._packages = self._packages, loaded_packages()
+        grown = [name for name, modules in self._packages.items() if before.get(name) != modules]
+        self.refresh([*watched, *grown])
         if self._loaded != len(sys.modules):
             self._loaded, self._own = len(sys.modules), list(filter(is_own, sys.modules.copy()))
-            for name, modules in installed_modules().items():
-                if name not in self._packages or self._packages[name].modules != modules:
-                    self._packages[name] = Constants(modules)
-                    self._constants.pop(name, None)
-        self.refresh({*watched, *self._packages.keys() - self._constants.keys()})
-        state = self._own, dict(self._constants), self.code(value)
+        state = self._own, dict(self._constants), self._code(value)
         if not self._last or self._last[0] != state:
             modules = {name: _outline(sys.modules[name]) for name in self._own if is_own(name)}
             data = _Portable(pickle.dumps((sys.implementation.cache_tag, modules, *state[1:])))
@@ -126,14 +125,12 @@ class Sender:
 
     def refresh(self, packages: Iterable[str]) -> bool:
         """Read these packages' constants again. Returns whether any had changed."""
-        names = self._packages.keys() & packages
         before = dict(self._constants)
-        self._constants |= {
-            name: referring(self._packages[name].now(), self.known) for name in names
-        }
+        for name in sorted(self._packages.keys() & packages):
+            self._constants[name] = referring(constants_of(self._packages[name]), self.known)
         return before != self._constants
 
-    def code(self, value: Any) -> bytes:
+    def _code(self, value: Any) -> bytes:
         pickler = _ByValue(file := io.BytesIO(), self.known)
         pickler.dump(value)
         sent: list[Any] = []
@@ -232,9 +229,9 @@ class _ByValue(cloudpickle.Pickler):
                 # Gymnasium's physics pickle only how they were made, and not what was set since.
                 numbers = {name: x for name, x in vars(value).items() if np.isscalar(x)}
                 return *reduced[:2], (reduced[2], numbers), None, None, _remake
-            if not isinstance(reduced, str) or not is_own(getattr(value, "__module__", None)):
+            if not isinstance(reduced, str) or not is_own(home_of(value)):
                 return reduced
-        return _Absent, (f"{kind.__module__}.{kind.__qualname__}",)
+        return _Absent, (f"{home_of(kind)}.{kind.__qualname__}",)
 
     def _function(self, function: Any) -> Any:
         space, home = function.__globals__, function.__globals__.get("__name__")
@@ -258,7 +255,7 @@ class _ByValue(cloudpickle.Pickler):
         return _function, (code, home, function.__closure__), state, None, None, _fill
 
     def _class(self, kind: type) -> Any:
-        reduce = _dynamic_class_reduce if is_own(kind.__module__) else super().reducer_override
+        reduce = _dynamic_class_reduce if is_own(home_of(kind)) else super().reducer_override
         reduced = reduce(kind)
         if reduced is NotImplemented or len(reduced) == 2:
             return reduced

@@ -1,5 +1,6 @@
 """Worker processes on this machine."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -9,14 +10,37 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from importlib import import_module
 from itertools import count
 from multiprocessing.connection import wait
 from queue import SimpleQueue
 from typing import Any
 
+from loky.backend.process import LokyProcess
+from loky.backend.spawn import get_preparation_data
+
 from manyways.workers.executor import Call, Executor, Failure, attempt
 
+SPARES: list["_Worker"] = []
+_SPARE_SECONDS = 20
 _STARTING = threading.Lock()
+
+
+def start_a_spare(*modules: str) -> None:
+    """A worker that imports these while this process does. It ends if no job soon needs it."""
+
+    def dismiss() -> None:
+        with suppress(IndexError):
+            SPARES.pop().close()
+
+    with suppress(OSError, RuntimeError):  # the system allows no more processes or threads
+        timer = threading.Timer(_SPARE_SECONDS, dismiss)
+        timer.daemon = True
+        timer.start()
+        SPARES.append(spare := _Worker(1))
+        for name in modules:
+            spare.tell(partial(import_module, name))
 
 
 class Processes(Executor):
@@ -57,7 +81,7 @@ class Processes(Executor):
         while self._waiting:
             if len(self._workers) < self._most and all(each.jobs for each in self._workers):
                 try:
-                    self._workers.append(_Worker(self._threads))
+                    self._workers.append(self._new_worker())
                 except OSError:  # the system allows no more
                     self._most = len(self._workers)
             free = [each for each in self._workers if each.sound and len(each.jobs) < self._room]
@@ -65,13 +89,18 @@ class Processes(Executor):
                 return
             min(free, key=lambda each: len(each.jobs)).send(*self._waiting.popleft())
 
+    def _new_worker(self) -> "_Worker":
+        with suppress(IndexError):
+            if self._threads == 1 and (spare := SPARES.pop()):
+                spare.tell(partial(_follow, sys.path, os.getcwd(), dict(os.environ)))
+                return spare
+        return _Worker(self._threads)
+
 
 class _Worker:
     """A new interpreter, which does not rerun `__main__`, ignores Ctrl-C and ends with this one."""
 
     def __init__(self, threads: int) -> None:
-        from loky.backend.process import LokyProcess  # slow to import
-
         self.jobs: dict[int, Any] = {}  # their keys, by number
         self.sound, self._numbers = True, count()
         self._common: tuple[bytes, ...] = ()
@@ -83,6 +112,10 @@ class _Worker:
     def send(self, key: Any, call: Call, common: tuple[bytes, ...]) -> None:
         self.jobs[number := next(self._numbers)] = key
         news, self._common = None if common == self._common else common, common
+        self.tell(call, number, news)
+
+    def tell(self, call: Call, number: int | None = None, news: Any = None) -> None:
+        """A call with no number gets no answer."""
         with suppress(OSError):  # it has died, which `receive` will tell
             self.pipe.send_bytes(pickle.dumps((number, pickle.dumps(call), news)))
 
@@ -110,8 +143,6 @@ def _starting() -> Iterator[None]:
         undo.callback(setattr, parent, "daemon", parent.daemon)
         parent.daemon = False
         if sys.platform != "win32":  # it inherits the mask, and is deaf to Ctrl-C as it loads
-            from loky.backend.spawn import get_preparation_data
-
             get_preparation_data("", False)  # starts the trackers, which would clear the mask
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
@@ -119,7 +150,7 @@ def _starting() -> Iterator[None]:
 
 
 def _serve(pipe: Any, threads: int) -> None:
-    jobs: SimpleQueue[tuple[int, bytes, Any]] = SimpleQueue()
+    jobs: SimpleQueue[tuple[int | None, bytes, Any]] = SimpleQueue()
     sending = threading.Lock()
 
     def listen() -> None:
@@ -137,15 +168,23 @@ def _serve(pipe: Any, threads: int) -> None:
                 outcome = attempt(_call, call, common)
                 for stream in filter(None, (sys.stdout, sys.stderr)):
                     stream.flush()
-                with sending:
-                    pipe.send((number, outcome))
+                if number is not None:
+                    with sending:
+                        pipe.send((number, outcome))
         finally:
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(50_000)  # Numba's many objects make each full collection slow
     for target in [listen, *[work] * (threads - 1)]:
         threading.Thread(target=target, daemon=True).start()
     work()
+
+
+def _follow(path: list[str], folder: str, environment: dict[str, str]) -> None:
+    sys.path[:] = path
+    os.chdir(folder)
+    os.environ.update(environment)
 
 
 def _call(call: bytes, common: tuple[bytes, ...]) -> Any:

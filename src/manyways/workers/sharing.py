@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from manyways.base.errors import InputError
+from manyways.workers.cluster import Cluster
 from manyways.workers.executor import Executor, Failure, SchedulerLost, Unsent
 from manyways.workers.packages import loaded_packages
 from manyways.workers.pickling import Sender, code_of, referred, referring, restored
+from manyways.workers.processes import SPARES, Processes
 
 Function = Callable[[Any], Any]
 
@@ -37,19 +39,16 @@ class Workers:
     ) -> None:
         self._log, self._sender, self._is_local = log, Sender(), scheduler is None
         self._executor: Executor | None = None
+        self._until_trial = _PATIENCE  # seconds of work
         if scheduler is not None:
-            from manyways.workers.cluster import Cluster
-
             self._executor = Cluster(scheduler)
         elif threads > 1:
-            from manyways.workers.processes import Processes
-
             self._executor = Processes(threads - 1, ahead=1)
-        self._least = 0.001 if self._is_local else 0.02  # seconds of work that repay a round trip
+            self._until_trial = _TRIAL if SPARES else _PATIENCE
+        self._least = 0.0005 if self._is_local else 0.02  # seconds of work that repay a round trip
         self._function: Any = None
         self._watched: set[str] = set()  # the packages that workers have imported
         self._pace = self._packing = 0.0  # seconds for a job, and to look for changes
-        self._until_trial = _PATIENCE  # seconds of work
         self._trials, self._trusted, self._trouble = 0, False, ""
         self._slots, self._count_due = 0, 0.0
         self._out: dict[range, int] = {}  # of this call: parts under way, and how often each died
@@ -134,14 +133,14 @@ class Workers:
         """In ever smaller parts, so that all end together. Each worker has its next one waiting."""
         while self._executor and len(self._out) < self._slots * (2 if self._is_local else 8):
             left, hands = self._kept - len(self._results), self._slots + self._is_local
-            cost = self._least + (0 if self._code else self._packing)
-            if self._is_local and left <= (1 if len(self._out) < self._slots else hands):
-                return
-            if left <= 0 or (
-                (self._is_local or not self._out) and left * (self._pace - _SENDING) < 3 * cost
-            ):
-                return
             size = max(left // (2 * hands), math.ceil(self._least / self._pace))
+            if self._is_local:  # keep here as much as each worker has
+                is_due = (left - size) * self._slots >= sum(map(len, self._out)) + size / 2
+            else:
+                is_due = left > 0
+            gain = left * (self._pace - _SENDING) - 3 * (self._least + self._packing)
+            if not is_due or (self._kept == len(self._jobs) and gain < 0):
+                return
             part = range(self._kept - min(size, left), self._kept)
             self._kept, self._out[part] = part.start, 0
             self._send(executor, part)
@@ -202,7 +201,7 @@ class Workers:
             return self._stay_alone(f"the domain's function {outcome.cause if is_told else failed}")
         results, _, packages = outcome
         news, self._watched = packages - self._watched, self._watched | packages
-        if self._sender.refresh(news):
+        if news and self._sender.refresh(news):
             self._calls, self._code = self._calls + 1, b""  # what is under way is as stale
             self._out, self._done, self._kept = {}, {}, len(self._jobs)
             return None
@@ -231,7 +230,7 @@ _function_in = lru_cache(1)(restored)
 
 def _work(jobs: bytes, code: bytes) -> tuple[bytes, float, frozenset[str]]:
     results, seconds = _timed(_function_in(code), referred(jobs))
-    return referring(results), seconds, loaded_packages()
+    return referring(results), seconds, frozenset(loaded_packages())
 
 
 def _trial(jobs: bytes, code: bytes) -> tuple[bytes, float, frozenset[str]]:
