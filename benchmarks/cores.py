@@ -2,7 +2,9 @@
 
 import filecmp
 import logging
+import os
 import statistics
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -11,6 +13,7 @@ from pathlib import Path
 from timing import command, show, span
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+PATH = os.pathsep.join([str(EXAMPLES), *sys.path])
 SEEDS = range(21, 24)
 LANDER = ["env=LunarLander-v3", "generations=40", "stop_when_solved=false", "render=false"]
 
@@ -23,7 +26,7 @@ def compared(folder, source, settings, ways):
     def timed_run(seed, *options):
         out = home / str(next(numbers))
         line = ["run", source, "--seed", seed, "--out", out, *changes, *options]
-        return command(*line, PYTHONPATH=str(EXAMPLES))[0], out
+        return command(*line, PYTHONPATH=PATH)[0], out
 
     times = {name: [] for name in ("one", "both", *ways)}
     for seed in SEEDS:
@@ -58,7 +61,7 @@ def run(_):
         folder = Path(name)
         for source, length in (("racer:racer", "generations=2"), ("gravity:planets", "batches=2")):
             warm = ["run", source, "--set", length, "--out", folder / source.partition(":")[0]]
-            command(*warm, PYTHONPATH=str(EXAMPLES))
+            command(*warm, PYTHONPATH=PATH)
         compared(folder, "racer:racer", ["generations=25"], two)
         compared(folder, "racer:racer", ["generations=160"], two)
         compared(folder, "gravity:planets", ["batches=60"], two)

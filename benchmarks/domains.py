@@ -1,7 +1,5 @@
-"""A user's own function on one core and on two, and what the history costs."""
+"""What the history costs."""
 
-import filecmp
-import statistics
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,24 +10,6 @@ from timing import best_time, command, show, span, timed
 import manyways as mw
 from manyways.history.logs import History
 from manyways.runners.coevolution import CoevolutionExperiment
-
-EXAMPLES = Path(__file__).parent.parent / "examples"
-
-
-def two_cores(folder, domain, *settings):
-    times = {1: [], 2: []}
-    for seed in range(21, 24):
-        for threads, found in times.items():
-            out = folder / f"{domain.partition(':')[0]}-{len(settings)}-{seed}-{threads}"
-            line = ["run", domain, "--seed", seed, "--threads", threads, "--out", out]
-            changes = [part for each in settings for part in ("--set", each)]
-            found.append(command(*line, *changes, PYTHONPATH=str(EXAMPLES))[0])
-        # The manifest has a digest of every find, and the checkpoint one of the history.
-        for name in ("files.sha256", "checkpoint.npz"):
-            assert filecmp.cmp(out / name, out.with_name(out.name[:-1] + "1") / name, False)
-    one, two = map(statistics.median, times.values())
-    work = ", ".join([f"`run {domain}`", *settings])
-    show(f"{work}, two cores", span(two), f"{one / two:.2f} x one core, to the same bytes")
 
 
 def history_share(folder):
@@ -66,18 +46,6 @@ def megabytes(folder):
 def run(_):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        command(
-            "run",
-            "racer:racer",
-            "--set",
-            "generations=2",
-            "--out",
-            folder / "warm",
-            PYTHONPATH=str(EXAMPLES),
-        )
-        two_cores(folder, "racer:racer")
-        two_cores(folder, "racer:racer", "generations=300")
-        two_cores(folder, "gravity:planets", "batches=60")
         mw.run("mcc", batches=100, out=folder / "compiled", progress=False)
         history_share(folder / "mcc")
         opened = mw.open(folder / "mcc")

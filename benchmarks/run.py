@@ -11,6 +11,7 @@ PARTS = (
     "diversity",
     "games",
     "worlds",
+    "cores",
     "domains",
     "doors",
     "features",
