@@ -143,3 +143,26 @@ def test_an_old_search_gives_its_last_generation_and_keeps_its_end_points(first)
     assert "0.1.0" in run.missing[0]
     pilots = mw.open(first / "asteroids")
     assert pilots.genome(pilots.ids()[-1]).key == pilots.agents()[-1].key
+
+
+def test_states_that_a_user_kept_are_restored(stored):
+    saved = load_state(stored / "search.npz")
+    search = mw.Search(*saved["shape"], **saved["settings"])
+    search.restore(saved["search"])
+    assert search.best_score == mw.Search.load(stored / "search.npz").best_score
+
+    state = load_state(stored / "mcc/checkpoint.npz")["experiment"]["mcc"]
+    agents = mw.Population(
+        mw.open(stored / "mcc").agents()[:1], mw.Mutation(), 250, 5, mw.Species(mw.weight_distance)
+    )
+    mazes = mw.Population(
+        mw.open(stored / "mcc").tasks()[:1],
+        maze.MazeMutation(),
+        50,
+        5,
+        mw.Species(maze.maze_distance),
+    )
+    mcc = mw.Coevolution(agents, mazes, lambda agent, task: True)
+    mcc.restore(state)
+    assert mcc.batches == state["batches"] > 0
+    assert list(mcc.tasks.genomes) == mw.open(stored / "mcc").tasks()

@@ -9,6 +9,7 @@ from manyways.base.arrays import Seed, generator, limit_pairs
 from manyways.base.errors import InputError
 from manyways.base.state import State
 from manyways.coevolution.criterion import Brood, Solves, find_partners
+from manyways.coevolution.migration import upgraded
 from manyways.coevolution.population import Population
 from manyways.coevolution.queues import ID, NOBODY, PARTNER, USED
 
@@ -127,6 +128,7 @@ class Coevolution:
 
     def restore(self, state: State) -> None:
         """Go on from `state()`, which replaces this coevolution's seeds and members."""
+        state = upgraded(state)  # a user may have stored it
         self.batches, self.evaluations = state["batches"], state["evaluations"]
         self.rng.bit_generator.state = state["rng"]
         self.agents.restore(state["agents"], self.tasks.seeds[0])

@@ -277,7 +277,7 @@ class Search:
                 )
             inputs, outputs = saved["shape"]
             settings = saved["settings"] | ({} if selection is None else {"selection": selection})
-            state = upgraded(saved["search"])
+            state = saved["search"]
             if state["networks"]["layout"][2] == SEQUENTIAL:  # only `start` gives that kind
                 settings["start"] = Networks.from_state(state["networks"])[0]
             search = cls(inputs, outputs, 0, distance or saved["distance"], **settings)
@@ -301,6 +301,7 @@ class Search:
 
     def restore(self, state: State) -> None:
         """Go on from what `state` gave."""
+        state = upgraded(state)  # a user may have stored it
         count, last = self.settings.population, state["last"]
         self._networks, self._last = self._revived(state["networks"]), None
         require(state["parents"].shape == (count, 2), "population")
