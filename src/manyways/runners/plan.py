@@ -87,6 +87,11 @@ class Plan:
         """Its experiment, before the first step."""
         source: Any = self.source
         with self.bound(resources) as domain:
+            if resources.scheduler is not None and (not domain or domain.episodes.batched):
+                raise InputError(
+                    f"{self.preset}: a scheduler takes the episodes of a plain function or of"
+                    " Gymnasium, or the runs of a study; leave out --scheduler"
+                )
             if domain:
                 runner = CoevolutionExperiment if domain.tasks else SearchExperiment
                 experiment = runner(domain.settings, resources.threads, resources.log, domain)
@@ -95,9 +100,9 @@ class Plan:
             with closing(experiment):
                 yield experiment
 
-    def check(self) -> None:
+    def check(self, scheduler: str | None = None) -> None:
         """Raise now if the experiment cannot start, as with a bad input file."""
-        with self.started(Resources()) as experiment:
+        with self.started(Resources(scheduler=scheduler)) as experiment:
             experiment.check_new_run()
 
 

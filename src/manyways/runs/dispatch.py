@@ -43,6 +43,8 @@ class Dispatch:
         self._submit_all()
         if doubt := _doubt(missing[0].job, trial):
             self._stay_alone(doubt)
+            for run in missing:
+                _forget(run)
 
         failed = 0
         self._watcher.progress(0, len(missing), {})
@@ -57,7 +59,7 @@ class Dispatch:
                 failed += 1
                 run.fail(outcome.cause, self._watcher.log)
             else:
-                run.store(*outcome, self._watcher.log)
+                run.store(*outcome, log=self._watcher.log)
             # A checkpoint outlasts a fault of the machine, but not of code that will be mended.
             if blame in (None, "job"):
                 _forget(run)
@@ -80,8 +82,6 @@ class Dispatch:
         self._executor.close()
         self._executor = Here()
         self._ended.clear()
-        for run in self._under_way.values():
-            _forget(run)
         self._submit_all()
 
     def _next(self) -> tuple[Any, Any]:

@@ -138,7 +138,7 @@ def _is_constant(name: Any, value: Any) -> bool:
 
 
 def _is_plain(value: Any, depth: int) -> bool:
-    kind = type(value)
+    kind: Any = type(value)
     match _sort_of(kind):
         case "text":
             return sys.prefix not in str(value)  # another machine has its packages elsewhere
@@ -189,7 +189,7 @@ class _Setter:
 
     def want(self, packages: dict[str, Callable[[], dict[Place, Any]]]) -> None:
         if self not in sys.meta_path:
-            sys.meta_path.insert(sys.meta_path.index(PathFinder), self)  # type: ignore[arg-type]
+            sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
         self._wanted, self._done = {name: cache(load) for name, load in packages.items()}, set()
         self._then_set(lambda: None)
 
@@ -197,8 +197,8 @@ class _Setter:
         if name.partition(".")[0] not in self._wanted:
             return None
         spec: Any = PathFinder.find_spec(name, path, target)
-        if spec and isinstance(spec.loader, SourceFileLoader):
-            spec.loader.exec_module = partial(self._then_set, spec.loader.exec_module)
+        if spec and type(spec.loader) is SourceFileLoader:
+            vars(spec.loader)["exec_module"] = partial(self._then_set, spec.loader.exec_module)
         return spec
 
     def _then_set(self, load: Callable[..., None], *module: Any) -> None:

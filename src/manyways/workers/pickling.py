@@ -165,7 +165,10 @@ def code_of(value: Any) -> bytes:
 
 def referring(value: Any, known: list[Any] = _KNOWN) -> bytes:
     """A small pickle, which names a user's code by its place in `known`, and adds what is new."""
+    before = len(known)
     _Referring(file := io.BytesIO(), known).dump(value)
+    if known is _KNOWN and len(known) > before:
+        raise Unsent(f"returns a {known[-1].__name__}, which cannot be sent between processes")
     return file.getvalue()
 
 
@@ -200,7 +203,7 @@ class _ByValue(cloudpickle.Pickler):
         self._known, self._spaces = known, dict[int, dict[str, Any]]()
 
     def reducer_override(self, value: Any) -> Any:
-        kind = type(value)
+        kind: Any = type(value)
         if kind is FunctionType:
             return self._function(value)
         if kind is CellType:

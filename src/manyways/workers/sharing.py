@@ -49,20 +49,17 @@ class Workers:
         self._function: Any = None
         self._watched: set[str] = set()  # the packages that workers have imported
         self._pace = self._packing = 0.0  # seconds for a job, and to look for changes
-        self._trials, self._trusted, self._trouble = 0, False, ""
+        self._trials, self._trusted = 0, False
         self._slots, self._count_due = 0, 0.0
-        self._out: dict[range, int] = {}  # of this call: parts under way, and how often each died
-        self._done: dict[int, list[Any]] = {}  # results of parts, by their first job
-        self._calls = 0
+        self._round = 0
 
     def map(self, function: Function, jobs: Sequence[Any]) -> list[Any]:
         """The result of each job, which must follow from the job and what the function reaches."""
         if function != self._function:
-            self._function, self._pace = function, 0.0
+            self._function, self._pace, self._trusted = function, 0.0, False
             self._until_trial = min(self._until_trial, _PATIENCE)
-        self._calls, self._jobs, self._code = self._calls + 1, jobs, b""
-        self._results: list[Any] = []
-        self._out, self._done, self._kept = {}, {}, len(jobs)
+        self._jobs, self._results, self._trouble = jobs, list[Any](), ""
+        self._take_back()
         try:
             while self._executor and len(self._results) < len(jobs):
                 self._advance(self._executor)
@@ -71,13 +68,18 @@ class Workers:
         results = self._results + list(map(function, jobs[len(self._results) :]))
         if self._trouble:  # only now, since the function's own error would need no explaining
             self._log(f"Using one core: {self._trouble}.")
-            self._trouble = ""
         return results
 
     def close(self) -> None:
         if self._executor:
             self._executor.close()
         self._executor = None
+
+    def _take_back(self) -> None:
+        """Begin a round, in which no worker has a job yet and older answers do not count."""
+        self._round, self._code, self._kept = self._round + 1, b"", len(self._jobs)
+        self._out: dict[range, int] = {}  # parts under way, and how often each has died
+        self._done: dict[int, list[Any]] = {}  # results of parts, by their first job
 
     def _advance(self, executor: Executor) -> None:
         """This process works from the first job on, and the workers from the last one back."""
@@ -118,11 +120,11 @@ class Workers:
         if packed:
             # At first one for each process, so that none loads its code while the others wait.
             self._trials = 1 if self._trusted else self._slots
-            self._until_trial = 3 * max(seconds, self._least) / _TRIAL_SHARE
+            # A trial plays its jobs twice at most.
+            self._until_trial = 2 * max(seconds, self._least) / _TRIAL_SHARE
+            key = self._judge, exact_text(results)
             for _ in range(self._trials):
-                executor.submit(
-                    (self._judge, exact_text(results)), partial(_trial, packed), self._code
-                )
+                executor.submit(key, partial(_trial, packed), self._code)
 
     def _note(self, count: int, seconds: float) -> None:
         weight = min(seconds / _TRIAL, 1) if self._pace else 1
@@ -147,7 +149,7 @@ class Workers:
 
     def _send(self, executor: Executor, part: range) -> None:
         if packed := self._packed(self._jobs[part.start : part.stop]):
-            executor.submit((self._take, self._calls, part), partial(_work, packed), self._code)
+            executor.submit((self._take, self._round, part), partial(_work, packed), self._code)
 
     def _packed(self, jobs: Sequence[Any]) -> bytes | None:
         """The jobs, with `_code` made ready for them."""
@@ -161,8 +163,8 @@ class Workers:
             return self._stay_alone(f"the domain's function or a task cannot be sent ({error})")
         return packed
 
-    def _take(self, outcome: Any, call: int, part: range) -> None:
-        if call != self._calls or not self._executor:
+    def _take(self, outcome: Any, asked_in: int, part: range) -> None:
+        if asked_in != self._round or not self._executor:
             return
         if isinstance(outcome, Failure) and outcome.blame == "death":
             if self._out[part]:
@@ -202,8 +204,7 @@ class Workers:
         results, _, packages = outcome
         news, self._watched = packages - self._watched, self._watched | packages
         if news and self._sender.refresh(news):
-            self._calls, self._code = self._calls + 1, b""  # what is under way is as stale
-            self._out, self._done, self._kept = {}, {}, len(self._jobs)
+            self._take_back()
             return None
         return referred(results, self._sender.known)
 
