@@ -12,6 +12,7 @@ from pathlib import Path
 import manyways as mw
 from manyways.runs.loop import Watcher
 
+HOME = Path.cwd()
 RULES = """
 NUMBER = 1
 TABLE = {"wind": [1]}
@@ -53,8 +54,8 @@ def play(network, seed):
     import bought
     import late
 
-    Path(f"pid-{os.getpid()}-{os.getppid()}").touch()
-    time.sleep(0.0005)
+    (HOME / f"pid-{os.getpid()}").touch()
+    time.sleep(0.005)
     (output,) = network([1.0]).tolist()
     seen = [*total(), *rules.total(), *late.total(), *bought.total()]  # noqa: F821
     shown = int(output * 1e6 + seed) % 3 == 0
@@ -79,7 +80,7 @@ import rules  # noqa: E402
 
 domain, seen = mw.Domain(play, 1, 1), {"shared": 0}
 where = {"scheduler": sys.argv[1]} if sys.argv[1:] else {}
-usual = {"population": 20, "generations": 999, "on_step": on_step}
+usual = {"population": 20, "generations": 199, "on_step": on_step}
 change(7)
 Path("elsewhere/rules.py").write_text("raise SystemExit('this was edited')")
 mw.run(domain, out="two", threads=2, **usual, **where)

@@ -35,7 +35,7 @@ def test_a_game_that_changes_before_and_during_a_run_and_a_study(on_dask, tmp_pa
     line = [sys.executable, ROOT / "tests/changing_game.py", *address]
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert (done.returncode, "one core" in done.stderr) == (0, False), done.stderr
-    assert mw.open(tmp_path / "two").steps < 999  # which it reaches if no worker ever plays
+    assert mw.open(tmp_path / "two").steps < 199  # which it reaches if no worker ever plays
     assert differences(tmp_path / "one", tmp_path / "two") == []
     (found,) = tmp_path.glob("study/finds/*/seed-1/controllers")
     assert contents(found) == contents(tmp_path / "alone/controllers") != {}
@@ -137,3 +137,11 @@ if __name__ == "__main__":
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert (done.stdout, "one core" in done.stderr) == ("[0]\n", False), done.stderr
     assert mw.open(tmp_path / "run").steps < 999
+
+
+def test_a_scheduler_that_is_of_no_use_is_refused_and_leaves_no_folder(cluster, tmp_path):
+    with pytest.raises(mw.InputError, match="leave out --scheduler"):
+        run("maze-novelty", tmp_path / "out", scheduler=cluster.scheduler_address)
+    with pytest.raises(mw.InputError, match="no Dask scheduler answers"):
+        run(slow_archer, tmp_path / "out", scheduler="no-such-protocol://127.0.0.1")
+    assert not (tmp_path / "out").exists()

@@ -45,11 +45,11 @@ def plan_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Pl
     return plan.changed(changes, Path())
 
 
-def check_plan(plan: Plan, source: Source) -> None:
+def check_plan(plan: Plan, source: Source, scheduler: str | None = None) -> None:
     """Raise if it cannot start, and name the file that its settings came from."""
     is_file = not _is_in(source, PRESETS) and not _is_own(source)
     with about(str(source)) if is_file else nullcontext():
-        plan.check()
+        plan.check(scheduler)
 
 
 def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> Design:

@@ -77,7 +77,7 @@ def run(
         name = f"{short_name(plan.preset)}-seed{plan.settings.seed}"
         folder = vacant_folder(name) if out is None else Path(out)
         _require_vacant(folder)
-        check_plan(plan, source)  # bad input files must leave no folder
+        check_plan(plan, source, scheduler)  # bad input must leave no folder
         local, files = gather_inputs(plan.settings)
         plan, config = replace(plan, settings=local), config_text(plan.preset, local)
         with locked(folder):
