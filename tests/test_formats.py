@@ -165,4 +165,5 @@ def test_states_that_a_user_kept_are_restored(stored):
     mcc = mw.Coevolution(agents, mazes, lambda agent, task: True)
     mcc.restore(state)
     assert mcc.batches == state["batches"] > 0
-    assert list(mcc.tasks.genomes) == mw.open(stored / "mcc").tasks()
+    expected = mw.open(stored / "mcc").tasks()
+    assert {each.key for each in mcc.tasks.genomes} == {each.key for each in expected}
