@@ -93,7 +93,7 @@ GAMES = {
         def play(_):
             with LOCK: return level()
     """,
-    "dataclasses, enums and slots": """
+    "dataclasses, enums and properties": """
         import abc, collections, dataclasses, enum
         Mode, Pair = enum.Enum("Mode", "EASY HARD"), collections.namedtuple("Pair", "a b")
         class Base(abc.ABC):
@@ -105,6 +105,13 @@ GAMES = {
             @property
             def level(self): return super().level * (self.pair.a is Mode.HARD)
         def play(_): return dataclasses.replace(Car()).level
+    """,
+    "generic types": """
+        import typing
+        T, Level = typing.TypeVar("T"), typing.NewType("Level", int)
+        class Box(typing.Generic[T]):
+            def get(self, item: T) -> T | None: return Level(item)
+        def play(_): return Box[int]().get(LEVEL)
     """,
     "a submodule": """
         import xml.dom.minicompat

@@ -11,13 +11,14 @@ import os
 import pickle
 import sys
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import WRAPPER_ASSIGNMENTS, lru_cache, partial
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
+from itertools import starmap
 from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any, NoReturn
+from typing import Any, NewType, NoReturn, ParamSpec, TypeVar
 
 import cloudpickle
 import numpy as np
@@ -39,7 +40,13 @@ _PROTOCOL = 5
 _OF_A_FUNCTION = (*WRAPPER_ASSIGNMENTS, "__defaults__", "__kwdefaults__", "__dict__")
 _OF_AN_IMPORT = {"__builtins__", "__spec__", "__loader__", "__path__", "__warningregistry__"}
 _LOCKS = {type(threading.Lock()): "Lock", type(threading.RLock()): "RLock"}
-_CACHED = type(lru_cache(int))
+# These would be pickled by name, which a worker's module does not have until it is filled.
+_NAMED: dict[Any, Callable[[Any], Any]] = {
+    type(lru_cache(int)): lambda each: (_cached, (each.cache_parameters(), each.__wrapped__)),
+    TypeVar: lambda each: (TypeVar, (each.__name__,)),
+    ParamSpec: lambda each: (ParamSpec, (each.__name__,)),
+    NewType: lambda each: (NewType, (each.__name__, each.__supertype__)),
+}
 _RESTORING = threading.Lock()
 _KNOWN: list[Any] = []  # in a worker: the classes and functions that later pickles name by number
 _MADE: set[str] = set()  # in a worker: the names of the user's modules
@@ -107,6 +114,7 @@ class Sender:
         self._loaded, self._environment = 0, set[str]()
         self._packages: dict[str, tuple[str, ...]] = {}
         self._constants: dict[str, bytes] = {}
+        self._searched: dict[Any, Any] = {}
         self._last: tuple[Any, _Portable] | None = None
 
     def portable(self, value: Any, watched: Collection[str] = ()) -> bytes:
@@ -135,16 +143,12 @@ class Sender:
         pickler.dump(value)
         sent: list[Any] = []
         while True:
-            # Code can import a module as it runs, or name it in text, as in "mygame:Env".
-            texts = [file.getvalue(), *self._constants.values()] if len(self._own) > 1 else []
+            texts = {len(sent): file.getvalue(), **self._constants}
+            mentioned = pickler.words.union(*starmap(self._entry_points, texts.items()))
             named = [
                 sys.modules.get(name)
-                for name in self._own
-                if name not in SCRIPT
-                and (
-                    not pickler.words.isdisjoint((name, name.rpartition(".")[2]))
-                    or any(f"{name}:".encode() in text for text in texts)
-                )
+                for name in self._own  # which code may import as it runs
+                if name not in SCRIPT and not mentioned.isdisjoint((name, name.rpartition(".")[2]))
             ]
             if len(sent) == len(wanted := [*self.known, *named]):
                 break
@@ -154,6 +158,13 @@ class Sender:
         environment = {name: os.getenv(name) for name in sorted(self._environment)}
         pickler.dump((self.known, list(filter(has_a_name, self.known)), environment))
         return file.getvalue()
+
+    def _entry_points(self, key: Any, text: bytes) -> list[str]:
+        """The user's modules that a pickle names in the way of "mygame:Env"."""
+        if self._searched.get(key, ())[:2] != (text, self._own):
+            found = [name for name in self._own if f"{name}:".encode() in text]
+            self._searched[key] = text, self._own, found
+        return self._searched[key][2]
 
 
 def code_of(value: Any) -> bytes:
@@ -219,8 +230,8 @@ class _ByValue(cloudpickle.Pickler):
             return _module, (name,), content, None, None, _set
         if kind in _LOCKS:
             return _lock, (_LOCKS[kind],)
-        if kind is _CACHED and is_own(value.__module__):
-            return _cached, (value.cache_parameters(), value.__wrapped__)
+        if kind in _NAMED and is_own(home_of(value)):
+            return _NAMED[kind](value)
         if kind in (MethodType, BuiltinMethodType):
             for name in ("random", "numpy.random"):  # whose functions share one generator
                 if getattr(sys.modules.get(name), value.__name__, None) is value:
