@@ -15,7 +15,7 @@ from timing import command, show, span
 EXAMPLES = Path(__file__).parent.parent / "examples"
 PATH = os.pathsep.join([str(EXAMPLES), *sys.path])
 SEEDS = range(21, 24)
-LANDER = ["env=LunarLander-v3", "generations=40", "stop_when_solved=false", "render=false"]
+LANDER = ["env=LunarLander-v3", "generations=15", "stop_when_solved=false", "render=false"]
 
 
 def compared(folder, source, settings, ways):

@@ -59,7 +59,8 @@ class Dispatch:
                 failed += 1
                 run.fail(outcome.cause, self._watcher.log)
             else:
-                run.store(*outcome, log=self._watcher.log)
+                record, finds, fingerprint = outcome
+                run.store(record, finds, fingerprint, self._watcher.log)
             # A checkpoint outlasts a fault of the machine, but not of code that will be mended.
             if blame in (None, "job"):
                 _forget(run)

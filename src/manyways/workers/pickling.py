@@ -143,7 +143,7 @@ class Sender:
         pickler.dump(value)
         sent: list[Any] = []
         while True:
-            texts = {len(sent): file.getvalue(), **self._constants}
+            texts: dict[Any, bytes] = {len(sent): file.getvalue(), **self._constants}
             mentioned = pickler.words.union(*starmap(self._entry_points, texts.items()))
             named = [
                 sys.modules.get(name)
@@ -234,8 +234,8 @@ class _ByValue(cloudpickle.Pickler):
             return _NAMED[kind](value)
         if kind in (MethodType, BuiltinMethodType):
             for name in ("random", "numpy.random"):  # whose functions share one generator
-                if getattr(sys.modules.get(name), value.__name__, None) is value:
-                    return getattr, (sys.modules[name], value.__name__)
+                if getattr(sys.modules.get(name), method := value.__name__, None) is value:
+                    return getattr, (sys.modules[name], method)
         with suppress(Exception):
             reduce = self.dispatch_table.get(kind)
             reduced = reduce(value) if reduce else value.__reduce_ex__(_PROTOCOL)
