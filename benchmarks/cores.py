@@ -15,7 +15,7 @@ from timing import command, show, span
 EXAMPLES = Path(__file__).parent.parent / "examples"
 PATH = os.pathsep.join([str(EXAMPLES), *sys.path])
 SEEDS = range(21, 24)
-LANDER = ["env=LunarLander-v3", "generations=15", "stop_when_solved=false", "render=false"]
+LANDER = ["env=LunarLander-v3", "generations=8", "stop_when_solved=false", "render=false"]
 
 
 def compared(folder, source, settings, ways):
@@ -64,7 +64,7 @@ def run(_):
             command(*warm, PYTHONPATH=PATH)
         compared(folder, "racer:racer", ["generations=25"], two)
         compared(folder, "racer:racer", ["generations=160"], two)
-        compared(folder, "gravity:planets", ["batches=60"], two)
+        compared(folder, "gravity:planets", ["batches=20"], two)
         where = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
         with LocalCluster(n_workers=2, threads_per_worker=1, **where) as cluster:
             spread = {"a local cluster of two": ["--scheduler", cluster.scheduler_address]}

@@ -17,14 +17,15 @@ Every public name, under these imports. `docs/reference.py` generates this page 
 
 ```python
 import manyways as mw
-from manyways import asteroids, gym, lanes, maze  # gym needs the extra of that name
+from manyways import asteroids, grid, gym, lanes, maze  # gym needs the extra of that name
 ```
 
 Sizes in parentheses are an array's shape: (networks, seeds) has a row for each network and a column
 for each seed. `rng` is a NumPy generator. `threads=None` means all cores, and `device` is `"cpu"`
 or [`"cuda"`](gpu.md); neither changes a result. A name with no prefix is a type that calls return.
 """
-MODULES = {"mw": mw, "maze": mw.maze, "asteroids": mw.asteroids, "gym": gym, "lanes": mw.lanes}
+MODULES = {"mw": mw, "maze": mw.maze, "asteroids": mw.asteroids, "gym": gym}
+MODULES |= {"grid": mw.grid, "lanes": mw.lanes}
 # A topic, the page that teaches it, and its names. After an @ comes a name's own page or section.
 # A name that is not listed joins the last topic of its module.
 TOPICS = {
@@ -43,6 +44,11 @@ TOPICS = {
         mw.DomainCoevolutionSettings@#settings-of-its-own mw.ChampionSettings@#settings-of-its-own
         mw.CriterionSettings@#settings-of-its-own mw.QueueSettings mw.AgentSettings
         mw.BootstrapSettings""",
+    ),
+    "Curricula": (
+        "generalists.md",
+        """mw.Curriculum@#your-own-curriculum mw.TaskSource@#your-own-curriculum
+        mw.CurriculumSettings@#curricula""",
     ),
     "Pictures": ("own-domain.md#a-game", "mw.Scene mw.Shape mw.Frame"),
     "Networks": (
@@ -84,6 +90,7 @@ TOPICS = {
         """asteroids.play asteroids.Games asteroids.Rules@settings.md#the-game asteroids.Game
         asteroids.film asteroids.Level@formats.md#levels asteroids.load_level asteroids.clears""",
     ),
+    "The grid": ("grid.md#from-python", "grid.world grid.Player grid.WallFollower"),
     "Gymnasium": ("gym.md", "gym.domain gym.episode gym.Policy gym.Trajectory gym.Environment"),
     "Worlds and lanes": ("worlds.md", "mw.World Episode@#without-a-run lanes.where"),
     "Everything else": ("library.md", "mw.InputError mw.using_threads@#threads"),
@@ -101,7 +108,7 @@ INTERNAL = {
     "Breeding": "*",
     "Coevolution": "undone_on_error",
     "CoevolutionExperiment": "task_name",
-    "Domain": "coevolves takes_device default_settings set_up",
+    "Domain": "has_tasks takes_device default_settings set_up",
     "Elites": "of",
     "ExpandingMaze": "reads",
     "Experiment": "can_save_after_error fingerprint",

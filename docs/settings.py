@@ -7,7 +7,11 @@ from manyways.app.presets import PRESETS
 from manyways.asteroids import Rules
 from manyways.base.config import toml_line
 from manyways.base.settings import allowed
-from manyways.domain.settings import DomainCoevolutionSettings, DomainSearchSettings
+from manyways.domain.settings import (
+    CurriculumSettings,
+    DomainCoevolutionSettings,
+    DomainSearchSettings,
+)
 from manyways.maze import Legend, Robot
 from manyways.search.search import SearchSettings
 
@@ -28,6 +32,11 @@ SHARED = {
 OWN = [
     ("Your own domain", "A [domain](own-domain.md) without tasks.", DomainSearchSettings),
     ("Your own domain with tasks", "A domain that coevolves.", DomainCoevolutionSettings),
+    (
+        "Your own domain with a curriculum",
+        "Any [curriculum](generalists.md) but mcc.",
+        CurriculumSettings,
+    ),
 ]
 
 

@@ -60,6 +60,15 @@ SMALL = {
         "held_out_games": 5,
     },
     "maze-novelty": {"generations": 6, "population": 70},
+    "grid": {
+        "generations": 6,
+        "population": 21,
+        "episodes": 8,
+        "keep_every": 2,
+        "validation_episodes": 8,
+        "held_out_episodes": 4,
+        "test_episodes": 1,
+    },
     "mcc-gym": {
         "batches": 6,
         "measure_every": 5,

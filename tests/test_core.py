@@ -17,10 +17,12 @@ from manyways.domain.bound import Resources
 from manyways.results.hand_out import hand_out
 
 SOURCE = ROOT / "src/manyways"
-PUBLIC = "manyways", "manyways.maze", "manyways.asteroids", "manyways.gym"
+PUBLIC = "manyways", "manyways.maze", "manyways.asteroids", "manyways.gym", "manyways.grid"
+OTHERS = "self", "np", "lanes"  # whose attributes need no check
+PRESET_FILES = sorted([*SOURCE.glob("*/presets/*.py"), *SOURCE.glob("grid/*.py")])
 
 
-@pytest.mark.parametrize("file", sorted(SOURCE.glob("*/presets/*.py")), ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", PRESET_FILES, ids=lambda file: file.stem)
 def test_a_preset_uses_only_public_names(file):
     public = {name: importlib.import_module(name).__all__ for name in PUBLIC}
     prefixes = {"mw": "manyways", "maze": PUBLIC[1], "asteroids": PUBLIC[2]}
@@ -32,8 +34,12 @@ def test_a_preset_uses_only_public_names(file):
             assert not [each for each in node.names if each.name.startswith("manyways.")]
         elif isinstance(node, ast.ImportFrom) and node.module.startswith("manyways"):
             names = {each.name for each in node.names}
-            assert ".presets." in node.module or names <= {*public[node.module]}
-        elif isinstance(node, ast.Attribute):
+            assert (
+                ".presets." in node.module
+                or ".grid." in node.module
+                or names <= {*public[node.module]}
+            )
+        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") not in OTHERS:
             assert not node.attr.startswith("_") and node.attr not in hidden, node.attr
             if prefix := prefixes.get(getattr(node.value, "id", "")):
                 assert node.attr in public[prefix]

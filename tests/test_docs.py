@@ -30,6 +30,7 @@ BRIEF = {
     "mcc-asteroids": 10,
     "asteroids": 2,
     "pilots": 2,
+    "grid": 2,
 }
 
 
@@ -39,6 +40,7 @@ def shortened(text):
         lambda m: m[1] + m[2] + ("2" if m[1] == "generations" else "10"),
         text,
     )
+    text = re.sub(r"(step_budget ?= ?)[\d_]+", r"\g<1>5000", text)
     return re.sub(r"(--runs |runs ?= ?)\d+", r"\g<1>1", text)
 
 
@@ -169,7 +171,7 @@ def undocumented(names, manual):
 
 def test_every_public_name_is_in_the_manual():
     modules = {"mw": mw, "maze": mw.maze, "asteroids": mw.asteroids, "gym": gym}
-    modules["lanes"] = mw.lanes
+    modules |= {"grid": mw.grid, "lanes": mw.lanes}
     names = [(short, name) for short, module in modules.items() for name in module.__all__]
     names = [(short, name) for short, name in names if name not in modules]
     manual = "".join(page.read_text() for page in PAGES if page.name != "reference.md")

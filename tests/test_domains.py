@@ -329,7 +329,7 @@ class Clash(mw.Settings):
     [
         (lambda: aim, "a function becomes one by Domain"),
         (lambda: mw.Domain(aim, "six", 2), "inputs must be a count"),
-        (lambda: mw.Domain(reach, 1, 1, tasks=[1]), "both tasks= and mutate="),
+        (lambda: mw.Domain(reach, 1, 1, mutate=abs), "needs tasks= or new_task="),
         (lambda: ranges.changed(tasks=1.0), "list of first tasks"),
         (lambda: ranges.changed(tasks=[{1, 2}]), "a task must be JSON"),
         (lambda: archer.changed(nichs=1), "did you mean 'niches'"),
@@ -338,7 +338,7 @@ class Clash(mw.Settings):
         (lambda: archer.changed(defaults={"wnd": 1}), "defaults: unknown setting"),
         (lambda: mw.Domain(lambda network: 1, 1, 1), r"function is called with \(network, seed\)"),
         (lambda: ranges.changed(tasks={"wind": 0.0}), "list of first tasks"),
-        (lambda: ranges.changed(target=1), "no use with tasks"),
+        (lambda: ranges.changed(target=1), "no use under the curriculum mcc"),
         (lambda: ranges.changed(function=lambda *_: mw.Result(solved=0.01)), "true or false"),
         (lambda: archer.changed(draw=lambda *_: mw.Shape("rect", [])), "lines, path, area, boxes"),
         (lambda: mw.Domain(lambda network, seed: None, 1, 1), "returned None"),
@@ -383,7 +383,7 @@ def test_steps_count_every_episode_asked_for_whether_or_not_it_is_recalled(tmp_p
     def counted(remembered):
         function = mw.Batched(partial(judge, remembered=remembered), deterministic=remembered)
         domain = mw.Domain(function, 1, 1, tasks=[3], mutate=lambda _, rng: int(rng.integers(3, 6)))
-        done = run(domain, tmp_path / str(remembered), batches=30, held_out_episodes=1)
+        done = run(domain, tmp_path / str(remembered), batches=30, episodes=1, held_out_episodes=1)
         return mw.open(done.folder).metrics["steps"].tolist()
 
     assert counted(True) == counted(False)

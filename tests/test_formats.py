@@ -96,6 +96,15 @@ def test_the_kinds_of_run_that_came_with_format_2_go_on(archive, name, key, tmp_
     assert (len(after), begins_with(after, before)) == (len(before) + 2, True)
 
 
+@pytest.mark.parametrize("archive", FORMATS[2:], ids=lambda path: path.name.split(".")[0])
+def test_a_curriculum_of_format_3_goes_on(archive, tmp_path):
+    shutil.unpack_archive(archive, tmp_path, filter="data")
+    before = rows(tmp_path / "grid/metrics.csv")
+    mw.resume(tmp_path / "grid", generations=len(before) + 2, progress=False)
+    assert begins_with(rows(tmp_path / "grid/metrics.csv"), before)
+    assert len(mw.open(tmp_path / "grid").tasks()) == SMALL["grid"]["episodes"]
+
+
 def test_a_search_and_a_study_open_and_go_on(stored):
     search = mw.Search.load(stored / "search.npz")
     assert search.best([0, 1]) == pytest.approx(search.best_score)

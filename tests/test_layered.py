@@ -7,7 +7,6 @@ import pytest
 import reference
 
 import manyways as mw
-from manyways.neat.layered import weight_count, weights_of
 
 
 @pytest.mark.parametrize("layers", [(1, 1), (10, 2), (10, 8, 2), (3, 5, 1, 4, 2)])
@@ -72,31 +71,3 @@ def test_memory_is_further_outputs_that_come_back_as_inputs(layers, memory):
     repacked = mw.Networks(networks.genes, networks.starts, networks.layout).packed
     assert all(map(np.array_equal, networks.packed, repacked))
     assert networks[0].recurrent is True and "sequential" in repr(networks[0])
-
-
-@pytest.mark.parametrize(("layers", "memory"), SHAPES + [(layers, 0) for layers, _ in SHAPES])
-def test_the_weights_come_back_from_a_file(layers, memory, tmp_path):
-    matrix = np.random.default_rng(0).normal(size=(2, weight_count(layers, memory))).astype("f4")
-    matrix[0] = 0
-    kinds = "identity" if len(layers) > 2 else "tanh", "tanh"
-    networks = mw.Networks.from_weights(matrix, layers, *kinds, memory)
-    for row, network in zip(matrix, networks, strict=True):
-        network.save(tmp_path / "network.json")
-        for each in (network, mw.load(tmp_path / "network.json")):
-            found, *rest = weights_of(each)
-            assert np.array_equal(found, row) and rest == [layers, *kinds, memory]
-
-
-def test_other_networks_have_no_row_of_weights():
-    (network,) = mw.Networks.from_weights(np.ones((1, 26)), (2, 4, 1), memory=1)
-    genes = network.genes.tolist()
-    others = [
-        network.changed([*genes, (0, -1, 1, 0)]),  # a shortcut
-        network.changed([*genes[:-1], (*genes[-1][:2], 0.5, genes[-1][3])]),  # another decay
-        network.changed([(*gene[:3], 2 if gene[0] == 501 else gene[3]) for gene in genes]),
-        network.changed([gene for gene in genes if gene[0] != 501]),
-        network.changed([]),
-        mw.Network(genes, (2, 1, True)),
-        mw.Search(2, 1, hidden=2).ask()[0],
-    ]
-    assert weights_of(network) and [weights_of(other) for other in others] == [None] * len(others)

@@ -215,7 +215,7 @@ def test_extending_a_run_keeps_the_users_files_and_drops_only_its_own(small_run,
 def test_resume_refuses_other_changes(small_run, tmp_path):
     folder = shutil.copytree(small_run("mcc"), tmp_path / "run")
     for changes, message in (
-        ({"steps": 100}, "only batches can change"),
+        ({"steps": 100}, "only batches and step_budget can change"),
         ({"batches": 3}, "has done 30"),
     ):
         with pytest.raises(mw.InputError, match=message):

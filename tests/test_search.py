@@ -240,7 +240,7 @@ def extremes(field):
 
 
 WITHOUT_RANGE = {"bounds", "cells", "score_floor", "mixed_activations"}
-WITHOUT_RANGE |= {"input_center", "input_spread"}
+WITHOUT_RANGE |= {"input_center", "input_spread", "layers"}
 
 
 @pytest.mark.parametrize("name", sorted({*mw.SearchSettings.model_fields} - WITHOUT_RANGE))
@@ -252,7 +252,9 @@ def test_every_setting_has_a_default_and_runs_at_its_extremes(name):
         settings = {
             "population": 12,
             "novelty": 0.5,
-            "selection": "elites" if name in ("rarity", "retest") else "blend",
+            "selection": {"rarity": "elites", "retest": "elites", "learners": "es"}.get(
+                name, "blend"
+            ),
             name: min(value, 20_000) if name == "population" else value,
         }
         search = advance(mw.Search(2, 1, **settings), 3)

@@ -1,4 +1,5 @@
 from . import asteroids as asteroids
+from . import grid as grid
 from . import lanes as lanes
 from . import maze as maze
 from .app.export import export as export
@@ -25,6 +26,8 @@ from .coevolution.niches import ResourceLimit as ResourceLimit
 from .coevolution.niches import Species as Species
 from .coevolution.population import Population as Population
 from .coevolution.population import QueueSettings as QueueSettings
+from .curricula.curriculum import Curriculum as Curriculum
+from .curricula.curriculum import TaskSource as TaskSource
 from .domain.domain import Domain as Domain
 from .domain.episodes import Result as Result
 from .domain.presentation import Find as Find
@@ -35,6 +38,7 @@ from .domain.settings import BootstrapSettings as BootstrapSettings
 from .domain.settings import ChampionSettings as ChampionSettings
 from .domain.settings import CoevolutionSettings as CoevolutionSettings
 from .domain.settings import CriterionSettings as CriterionSettings
+from .domain.settings import CurriculumSettings as CurriculumSettings
 from .domain.settings import DomainCoevolutionSettings as DomainCoevolutionSettings
 from .domain.settings import DomainSearchSettings as DomainSearchSettings
 from .domain.settings import RunSettings as RunSettings

@@ -63,14 +63,8 @@ def design_from(source: Source, changes: Mapping[str, Any], own: Own = None) -> 
         values[section] = (
             {**values.get(section, {}), inner: changes[key]} if inner else changes[key]
         )
-    base = stated.changed(settings, Path())
     with about(title if _is_in(source, STUDIES) else path):
-        design = design_of(title, base, values, path.parent)
-    for key in base.settings.flatten(settings):
-        if any(key in condition.varied for condition in design.conditions):
-            raise InputError(
-                f"{key} differs between this study's conditions, so it cannot be set for all"
-            )
+        design = design_of(title, stated, settings, values, path.parent)
     if _is_in(source, STUDIES):
         design.caveat = _caveat(design, stated_runs, stated.settings.run_length, set(changes))
     return design

@@ -56,6 +56,9 @@ PRESETS = {
         "Coevolve a Gymnasium environment's keywords and its controllers.",
         "manyways.gym.presets.coevolve:KEYWORDS",
     ),
+    "grid": Preset(
+        "One agent for mazes that it has never seen, as in JaxUED.", "manyways.grid.preset:GRID"
+    ),
     "maze-novelty": Preset(
         "Novelty search in one deceptive maze, ours or yours.",
         "manyways.maze.presets.novelty:NOVELTY",
@@ -66,6 +69,7 @@ PRESETS = {
 REPLAYS = {
     "maze": ["manyways.maze.presets.any_maze:ANY_MAZE"],
     "asteroids": [PRESETS["mcc-asteroids"].domain, PRESETS["asteroids"].domain],
+    "grid": [PRESETS["grid"].domain],
     "gym": [PRESETS["gym"].domain],
     "mcc-gym": [PRESETS["mcc-gym"].domain],
 }

@@ -104,27 +104,29 @@ def resume(
 ) -> Finished:
     """Go on with a run from its last checkpoint, on any `device`.
 
-    Of the settings only the length, `batches` or `generations`, can change. `experiment` is the
-    domain or class of a run of your own, since a folder holds no code.
+    Of the settings only the length can change: `batches` or `generations`, and `step_budget`.
+    `experiment` is the domain or class of a run of your own, since a folder holds no code.
     """
+    values = {**(settings or {}), **more}
     with (
         watching(progress) as watcher,
         _opened(folder, experiment, watcher, threads, device, scheduler) as opened,
     ):
-        before = opened.plan.settings
-        after, key = before.changed({**(settings or {}), **more}), before.length_key()
-        if after.changed({key: before.run_length}) != before:
+        before, key = opened.plan, opened.plan.settings.length_key()
+        after = before.changed(values)
+        if after.settings.changed(before.lengths) != before.settings:
             raise InputError(
-                f"only {key} can change on resume; for other settings, start a new run"
+                f"only {' and '.join(before.lengths)} can change on resume; for other settings,"
+                " start a new run"
             )
-        if after.run_length < len(opened.metrics):
+        if after.lengths[key] < len(opened.metrics):
             raise InputError(
-                f"{key} cannot be {after.run_length}: this run has done {len(opened.metrics):,}"
+                f"{key} cannot be {after.lengths[key]}: this run has done {len(opened.metrics):,}"
             )
         opened.require_same_game()
         opened.adopt()
-        if after != before:
-            opened.lengthen(after.run_length)
+        if changes := dict(after.lengths.items() - before.lengths.items()):
+            opened.lengthen(dict(sorted(changes.items())))
         watcher.started(opened.folder)
         return _finish(opened, on_step)
 

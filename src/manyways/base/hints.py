@@ -103,6 +103,8 @@ def _words(name: str) -> list[str]:
 def _is_slip(given: str, word: str) -> bool:
     """Whether a letter is added, lost, changed or moved: two in a long word, none in a number."""
     longest = max(len(given), len(word))
+    if word.isalpha() and longest == 2:
+        return given == word[::-1]
     if not word.isalpha() or longest < 3 or (given[0] != word[0] and longest < 7):
         return False
     shared = sum(block.size for block in SequenceMatcher(None, given, word).get_matching_blocks())

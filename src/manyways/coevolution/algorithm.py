@@ -1,17 +1,20 @@
 """Minimal criterion coevolution: Algorithm 1 of Brant and Stanley (2017), for any domain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from manyways.base.arrays import Seed, generator, limit_pairs
 from manyways.base.errors import InputError
 from manyways.base.state import State
-from manyways.coevolution.criterion import Brood, Solves, find_partners
+from manyways.coevolution.criterion import Brood, Solves, find_partners, judged
 from manyways.coevolution.migration import upgraded
 from manyways.coevolution.population import Population
 from manyways.coevolution.queues import ID, NOBODY, PARTNER, USED
+
+_PANEL = 4  # agents, from the oldest to the youngest
 
 
 class Coevolution:
@@ -20,11 +23,22 @@ class Coevolution:
     An agent is viable if it solves a task, and a task if an agent solves it. `solves(agent, task)`
     is that criterion, or a `Batched` one. `batches` counts the steps so far, and `evaluations` the
     (agent, task) pairs whose verdict was needed.
+
+    A new task is kept out if over the share `too_easy` of a panel of agents solve it, and more of
+    them than solve its parent.
     """
 
     def __init__(
-        self, agents: Population, tasks: Population, solves: Solves, seed: Seed = 0
+        self,
+        agents: Population,
+        tasks: Population,
+        solves: Solves,
+        seed: Seed = 0,
+        too_easy: float = 1.0,
     ) -> None:
+        if not isinstance(too_easy, int | float) or not 0 <= too_easy <= 1:
+            raise InputError(f"too_easy must be from 0 to 1, not {too_easy!r:.60}")
+        self._too_easy = too_easy
         self.agents, self.tasks, self.solves = agents, tasks, solves
         limit_pairs(agents.batch, tasks.capacity)
         limit_pairs(tasks.batch, agents.capacity)
@@ -54,6 +68,8 @@ class Coevolution:
             for other, brood in zip(sides[::-1], broods, strict=True):
                 other._set(USED, brood.used)
             self._count(broods)
+            if self._too_easy < 1:
+                self._keep_out_easy(everyone[1], parents[1], broods[1].partners)
 
             # Admit the viable; over capacity, the oldest leave.
             for side, own in enumerate(sides):
@@ -102,6 +118,26 @@ class Coevolution:
             self.agents._now, self.tasks._now, self.batches, self.evaluations = now
             self.rng.bit_generator.state = rng
             raise
+
+    def _keep_out_easy(
+        self, tasks: Sequence[Any], parents: np.ndarray, partners: np.ndarray
+    ) -> None:
+        """`tasks` are the members and then the children, who lose their `partners`."""
+        panel = np.unique(np.linspace(0, len(self.agents) - 1, _PANEL).astype(np.int64))
+
+        def shares(indices: np.ndarray) -> np.ndarray:
+            if not len(indices):
+                return np.zeros(0)
+            pairs = np.column_stack([np.tile(panel, len(indices)), indices.repeat(len(panel))])
+            solved, steps = judged(self.solves, self.agents.genomes, tasks, pairs)
+            self.evaluations += len(pairs)
+            self.needed_steps += int(steps.sum())
+            return solved.reshape(len(indices), -1).mean(axis=1)
+
+        viable = np.flatnonzero(partners != NOBODY)
+        bars = np.maximum(shares(parents[viable]), self._too_easy)
+        doubtful, bars = viable[bars < 1], bars[bars < 1]
+        partners[doubtful[shares(doubtful + len(self.tasks)) > bars]] = NOBODY
 
     def _count(self, broods: list[Brood]) -> None:
         for brood in broods:

@@ -33,12 +33,16 @@ class Batched:
 
     `collect(tasks)` lays a `Domain`'s new tasks out as a `Resident`, which the function then gets.
     It marks a compiled function: one that edits no argument, and that threads may share.
+
+    `single` plays one episode, as a plain function would, with any script in place of the network.
+    With it a `Domain` can have `baselines`, and have its inputs measured.
     """
 
     function: Callable[..., Any]
     waves: int = 2
     deterministic: bool = False
     collect: Collect | None = None
+    single: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
         checked_int(self.waves, "waves", 1, 100)
@@ -129,12 +133,21 @@ def find_partners(
             _one_by_one(broods[0], by_agents, lambda a, t: solves(agents[a], tasks[t]))
             _one_by_one(broods[1], by_tasks[:, ::-1], lambda t, a: solves(agents[a], tasks[t]))
         elif len(pairs := np.concatenate([by_agents, by_tasks])):
-            given = solves.function(agents, tasks, pairs)
-            if not isinstance(given, Verdicts):
-                given = Verdicts(_verdicts(given, len(pairs)), np.zeros(len(pairs), np.int64))
-            (solved, steps), split = given, len(by_agents)
+            (solved, steps), split = judged(solves, agents, tasks, pairs), len(by_agents)
             broods[0].record(solved[:split], steps[:split])
             broods[1].record(solved[split:], steps[split:])
+
+
+def judged(
+    solves: Solves, agents: Sequence[Any], tasks: Sequence[Any], pairs: np.ndarray
+) -> Verdicts:
+    if isinstance(solves, Batched):
+        given = solves.function(agents, tasks, pairs)
+    else:
+        given = [solves(agents[agent], tasks[task]) for agent, task in pairs.tolist()]
+    if isinstance(given, Verdicts):
+        return given
+    return Verdicts(_verdicts(given, len(pairs)), np.zeros(len(pairs), np.int64))
 
 
 def _one_by_one(brood: Brood, pairs: np.ndarray, succeeds: Callable[[int, int], Any]) -> None:

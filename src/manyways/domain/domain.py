@@ -13,21 +13,23 @@ from manyways.base.hints import hint
 from manyways.base.settings import Settings, joined_defaults
 from manyways.coevolution.criterion import Batched
 from manyways.coevolution.niches import Niches
+from manyways.curricula.curriculum import Curriculum
 from manyways.domain.presentation import Presentation
 from manyways.domain.settings import (
     ChampionSettings,
     CoevolutionSettings,
     CriterionSettings,
+    CurriculumSettings,
     DomainCoevolutionSettings,
     DomainSearchSettings,
+    changed_settings,
 )
 from manyways.drawing.scene import Scene
 from manyways.neat.network import Network
 from manyways.search.novelty import Distance
 from manyways.search.selection import Selection
 
-_FOR_SEARCH = "target", "bounds", "score_floor", "selection"
-_FOR_TASKS = "mutate_agent", "niches", "agent_niches", "guide"
+_FOR_MCC = "mutate_agent", "niches", "agent_niches", "guide"
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,10 @@ class Domain:
     `function(network, seed)` plays one episode and returns a `Result` or just the score. `inputs`
     and `outputs` are the network's: a count, or a list of names.
 
-    With `tasks` and `mutate`, tasks coevolve with the networks, and `function(network, task, seed)`
-    says whether the task was `solved`. The parts from `distance` to `selection` are for a domain
-    without tasks, and those after them for one with tasks.
+    With `tasks` or `new_task`, it is `function(network, task, seed)`, and the setting `curriculum`
+    says which tasks the networks meet. With `mutate` too they coevolve by default, and the function
+    must say whether the task was `solved`. The parts from `distance` to `selection` are for a
+    search, and those from `mutate_agent` on for a coevolution.
 
     Each function here that has a parameter `settings` is given the run's. If `function` has a
     parameter `phase`, that says what an episode is for: "training", "validation" or "held_out".
@@ -61,8 +64,12 @@ class Domain:
     # The first validation seed, and the range of training seeds.
     seeds: tuple[int, int, int] | None = None
     measured: Mapping[str, Any] | None = None  # from setup: settings that only it can work out
+    # By name: tasks, or without tasks changed settings, that nothing trains or is chosen on.
+    tests: Mapping[str, Any] | None = None
+    # By name: scripts from inputs to outputs, which are scored beside the champion.
+    baselines: Mapping[str, Callable[..., Any]] | None = None
 
-    # Without tasks:
+    # For a search:
     distance: Distance | None = None  # between two behaviors
     target: float | None = None  # the score at which the problem is solved
     bounds: Sequence[Sequence[float]] | None = None  # [low, high] for each number of a behavior
@@ -73,6 +80,7 @@ class Domain:
     tasks: Sequence[Any] | None = None  # the first ones; a Path stands for the task in that file
     new_task: Callable[..., Any] | None = None  # (rng) to a random first task
     mutate: Callable[..., Any] | None = None  # (task, rng) to a child
+    curriculum: Curriculum | None = None  # your own; each run works on a copy
     mutate_agent: Callable[..., Network] | None = None  # (network, rng) to a child
     task_distance: Callable[..., float] | None = None  # between two tasks, for species
     niches: Niches | None = None  # of the tasks, in place of the `niches` setting
@@ -92,6 +100,16 @@ class Domain:
             )
         if not isinstance(self.presentation, Presentation | None):
             raise InputError(f"presentation must be a Presentation, not {self.presentation!r:.60}")
+        if not isinstance(self.curriculum, Curriculum | None):
+            raise InputError(
+                f"curriculum must be an instance of a Curriculum, not {self.curriculum!r:.60}; for"
+                ' one of ours, give defaults={"curriculum": "frontier"}'
+            )
+        for name, named in (("tests", self.tests), ("baselines", self.baselines)):
+            if named is not None and not (
+                isinstance(named, Mapping) and all(isinstance(key, str) for key in named)
+            ):
+                raise InputError(f"{name} must be a dict by name, not {named!r:.60}")
         if self.setup:
             return
         if not callable(self.function) and not isinstance(self.function, Batched):
@@ -103,11 +121,10 @@ class Domain:
             isinstance(self.tasks, list | tuple | np.ndarray) and len(self.tasks)
         ):
             raise InputError(f"tasks must be a list of first tasks, not {self.tasks!r:.60}")
-        if (self.tasks is None and not self.new_task) == bool(self.mutate):
-            raise InputError("to coevolve, a Domain needs both tasks= and mutate=")
-        idle = _FOR_SEARCH if self.mutate else _FOR_TASKS
-        if given := [name for name in idle if getattr(self, name) is not None]:
-            raise InputError(f"{given[0]} has no use {'with' if self.mutate else 'without'} tasks")
+        if (self.mutate or self.curriculum) and self.tasks is None and not self.new_task:
+            raise InputError("a Domain with mutate= or a curriculum needs tasks= or new_task= too")
+        if not self.mutate and (idle := [n for n in _FOR_MCC if getattr(self, n) is not None]):
+            raise InputError(f"{idle[0]} has no use without mutate=")
 
     def changed(self, **changes: Any) -> "Domain":
         """A copy with other parts, such as another `function`, `mutate` or `niches`.
@@ -132,27 +149,44 @@ class Domain:
         return _count(self.inputs), _count(self.outputs)
 
     @property
-    def coevolves(self) -> bool:
-        """Before `setup`, the kind of its settings may be all that tells."""
-        return bool(self.mutate) or any(issubclass(k, CoevolutionSettings) for k in self._kinds)
+    def has_tasks(self) -> bool:
+        return bool(self.mutate or self.new_task) or self.tasks is not None
 
     @property
     def takes_device(self) -> bool:
         return bool(self.setup) and not self.function and "device" in parameters_of(self.setup)
 
-    def default_settings(self) -> Any:
+    def default_settings(self, curriculum: str | None = None) -> Any:
         """Its own and the standard ones, unless its own are already those of a whole run."""
-        kinds = list(self._kinds)
-        if self.mutate and any(issubclass(kind, ChampionSettings) for kind in kinds):
+        kinds, defaults = list(self._kinds), dict(self.defaults or {})
+        is_whole = any(issubclass(kind, ChampionSettings | CriterionSettings) for kind in kinds)
+        # Before `setup`, the kind of its settings may be all that tells of tasks.
+        coevolves = self.mutate or any(issubclass(kind, CoevolutionSettings) for kind in kinds)
+        if self.has_tasks and any(
+            issubclass(kind, ChampionSettings) > issubclass(kind, CurriculumSettings)
+            for kind in kinds
+        ):
             raise InputError(
                 "this domain is a search, whose function takes no task; for tasks that evolve,"
                 " change a preset that has them, such as mcc-gym, or write a Domain of your own"
             )
-        if not any(issubclass(kind, ChampionSettings | CriterionSettings) for kind in kinds):
-            kinds.append(DomainCoevolutionSettings if self.coevolves else DomainSearchSettings)
+        if not is_whole and (self.has_tasks or coevolves):
+            usual = "own" if self.curriculum else "mcc" if coevolves else "random"
+            name = str(curriculum or defaults.get("curriculum", usual)).strip().lower()
+            standard: type[Settings] = (
+                DomainCoevolutionSettings if name == "mcc" else CurriculumSettings
+            )
+            other: type[Settings] = (
+                CurriculumSettings if name == "mcc" else DomainCoevolutionSettings
+            )
+            idle = other.model_fields.keys() - standard.model_fields.keys()
+            defaults = {k: v for k, v in defaults.items() if k.partition(".")[0] not in idle}
+            kinds, defaults["curriculum"] = [*kinds, standard], name
+        elif not is_whole:
+            kinds.append(DomainSearchSettings)
         settings = joined_defaults(kinds)
         with about("defaults"):
-            return settings.changed(self.defaults) if self.defaults else settings
+            return changed_settings(settings, defaults) if defaults else settings
 
     def set_up(self, settings: Any, threads: int, device: str) -> "Domain":
         """A complete one: with what `setup` adds, and with `settings` given to its functions."""
@@ -176,12 +210,12 @@ class Domain:
 
 
 def _check_signatures(domain: Domain) -> None:
-    episode = ["network", "task", "seed"] if domain.mutate else ["network", "seed"]
+    episode = ["network", "task", "seed"] if domain.has_tasks else ["network", "seed"]
     calls: dict[str, Any] = {"function": episode, "draw": episode, "mutate": ["task", "rng"]}
     if isinstance(domain.function, Batched):
         calls["function"] = [
             "networks",
-            *(["tasks", "pairs", "seed"] if domain.mutate else ["seeds"]),
+            *(["tasks", "pairs", "seed"] if domain.has_tasks else ["seeds"]),
         ]
     for name, arguments in calls.items():
         function = getattr(getattr(domain, name), "function", getattr(domain, name))

@@ -78,6 +78,8 @@ class Episodes:
         self.waves, self.deterministic, self.collect = form.waves, form.deterministic, form.collect
         self._call = partial(_call, form.function, takes_phase(form.function))
         self._episode, self._workers, self._log = partial(_episode, self._call), workers, log
+        single = partial(_call, form.single, False) if form.single else None
+        self._single = single if self.batched else self._call
         self._memo = Memo(self._answers, task_key) if self.deterministic else None
         self._warned, self._counting, self.steps = False, threading.Lock(), 0
 
@@ -90,6 +92,31 @@ class Episodes:
             jobs = [(phase, network, seed) for network in networks for seed in seeds]
             result = _stacked(self._workers.map(self._episode, jobs), len(seeds))
         return self.counted(result if isinstance(result, Result) else Result(result), len(networks))
+
+    def on_tasks(
+        self, networks: Sequence[Any], tasks: Sequence[Any], seeds: Sequence[int], phase: Phase
+    ) -> Results:
+        """Every network plays each task, in the episode of that task's seed."""
+        networks, parts, order = Networks.of(networks), [], []
+        for seed in dict.fromkeys(seeds):
+            order += (places := [at for at, each in enumerate(seeds) if each == seed])
+            pairs = all_pairs(len(networks), len(places))
+            result = self._called(networks, [tasks[at] for at in places], pairs, seed, phase)
+            if not isinstance(result, Result):
+                result = (
+                    Result(solved=result) if np.asarray(result).dtype == bool else Result(result)
+                )
+            parts.append(self.counted(result, len(pairs)))
+        return _side_by_side(parts, len(networks), np.argsort(order))
+
+    @property
+    def takes_scripts(self) -> bool:
+        return self._single is not None
+
+    def scripted(self, player: Any, episodes: Iterable[tuple[Any, ...]], phase: Phase) -> Results:
+        """Any callable with `reset` plays each (seed,) or (task, seed), in this process."""
+        results = [_episode(self._single, (phase, player, *each)) for each in episodes]  # type: ignore[arg-type]
+        return self._checked(_stacked(results, len(results)), 1)
 
     def attempt(
         self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int, phase: Phase
@@ -148,6 +175,18 @@ class Episodes:
     def _attempted(
         self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int, phase: Phase
     ) -> Result:
+        result = self._called(agents, tasks, pairs, seed, phase)
+        result = result if isinstance(result, Result) else Result(solved=result)
+        if result.solved is None:
+            raise InputError(
+                "under mcc, the domain's function must return true or false, or"
+                " Result(score, solved=...)"
+            )
+        return result
+
+    def _called(
+        self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, seed: int, phase: Phase
+    ) -> Any:
         if self.collect:
             result = self._call(phase, agents, self.laid_out(tasks), pairs, seed)
         elif self.batched:
@@ -155,12 +194,6 @@ class Episodes:
         else:
             jobs = [(phase, agents[agent], tasks[task], seed) for agent, task in pairs.tolist()]
             result = _stacked(self._workers.map(self._episode, jobs), 1)
-        result = result if isinstance(result, Result) else Result(solved=result)
-        if result.solved is None:
-            raise InputError(
-                "with tasks, the domain's function must return true or false, or"
-                " Result(score, solved=...)"
-            )
         return result
 
     def _checked(self, result: Result, count: int) -> Results:
@@ -259,6 +292,31 @@ def _stacked(results: list[Result], episodes: int) -> Result:
             metrics.setdefault(name, []).append(value)
     score, viable, solved = column("score", math.nan), column("viable", 1), column("solved", 0)
     return Result(score, behaviors, viable, solved, metrics, column("steps", 0))
+
+
+def _side_by_side(parts: list[Results], networks: int, order: np.ndarray) -> Results:
+    """From Results with a row a pair, those with a row a network and a column a task."""
+
+    def joined(name: str, *more: int) -> Any:
+        tables = [getattr(part, name) for part in parts]
+        if any(table is None for table in tables):
+            return None
+        shaped = [table.reshape(networks, len(table) // networks, *more) for table in tables]
+        return np.concatenate(shaped, axis=1)[:, order]
+
+    scores, behaviors, viable, solved = (
+        joined("scores"),
+        joined("behaviors", -1),
+        joined("viable"),
+        joined("solved"),
+    )
+    behaviors = None if behaviors is None else mean_behaviors(behaviors)
+    known = True if behaviors is None else np.isfinite(behaviors).all(axis=1)
+    names = dict.fromkeys(name for part in parts for name in part.metrics)
+    metrics = {n: float(np.mean([p.metrics[n] for p in parts if n in p.metrics])) for n in names}
+    scores = solved.astype(float) if scores is None and solved is not None else scores
+    steps = joined("steps").sum(axis=1)
+    return Results(scores, behaviors, viable, solved, metrics, steps, viable.all(axis=1) & known)
 
 
 def mean_behaviors(table: np.ndarray) -> np.ndarray:

@@ -45,13 +45,13 @@ def _results(domain: BoundDomain, sample: State) -> np.ndarray:
     if networks.layout[:2] != domain.shape:
         return np.zeros(0)
     children = []
-    if domain.tasks:
+    if domain.coevolves:
         tasks = [revived(task, domain.tasks.kind) for task in sample["tasks"]]
         pairs, rng = all_pairs(len(networks), len(tasks)), generator(0)
         results = domain.episodes.attempt(networks, tasks, pairs, seed, "training")
         children = [domain.tasks.child(task, rng) for task in tasks]
     else:
-        results = domain.episodes.play(networks, range(seed, seed + _SEEDS), "training")
+        results = domain.play(networks, range(seed, seed + _SEEDS), "training")
     parts = [results.scores, results.behaviors, results.viable, results.solved]
     parts += [np.fromiter(numbers_in(child), float) for child in children]
     return np.concatenate([np.ravel(part) for part in parts if part is not None], dtype=float)

@@ -1,6 +1,6 @@
 """The standard settings of runs, which a domain's own join or extend."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from manyways.search.novelty import Distance
 from manyways.search.search import Search, SearchSettings
 
 MAX_STEPS = 10_000_000
+CurriculumName = Literal["random", "frontier", "mcc", "own"]
 
 
 class RunSettings(Settings):
@@ -38,6 +39,32 @@ class RunSettings(Settings):
         return getattr(self, self.length_key())
 
 
+class _OfDomains(RunSettings):
+    step_budget: int = setting(
+        0,
+        "If above 0, the simulator's steps after which it ends, in place of its length.",
+        0,
+        2**53,
+    )
+    test_episodes: int = setting(20, "Episodes of the champion on each test.", 1, 100_000)
+
+
+class _OfTasks(Settings):
+    curriculum: CurriculumName = setting(
+        "random",
+        "Which tasks a generation meets: draws, the frontier, coevolved ones, or your own.",
+    )
+    tests: tuple[str, ...] = file_setting((), "Files of further tasks to test the champion on.")
+
+
+def changed_settings(settings: Any, values: Mapping[str, Any]) -> Any:
+    """A budget of steps lifts the limit on the length, unless that is given with it."""
+    values, changed = settings.flatten(values), settings.changed(values)
+    if "step_budget" in values and changed.step_budget and changed.length_key() not in values:
+        return changed.changed({changed.length_key(): MAX_STEPS})
+    return changed
+
+
 class SearchRunSettings(SearchSettings, RunSettings):
     """The settings of a `SearchExperiment`: those of its search, and of the run."""
 
@@ -59,7 +86,7 @@ class SearchRunSettings(SearchSettings, RunSettings):
         start: Iterable[Network] = (),
         **changes: Any,
     ) -> Search:
-        given = ancestors(self.start, inputs, outputs, self.recurrent)
+        given = ancestors(self.start, inputs, outputs, self.recurrent or bool(self.memory))
         return super().search(inputs, outputs, seed, distance, [*start, *given], **changes)
 
 
@@ -79,7 +106,7 @@ def ancestors(
     return networks
 
 
-class ChampionSettings(SearchRunSettings):
+class ChampionSettings(_OfDomains, SearchRunSettings):
     """The base of all the settings of a domain without tasks, if it names its episodes itself.
 
     A subclass has `episodes`, `validation_episodes` and `held_out_episodes`, as settings,
@@ -119,6 +146,16 @@ class DomainSearchSettings(ChampionSettings):
     )
 
 
+class CurriculumSettings(_OfTasks, DomainSearchSettings):
+    """The standard settings of a domain with tasks, under any curriculum but mcc."""
+
+    selection: Any = "es"
+    generations: int = 300
+    episodes: int = setting(16, "Tasks that a generation meets.", 1, 10_000)
+    validation_episodes: int = 100
+    held_out_episodes: int = 200
+
+
 class CoevolutionSettings(RunSettings):
     """The settings of a `CoevolutionExperiment`."""
 
@@ -142,7 +179,7 @@ class BootstrapSettings(SearchSettings):
     )
 
 
-class CriterionSettings(CoevolutionSettings):
+class CriterionSettings(_OfDomains, CoevolutionSettings):
     """The base of all the settings of a domain with tasks, if it names its tasks itself.
 
     A subclass has `tasks`, a `QueueSettings`, and the count `bootstrap.tasks`, as settings or
@@ -183,18 +220,31 @@ class _Bootstrap(BootstrapSettings):
     tasks: int = setting(5, "Random first tasks, for a domain that makes them.", 1, MAX_CAPACITY)
 
 
-class DomainCoevolutionSettings(CriterionSettings):
+class DomainCoevolutionSettings(_OfTasks, CriterionSettings):
     """The standard settings of a domain with tasks. A subclass takes their place.
 
     The sizes are smaller than the paper's, as episodes in Python cost more.
     """
 
+    curriculum: Any = "mcc"
     batches: int = 200
+    episodes: int = setting(3, "Episodes of a task that a solver must all succeed in.", 1, 1000)
+    too_easy: float = setting(
+        0.5,
+        "A new task is kept out if over this share of agents solve it, and more than its parent.",
+        0,
+        1,
+    )
     measure_every: int = 50
     held_out_episodes: int = setting(5, "Episodes of the champion on each last task.", 1, 100_000)
     agents: AgentSettings = AgentSettings(capacity=50, batch=10, weight_sigma=0.3)
     tasks: QueueSettings = setting(QueueSettings(capacity=20, batch=5), "The tasks' queue.")
     bootstrap: _Bootstrap = _Bootstrap()
 
+    def check(self) -> None:
+        super().check()
+        if self.curriculum != "mcc":
+            raise InputError("this domain has the settings of mcc, and so no other curriculum")
 
-STANDARD_NAMES = {*DomainSearchSettings.model_fields, *DomainCoevolutionSettings.model_fields}
+
+STANDARD_NAMES = {*CurriculumSettings.model_fields, *DomainCoevolutionSettings.model_fields}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import deepcopy
+from functools import cached_property
 from itertools import zip_longest
 from numbers import Real
 from pathlib import Path
@@ -14,13 +15,17 @@ from manyways.base.arrays import generator
 from manyways.base.errors import InputError, about
 from manyways.base.files import AnyPath, Record, check_version, checked, read_json, write_json
 from manyways.base.frozen import Frozen
+from manyways.base.state import upgraded_parts
 from manyways.coevolution.genomes import revived, stored
+from manyways.curricula.curriculum import Curriculum, TaskSource
 from manyways.domain.presentation import Find, Presentation
 from manyways.history.genomes import task_bytes
 from manyways.worlds.problem import Problem
 
 TASK_FORMAT = 1
 _MOST_TRAITS = 6
+_MARK = "manyways.task"
+_STREAM = 2000  # apart from those of a run, whose seed may be an episode's too
 
 
 class Tasks:
@@ -49,6 +54,43 @@ class Tasks:
 
     def new(self, rng: np.random.Generator) -> Any:
         return private(self._new(rng))
+
+    def draw(self, rng: np.random.Generator) -> Any:
+        """One of the given tasks, or a new one; where there are both, either as often."""
+        if self._new and (not self._given or rng.random() < 0.5):
+            return self.new(rng)
+        return self._loaded[rng.integers(len(self._loaded))]
+
+    def of_seed(self, seed: int) -> Any:
+        """That of a validation or held-out episode: a new one, or else each given one in turn."""
+        if self._new:
+            return self.new(generator(seed, _STREAM))
+        return self._loaded[seed % len(self._loaded)]
+
+    def chosen(self, curriculum: Curriculum, count: int, rng: np.random.Generator) -> Sequence[Any]:
+        tasks = curriculum.choose(count, TaskSource(self.draw, self.mutate and self.child), rng)
+        if not isinstance(tasks, list | tuple) or len(tasks) != count:
+            raise InputError(f"a curriculum's choose() must return a list of {count} tasks")
+        return tasks
+
+    def stored_in(self, state: Any) -> Any:
+        """A curriculum's state, with each task of the domain's own class as its `state()`."""
+        if self.kind and isinstance(state, self.kind):
+            return {_MARK: state.state()}
+        if type(state) in (list, tuple):
+            return type(state)(map(self.stored_in, state))
+        return {k: self.stored_in(v) for k, v in state.items()} if type(state) is dict else state
+
+    def revived(self, task: Any) -> Any:
+        """One from the history, which has a task of the domain's own class as its `state()`."""
+        return task if not self.kind or isinstance(task, self.kind) else revived(task, self.kind)
+
+    def revived_in(self, state: Any) -> Any:
+        return upgraded_parts(state, {_MARK}, lambda part: revived(part[_MARK], self.kind))
+
+    @cached_property
+    def _loaded(self) -> list[Any]:
+        return list(self.first(()).values())
 
     def child(self, task: Any, rng: np.random.Generator) -> Any:
         if (child := self.mutate(private(task), rng)) is None:

@@ -92,12 +92,20 @@ class World:
         task: Any = None,
         threads: int | None = None,
         device: str = "cpu",
+        *,
+        tasks: Iterable[Any] | None = None,
     ) -> Result:
         """Every network plays the episode of every seed.
 
         Each part of the Result is (networks, seeds), and the behavior (networks, seeds, size).
+        With many `tasks` in place of one `task`, each is (networks, tasks, seeds).
         """
-        return _result(*self._play_all(networks, seeds, task, threads, device))
+        if tasks is None:
+            names, figures, steps = self._play_all(networks, seeds, [task], threads, device)
+            return _result(names, figures[:, 0], steps[:, 0])
+        if task is not None or not isinstance(tasks, Iterable) or isinstance(tasks, Mapping | str):
+            raise InputError("give either one task, or a list of tasks")
+        return _result(*self._play_all(networks, seeds, list(tasks), threads, device))
 
     def start(self, seed: int = 0, task: Any = None, debug: bool = False) -> Episode:
         """One episode, a step at a time, with the same numbers as in `play`.
@@ -146,14 +154,17 @@ class World:
         return self._programs[key], words
 
     def _play_all(
-        self, networks: Iterable[Network], seeds: Any, task: Any, threads: int | None, device: str
+        self, networks: Iterable[Network], seeds: Any, tasks: list, threads: int | None, device: str
     ) -> tuple[Any, np.ndarray, np.ndarray]:
         world, networks, seeds = self._ready(), checked_networks(networks), in_order(seeds, "seeds")
         if np.ndim(seeds) != 1 or not len(seeds):
             raise InputError(f"seeds must be a list of one or more, not {seeds!r:.60}")
-        problems = episodes_of([task] * len(seeds), [world._problem(task, seed) for seed in seeds])
-        shape = len(networks), len(seeds)
-        networks, jobs = each_on_all(networks, len(seeds))
+        if not tasks:
+            raise InputError("tasks must be a list of one or more")
+        episodes = [(task, seed) for task in tasks for seed in seeds]
+        problems = episodes_of(episodes, [world._problem(*each) for each in episodes])
+        shape = len(networks), len(tasks), len(seeds)
+        networks, jobs = each_on_all(networks, len(episodes))
         names, (steps, figures) = run_episodes(
             networks, problems, jobs, self.output_count, threads, device
         )
@@ -167,7 +178,15 @@ def _setup(
     new_task, first = parts.get("new_task"), None
 
     def play(networks: Networks, seeds: Sequence[int]) -> Result:
-        return _for_domain(*world._play_all(networks, seeds, None, threads, device))
+        names, figures, steps = world._play_all(networks, seeds, [None], threads, device)
+        return _for_domain(names, figures[:, 0], steps[:, 0])
+
+    def single(player: Any, *arguments: Any) -> Result:
+        *task, seed = arguments
+        episode = world.start(seed, *task)
+        while not episode.over:
+            episode.step(player(episode.inputs))
+        return episode.result
 
     def collect(tasks: Sequence[Any]) -> Resident:
         return episodes_of(tasks, [world._problem(task, 0) for task in tasks])
@@ -188,7 +207,9 @@ def _setup(
     elif new_task:
         first = given(new_task, settings=settings)(generator(0))
     domain = Domain(
-        Batched(attempt, _WAVES, collect=collect) if "mutate" in parts else Batched(play),
+        Batched(attempt, _WAVES, collect=collect, single=single)
+        if first is not None
+        else Batched(play, single=single),
         1,
         world.outputs,
         draw=draw if world.draw else None,

@@ -16,10 +16,12 @@ from manyways.base.state import UNRECORDED, expecting_state, state_from
 from manyways.coevolution.genomes import collected
 from manyways.history.checkpoint import Checkpoint, read_checkpoint
 from manyways.history.genomes import network_from, networks_bytes
-from manyways.history.layout import CONFIG, HISTORY, SUMMARY, run_folder
+from manyways.history.layout import CHECKPOINT, CONFIG, HISTORY, SUMMARY, run_folder
 from manyways.history.logs import AGENT, KINDS, TASK
 from manyways.neat.network import Network
 from manyways.neat.networks import Networks
+from manyways.search.hall_of_fame import Elites
+from manyways.search.search import elites_of
 
 # A file may name only these, so that opening one never imports code of its choosing.
 _TASK_TYPES = {
@@ -68,7 +70,12 @@ class OpenedRun:
                 f" holds only those that were still on record, with {UNRECORDED} for what is"
                 " unknown, and the dates of those that had left are estimates."
             )
-        if (every := notes.get("keep_every", 1)) > 1:
+        if not notes.get("lineages", True):
+            missing.append(
+                "Of an evolution strategy it kept the last generation, and the first network, its"
+                f" average, of each multiple of {notes['keep_every']}."
+            )
+        elif (every := notes.get("keep_every", 1)) > 1:
             missing.append(
                 f"Of generations other than the last and multiples of"
                 f" {every}, it kept only the top scorer's genome;"
@@ -91,12 +98,28 @@ class OpenedRun:
         order = columns["id"].argsort(kind="stable")
         return {name: column[order] for name, column in columns.items()}
 
+    @cached_property
+    def elites(self) -> Elites:
+        """Those of its search, as `Search.elites` gives them."""
+        self._step(None)
+        if not (state := self._state.get("search")):
+            raise InputError(f"{self.folder} is a coevolution, which has no elites")
+        with expecting_state(self.folder / CHECKPOINT):
+            elites = elites_of(state, self.checkpoint.settings)
+        metadata = self._history.notes.get("metadata", {})
+        return elites._replace(
+            networks=Networks.of(n.described(**metadata) for n in elites.networks)
+        )
+
     def agents(self, at: int | None = None) -> Sequence[Network]:
         """The population after a step, by default the last. Each has its `id` in its metadata."""
         return collected(self._genomes(AGENT, self._population(AGENT, self._step(at))))
 
     def tasks(self, at: int | None = None) -> list[Any]:
-        """Like `agents`. A task of your own class comes as its `state()`."""
+        """Like `agents`. A task of your own class comes as its `state()`.
+
+        Under a curriculum they are those that a generation met, for each multiple of `keep_every`.
+        """
         return self._genomes(TASK, self._population(TASK, self._step(at)))
 
     def ids(self, kind: str = AGENT, at: int | None = None) -> np.ndarray:
@@ -160,7 +183,9 @@ class OpenedRun:
 
     def _genomes(self, kind: str, births: np.ndarray) -> list[Any]:
         genomes = self._history.genomes(births)
-        if (search := self._state.get("search")) and search["last"]:  # the last generation
+        if (
+            kind == AGENT and (search := self._state.get("search")) and search["last"]
+        ):  # the last generation
             last = networks_bytes(Networks.from_state(search["last"]["parents"]))
             by_id = dict(enumerate(last, search["last_viable"] * len(last)))
             genomes = list(map(by_id.get, births["id"].tolist(), genomes))

@@ -21,6 +21,7 @@ from manyways.neat.layered import layered
 from manyways.neat.network import SCALE, Network, inherited
 from manyways.neat.phenotypes import Packed
 from manyways.neat.ragged_arrays import hash_parts, join_parts, take_parts
+from manyways.neat.topology import Topology
 
 S = TypeVar("S", bound=Settings)
 
@@ -84,10 +85,12 @@ class Networks(Frozen, Sequence[Network]):
         `memory` counts neurons that are written like further outputs, and read at the next step
         like further inputs. A row then has their weights too, and the networks are sequential.
         """
-        genes, starts, layout, packed = layered(
-            matrix, layers, activation, output_activation, memory
-        )
-        networks = cls._of_sound(genes, starts, layout)
+        return cls._of_topology(*layered(matrix, layers, activation, output_activation, memory))
+
+    @classmethod
+    def _of_topology(cls, topology: Topology, weights: np.ndarray, scale: Any = None) -> "Networks":
+        genes, starts, packed = topology.filled(weights)
+        networks = cls._of_sound(genes, starts, topology.layout, scale)
         networks._fix(packed=packed)
         return networks
 

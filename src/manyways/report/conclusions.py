@@ -16,7 +16,16 @@ from manyways.report.tables import one_test
 Samples = Mapping[str, Sequence[float]]  # each condition's results
 
 # Where a study names no results, these lead, in this order.
-LEADING = ("solved", "held_out_score", "evaluations", "best_score", "run_diversity", "coverage")
+LEADING = (
+    "test_share",
+    "test_score",
+    "solved",
+    "held_out_score",
+    "evaluations",
+    "best_score",
+    "run_diversity",
+    "coverage",
+)
 _HIGHER_IS_BETTER = re.compile(r"solved|cleared|score|coverage|diversity|share")
 _LOWER_IS_BETTER = ("evaluations", "distance_left")
 _SURE, _MOST_BEHIND = 0.05, 3

@@ -66,7 +66,14 @@ def _page(folder: Path, summary: dict[str, Any], about: dict[str, Any], terms: T
         exhibits=[],
         how=_HOW + (" Python must be able to import your code." if ":" in preset else ""),
         command=repeating(CONFIG, preset),
-        files=[CONFIG, SUMMARY, METRICS, "population.csv", "controllers/champion.json"],
+        files=[
+            CONFIG,
+            SUMMARY,
+            METRICS,
+            "tests.csv",
+            "population.csv",
+            "controllers/champion.json",
+        ],
         config="",
         facts={key: each for key, each in result.items() if isinstance(each, int | float | str)},
     )

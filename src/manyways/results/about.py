@@ -9,7 +9,9 @@ from manyways.coevolution.niches import Families, Ladder, Queue, ResourceLimit, 
 from manyways.domain.bound import BoundDomain
 from manyways.results.outcome import About
 
-_SIZES = {
+_SHARED = {
+    "test score": "The champion's mean score on the tests, which nothing was trained or chosen on.",
+    "test share": "The share of the tests' episodes that the champion solved.",
     "connections": "The links of a network, each with a weight.",
     "hidden": "The neurons of a network that are neither inputs nor outputs.",
 }
@@ -19,10 +21,19 @@ _SELECTIONS = {
         "MAP-Elites",
         "A map of behaviors keeps the top scorer of each cell, and those are the parents.",
     ),
+    "es": (
+        "an evolution strategy",
+        "They are samples around one network, which moves towards those that scored higher.",
+    ),
     "local": (
         "local competition",
         "Parents are those with novel behavior, and those that outscore networks that act alike.",
     ),
+}
+_CURRICULA = {
+    "random": " Each generation meets other {task}s, drawn at random.",
+    "frontier": " A {task} stays in training while some of them solve it, but not nearly all.",
+    "own": " A curriculum of the domain's own chooses the {task}s.",
 }
 
 
@@ -35,13 +46,19 @@ def about_search(domain: BoundDomain, result: Mapping[str, Any], first: float | 
         f"Each {agent} is a neural network. In a generation, {s.population:,} of them are scored on"
         f" {counted(s.episodes, episode)} each, and the next generation is bred from them. {choice}"
     )
+    rule += _CURRICULA[s.curriculum].format(task=shown.task) if domain.tasks else ""
     goal = ""
     if target is not None and "held_out_score" in result:
         goal = f"The target is a score of {readable(target)}."
+    elif domain.tasks and "held_out_solved" in result:
+        share = f"{result['held_out_solved']:.1%}"
+        goal = f"The champion has {shown.solved} {share} of its held-out {episode}s."
+    elif domain.tasks and "held_out_score" in result:
+        goal = f"The champion's held-out score is {readable(result['held_out_score'])}."
     elif first is not None and "solved" not in result and "held_out_score" in result:
         did = "beats" if result["held_out_score"] > first else "does no better than"
         goal = f"The champion {did} the first generation's median in training, {readable(first)}."
-    terms = _SIZES | {
+    terms = _SHARED | {
         "generation": f"One round of scoring every {agent} and breeding the next ones.",
         "score": f"How well one {agent} did; higher is better.",
         "best score": "The highest score so far, in training.",
@@ -102,7 +119,7 @@ def about_coevolution(domain: BoundDomain, result: Mapping[str, Any]) -> About:
         if now > first
         else f"The {agent}s do no better on the final {task}s than the first {agent}s."
     )
-    terms = _SIZES | {
+    terms = _SHARED | {
         "batch": f"One round of breeding and testing a few {agent}s and {task}s.",
         "seed": f"The number that fixes a run. Seed {agent}s and {task}s are the first ones.",
         "viable": f"Meeting the minimal criterion: to have {verb}, or to be {verb}, once.",

@@ -8,12 +8,14 @@ import numpy as np
 
 from manyways.domain.bound import BoundDomain
 from manyways.domain.episodes import Results
+from manyways.history.logs import TASK
 from manyways.history.opened import OpenedRun
 from manyways.neat.network import Network
 from manyways.results.outcome import Table
 from manyways.search.diversity import Distances, by_outputs, by_rows, evenly, most_different
 from manyways.search.hall_of_fame import Entry, revived_entry
 
+_CLEAR = 3  # standard errors by which a finalist must beat the favorite of a strategy
 _OPPONENTS = 20  # networks in a held-out episode of self-play, at most
 
 
@@ -32,7 +34,7 @@ class SearchRoster:
         if not self.search.hall.recent:
             return
         finalists, settled = self._finalists(state, len(files))
-        chosen = self._choose(finalists, len(files), settled)
+        chosen = self._choose(finalists, len(files), settled, run)
         self._find_opponents(chosen[0], [each.network for each in finalists], first_generation)
         self._test(chosen)
         self.networks = dict(zip(files, map(domain.described, chosen), strict=False))
@@ -74,12 +76,19 @@ class SearchRoster:
             return [solver, *(each for each in finalists if each.id != solver.id)], False
         return [solver, *(finalists if size > 1 else [])], True
 
-    def _choose(self, finalists: Sequence[Entry], size: int, settled: bool) -> list[Network]:
+    def _choose(
+        self, finalists: Sequence[Entry], size: int, settled: bool, run: OpenedRun
+    ) -> list[Network]:
         domain, networks = self._domain, [entry.network for entry in finalists]
         seeds = domain.seeds.of_validation(domain.settings.validation_episodes)
-        results = domain.episodes.play(networks, seeds, "validation")
-        validation, viable = _mean_scores(results), results.viable.mean(axis=1)
-        champion = 0 if settled else validation.argmax()
+        if domain.tasks:
+            tasks = self._validation_tasks(run, seeds)
+            results = domain.episodes.on_tasks(networks, tasks, seeds, "validation")
+        else:
+            results = domain.play(networks, seeds, "validation")
+        scores, viable = _ranked_scores(results), results.viable.mean(axis=1)
+        validation = scores.mean(axis=1)
+        champion = 0 if settled else self._best(finalists, scores)
         baseline, quality = domain.presentation.baseline, domain.settings.roster_quality
         baseline = self.search.hall.baseline or 0 if baseline is None else baseline
         best = validation[champion]
@@ -99,6 +108,25 @@ class SearchRoster:
             for index in chosen.tolist()
         ]
 
+    def _best(self, finalists: Sequence[Entry], scores: np.ndarray) -> int:
+        best, favorite = int(scores.mean(axis=1).argmax()), self.search.strategy.favorite
+        for index, entry in enumerate(finalists):
+            if favorite and entry.id == favorite.id:
+                leads = scores[best] - scores[index]
+                return best if leads.mean() > _CLEAR * leads.std() / len(leads) ** 0.5 else index
+        return best
+
+    def _validation_tasks(self, run: OpenedRun, seeds: range) -> list[Any]:
+        """Half are new, and half are from all along the run.
+
+        The last frontier alone would not do: it is what the last networks happen to fail.
+        """
+        tasks, births, met = self._domain.tasks, run.checkpoint.history.births(TASK), []
+        if tasks.mutate or self._domain.settings.curriculum == "own":
+            ids = evenly(births["id"].tolist(), len(seeds) // 2)
+            met = [tasks.revived(run.genome(each)) for each in ids]
+        return met + [tasks.of_seed(seed) for seed in seeds[len(met) :]]
+
     def _distances(self, networks: list[Network], seeds: range, results: Results) -> Distances:
         if style := self._domain.presentation.style:
             return by_rows(np.column_stack(list(style(networks, seeds).values())), scaled=True)
@@ -117,7 +145,7 @@ class SearchRoster:
 
         def score(others: list[Network]) -> Any:
             seeds = domain.seeds.of_validation(1)
-            return _scores(domain.episodes.play([champion, *others], seeds, "validation"))[0]
+            return _scores(domain.play([champion, *others], seeds, "validation"))[0]
 
         def alike(one: Any, other: Any) -> bool:
             return np.allclose(one, other, 1e-4, equal_nan=True)
@@ -126,7 +154,7 @@ class SearchRoster:
             self.opponents = strangers
 
     def _held_out(self, networks: list[Network], seeds: range) -> Results:
-        play = self._domain.episodes.play
+        play = self._domain.play
         if not self.opponents:
             return play(networks, seeds, "held_out")
         each = [vars(play([own, *self.opponents], seeds, "held_out")) for own in networks]
@@ -140,13 +168,7 @@ class SearchRoster:
         shown, seeds = self._domain.presentation, range(self._domain.settings.held_out_episodes)
         results = self._held_out(networks, seeds)
         scores = _scores(results)
-        finite = np.isfinite(scores)
-        # An episode that was not viable counts for no more than the network's worst one that was.
-        worst = np.where(finite & results.viable, scores, np.inf).min(axis=1, keepdims=True)
-        counted = np.where(
-            results.viable, scores, np.minimum(np.where(finite, scores, np.inf), worst)
-        )
-        means = np.where(np.isfinite(counted), counted, np.nan).mean(axis=1)
+        finite, means = np.isfinite(scores), held_out_means(results)
         if finite.all() and (scores == scores.clip(-(2**53), 2**53).round()).all():
             scores = scores.astype(np.int64)
         figures: dict[str, Any] = {"score": means, f"{shown.episode}s": scores}
@@ -171,11 +193,19 @@ class SearchRoster:
                 }
 
 
-def _mean_scores(results: Results) -> np.ndarray:
-    """Each network's, where an episode that was not viable counts as the worst of all."""
+def held_out_means(results: Results) -> np.ndarray:
+    """An episode that was not viable counts for no more than the network's worst one that was."""
+    finite = np.isfinite(scores := _scores(results))
+    worst = np.where(finite & results.viable, scores, np.inf).min(axis=1, keepdims=True)
+    counted = np.where(results.viable, scores, np.minimum(np.where(finite, scores, np.inf), worst))
+    return np.where(np.isfinite(counted), counted, np.nan).mean(axis=1)
+
+
+def _ranked_scores(results: Results) -> np.ndarray:
+    """An episode that was not viable counts as the worst of all."""
     scores, viable = np.broadcast_arrays(_scores(results), results.viable)
     finite = scores[np.isfinite(scores)]
-    return np.where(viable, scores, finite.min() if finite.size else 0).mean(axis=1)
+    return np.where(viable, scores, finite.min() if finite.size else 0)
 
 
 def _scores(results: Results) -> np.ndarray:

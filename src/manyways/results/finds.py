@@ -34,6 +34,7 @@ class Finds:
     def __init__(self, domain: BoundDomain, run: OpenedRun) -> None:
         self.domain, self.batches, self.history = domain, run.steps, run.checkpoint.history
         self._last = Measurement(*run.checkpoint.experiment["measurement"])
+        self.held_out_seeds = range(1, getattr(domain.settings, "held_out_episodes", 1) + 1)
         self.agents, self.tasks = (next(self.history.populations(k, [run.steps])) for k in KINDS)
 
     @cached_property
@@ -81,8 +82,7 @@ class Finds:
     def held_out(self, agents: Sequence[Network], tasks: Sequence[Any], pairs: Any) -> np.ndarray:
         """(pairs,): the share solved of episodes that nothing was chosen on."""
         episodes, agents = self.domain.episodes, Networks.of(agents)
-        seeds = range(1, getattr(self.domain.settings, "held_out_episodes", 1) + 1)
-        tasks = episodes.laid_out(tasks)
+        seeds, tasks = self.held_out_seeds, episodes.laid_out(tasks)
         verdicts = [episodes.verdicts(agents, tasks, pairs, seed, "held_out") for seed in seeds]
         return np.mean([each.solved for each in verdicts], axis=0)
 

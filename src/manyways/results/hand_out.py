@@ -1,6 +1,7 @@
 """Write a domain's finds into a folder, and say what they are worth."""
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +20,18 @@ from manyways.results.measures import Census, diversity, map_figures
 from manyways.results.outcome import Outcome, Table
 from manyways.results.search_exhibits import SEARCH_CURVES, search_exhibits
 from manyways.results.task_exhibits import TaskExhibits
+from manyways.results.tests import Tests
 
 _TOP_SCORERS = 10
 _SHARES = "champion_share", "held_out_share"
 
 
 def hand_out(domain: BoundDomain, run: OpenedRun, folder: Path) -> Outcome:
-    return (_of_coevolution if domain.tasks else _of_search)(domain, run, folder)
+    return (_of_coevolution if domain.coevolves else _of_search)(domain, run, folder)
 
 
 def save_roster(domain: BoundDomain, run: OpenedRun, folder: Path, size: int) -> Table:
-    if domain.tasks:
+    if domain.coevolves:
         return Finds(domain, run).save_roster(folder, size)
     files = [f"{domain.presentation.agent}-{number + 1}.json" for number in range(size)]
     if not (roster := SearchRoster(domain, run, files)).networks:
@@ -63,6 +65,10 @@ def _of_search(domain: BoundDomain, run: OpenedRun, folder: Path) -> Outcome:
         result[name] = champion.metadata[name]
     if domain.search.target is not None:
         result["solved"] = held_out >= domain.search.target
+    seeds = range(domain.settings.held_out_episodes)
+    tests = Tests(domain, champion, lambda: list(map(domain.episode, seeds)))
+    if domain.tasks and "held_out_solved" in result:
+        message += f" It has {shown.solved} {result['held_out_solved']:.1%} of them."
     top_scorers = [
         domain.described(each.network, generation=each.generation + 1, training_score=each.score)
         for each in search.hall.entries()[:_TOP_SCORERS]
@@ -71,6 +77,7 @@ def _of_search(domain: BoundDomain, run: OpenedRun, folder: Path) -> Outcome:
         domain,
         Findings(run, domain.settings, roster.networks, top_scorers=top_scorers),
         folder,
+        tests,
         Outcome(result | map_figures(search), message, search_exhibits(domain, run, roster)),
     )
     return replace(
@@ -106,6 +113,11 @@ def _of_coevolution(domain: BoundDomain, run: OpenedRun, folder: Path) -> Outcom
         domain,
         Findings(run, domain.settings, {CHAMPION: champion}, by_file),
         folder,
+        Tests(
+            domain,
+            champion,
+            lambda: [(task, seed) for task in now.tasks for seed in finds.held_out_seeds],
+        ),
         Outcome(result, _message(finds, result), iter(TaskExhibits(finds, again))),
     )
     return replace(outcome, about=outcome.about or about_coevolution(domain, outcome.result))
@@ -128,13 +140,18 @@ def _message(finds: Finds, result: dict[str, Any]) -> str:
         champion = f"The champion was chosen on these: {champion}"
     return (
         f"Found {result['agents']} {agent}s and {result[f'{task}s']} {verb} {task}s"
-        f" ({'; '.join(spans)}). {champion}. On average each {agent} has {verb}"
+        f" ({'; '.join(spans)}). On average each {agent} has {verb}"
         f" {result[f'share_{verb}']:.1%} of them, and a seed {agent}"
-        f" {result[f'seed_share_{verb}']:.1%}."
+        f" {result[f'seed_share_{verb}']:.1%}. {champion}."
     )
 
 
-def _concluded(domain: BoundDomain, found: Findings, folder: Path, outcome: Outcome) -> Outcome:
+def _concluded(
+    domain: BoundDomain, found: Findings, folder: Path, tests: Tests, found_so_far: Outcome
+) -> Outcome:
+    tests.save(folder)
+    result, message = found_so_far.result | tests.result, found_so_far.message + tests.message
+    outcome = Outcome(result, message, chain(tests.exhibits(), found_so_far.exhibits))
     if conclude := domain.presentation.conclude:
         outcome = conclude(found, folder, outcome)
     if not isinstance(outcome, Outcome):

@@ -40,15 +40,15 @@ def replayed(
         )
     own = shown.replay and given(shown.replay, **options)
 
-    if not domain.tasks:
+    if not domain.tasks or not (task_files or domain.coevolves):
         if task_files:
             raise InputError(f"{domain.name} has no tasks, so it takes no {task_files[0]}")
         name, seed = f"{shown.episode} {seed or 0}", seed or 0
         if own:
-            return _named(name, own(network, seed))
-        scores = episodes.play([network], [seed], "held_out").scores
+            return _named(name, own(network, *domain.episode(seed)))
+        scores = domain.play([network], [seed], "held_out").scores
         verdict = "" if scores is None else f"score {readable(scores.item())}"
-        return _named(name, replace(domain.drawn(network, seed), caption=verdict))
+        return _named(name, replace(domain.drawn(network, *domain.episode(seed)), caption=verdict))
 
     if not task_files:
         raise InputError(
@@ -59,18 +59,22 @@ def replayed(
     tried = []
     for path in task_files:
         task, episode = domain.tasks.load(str(path)), _seed(domain, path) if seed is None else seed
-        solved = episodes.cross([network], [task], episode, "held_out").item()
-        tried.append((path, task, episode, solved))
+        results = episodes.on_tasks([network], [task], [episode], "held_out")
+        solved = results.solved is not None and results.solved.item()
+        tried.append((path, task, episode, results))
         if solved:
             break
-    path, task, episode, solved = tried[-1 if solved else 0]
+    path, task, episode, results = tried[-1 if solved else 0]
     if own:
         return _named(path.name, own(network, private(task), episode))
     if domain.draw or not shown.picture:
         scene = domain.drawn(network, private(task), episode)
     else:
         scene = shown.picture(Find(0, task, 0, network, episode))
-    return _named(path.name, replace(scene, caption=f"{'' if solved else 'not '}{shown.solved}"))
+    verdict = f"{'' if solved else 'not '}{shown.solved}"
+    if results.solved is None:
+        verdict = f"score {readable(results.scores.item())}"  # type: ignore[union-attr]
+    return _named(path.name, replace(scene, caption=verdict))
 
 
 def tasks_beside(domain: BoundDomain, controller: Path) -> list[Path]:

@@ -71,6 +71,6 @@ def search_exhibits(domain: BoundDomain, run: OpenedRun, roster: SearchRoster) -
 
 
 def _film(domain: BoundDomain, file: str, network: Network, room: int) -> Scene:
-    scene = shortened(domain.drawn(network, 0), room)
+    scene = shortened(domain.drawn(network, *domain.episode(0)), room)
     caption = ": ".join(filter(None, [Path(file).stem, scene.caption]))
     return replace(scene, caption=caption, files=[file, *scene.files])

@@ -83,14 +83,15 @@ class Bootstrap:
     def _attempt(self, networks: Networks, task: Any) -> tuple[Any, ...]:
         """A generation of one search. A guide proposes, and the criterion decides."""
         episodes, guide = self._domain.episodes, self._domain.coevolution.guide
-        pairs, seed, more = all_pairs(len(networks), 1), self._domain.episode_seed(0), 0
+        pairs, seeds, more = all_pairs(len(networks), 1), self._domain.episode_seeds(0), 0
         if guide:
             results: Any = episodes.counted(guide(networks, private(task)), len(networks))
+        else:
+            results = episodes.attempt(networks, [task], pairs, seeds[0], "training")
+        for seed in seeds[0 if guide else 1 :]:
             if (solved := results.solved[:, 0]).any():
                 decided = episodes.attempt(networks, [task], pairs[solved], seed, "training")
-                solved[solved], more = decided.solved[:, 0], decided.steps.sum()
-        else:
-            results = episodes.attempt(networks, [task], pairs, seed, "training")
+                solved[solved], more = decided.solved[:, 0], more + decided.steps.sum()
         self._generations.append((len(networks), int(results.steps.sum() + more)))
         scores = np.zeros(len(networks)) if results.scores is None else results.scores[:, 0]
         return results.solved[:, 0], scores, results.behaviors, results.may_breed
@@ -105,7 +106,7 @@ def _refuse_idle_settings(domain: BoundDomain) -> None:
         "mutate_agent": [f"agents.{key}" for key in Mutation.model_fields],
         "mutate": [f"{_section_of_tasks(settings)}.{key}" for key in sorted(mutation)],
     }
-    now, before = (each.flatten(dict(each)) for each in (settings, own.default_settings()))
+    now, before = (each.flatten(dict(each)) for each in (settings, own.default_settings("mcc")))
     for part, keys in idle.items():
         if changed := [key for key in keys if getattr(own, part) and now[key] != before[key]]:
             raise InputError(f"{changed[0]} has no effect, since this domain has its own {part}")

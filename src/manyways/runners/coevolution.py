@@ -51,8 +51,7 @@ class CoevolutionExperiment(Experiment):
         agent_niches, task_niches = domain.niches()
 
         def judge(agents: Networks, tasks: Sequence[Any], pairs: np.ndarray) -> Verdicts:
-            seed = domain.episode_seed(mcc.batches)
-            return episodes.verdicts(Networks.of(agents), tasks, pairs, seed, "training")
+            return domain.criterion(Networks.of(agents), tasks, pairs, mcc.batches)
 
         mcc = Coevolution(
             Population(
@@ -72,6 +71,7 @@ class CoevolutionExperiment(Experiment):
             ),
             Batched(judge, episodes.waves),
             s.seed,
+            getattr(s, "too_easy", 1),
         )
         mcc.evaluations = self._bootstrap.evaluations
         return mcc
@@ -127,8 +127,8 @@ class CoevolutionExperiment(Experiment):
         return domain and fingerprint(domain, self.mcc.agents.genomes, self.mcc.tasks.genomes)
 
     def state(self) -> State:
-        kind, notes, state = self.task_type, self.run_history.notes, {"mcc": self.mcc.state()}
-        notes["task_type"] = kind and f"{kind.__module__.split('.')[0]}:{kind.__name__}"
+        state = {"mcc": self.mcc.state()}
+        self._note_task_type(self.task_type)
         self._note_metadata(self.mcc.agents.genomes[-1])
         if not self.bound_domain:
             return state

@@ -72,6 +72,10 @@ class Experiment:
     def close(self) -> None:
         """Release what the experiment holds, such as worker processes."""
 
+    def _note_task_type(self, kind: Any) -> None:
+        name = kind and f"{kind.__module__.split('.')[0]}:{kind.__name__}"
+        self.run_history.notes["task_type"] = name
+
     def _note_metadata(self, member: Network) -> None:
         """The history holds bare genes, and this once for all."""
         scale = {key: value for key, value in member.metadata.items() if key == SCALE}

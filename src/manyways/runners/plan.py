@@ -10,8 +10,10 @@ from typing import Any
 
 from manyways.base.errors import InputError, is_library
 from manyways.base.settings import fields_of
+from manyways.curricula.curriculum import Curriculum
 from manyways.domain.bound import BoundDomain, Resources
 from manyways.domain.domain import Domain
+from manyways.domain.settings import changed_settings
 from manyways.history.layout import input_files
 from manyways.history.migration import upgraded_settings
 from manyways.runners.coevolution import CoevolutionExperiment
@@ -50,14 +52,37 @@ class Plan:
     def live(self) -> Sequence[str]:
         if not isinstance(source := self.source, Domain):
             return source.live
-        return source.live or (_LIVE_WITH_TASKS if source.coevolves else SearchExperiment.live)
+        coevolves = self.settings.length_key() == "batches"
+        return source.live or (_LIVE_WITH_TASKS if coevolves else SearchExperiment.live)
+
+    @property
+    def lengths(self) -> dict[str, int]:
+        """The settings that say when it ends, and so the only ones that a resume may change."""
+        keys = [self.settings.length_key(), *["step_budget"] * isinstance(self.source, Domain)]
+        return {key: getattr(self.settings, key) for key in keys}
 
     def changed(self, values: Mapping[str, Any], folder: Path | None = None) -> "Plan":
         """Given a folder, the names and patterns of input files are looked up from there."""
-        settings = self.settings.changed(values)
+        plan, values = self.under(values), {k: v for k, v in values.items() if not _is_own(v)}
+        settings = changed_settings(plan.settings, values)
         if folder is not None:
             settings = settings.with_files(partial(input_files, folder=folder))
-        return replace(self, settings=settings)
+        return replace(plan, settings=settings)
+
+    def under(self, values: Mapping[str, Any]) -> "Plan":
+        """With the curriculum among these values, if any, and those of its settings that apply."""
+        source, old = self.source, getattr(self.settings, "curriculum", None)
+        new = {key.strip().lower(): value for key, value in values.items()}.get("curriculum", old)
+        if not (isinstance(source, Domain) and old) or new == old:
+            return self
+        usual = self.settings.flatten(dict(source.default_settings(old)))
+        if _is_own(new):
+            source, new = source.changed(curriculum=new), "own"
+        settings = source.default_settings(new)
+        known = dict(settings.declared()).keys() - {"curriculum"}
+        now = self.settings.flatten(dict(self.settings)).items()
+        kept = {key: value for key, value in now if key in known and value != usual[key]}
+        return Plan(self.preset, source, changed_settings(settings, kept))
 
     def upgraded(self, values: dict[str, Any], file: Path) -> dict[str, Any]:
         """The settings from a file, which may be of an earlier format, as they are now."""
@@ -93,7 +118,8 @@ class Plan:
                     " Gymnasium, or the runs of a study; leave out --scheduler"
                 )
             if domain:
-                runner = CoevolutionExperiment if domain.tasks else SearchExperiment
+                domain.check_parts()
+                runner = CoevolutionExperiment if domain.coevolves else SearchExperiment
                 experiment = runner(domain.settings, resources.threads, resources.log, domain)
             else:
                 experiment = source(self.settings, resources.threads, resources.log)
@@ -135,6 +161,10 @@ def _functions(part: Any) -> Iterator[Any]:
         yield from _functions(each)
     if isinstance(part, partial):  # such as the class of an environment
         yield from (each for each in inner if isinstance(each, type))
+
+
+def _is_own(value: Any) -> bool:
+    return isinstance(value, Curriculum)
 
 
 def _is_ours(code: Any) -> bool:

@@ -5,6 +5,7 @@ import math
 import re
 import zlib
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from pydantic import ConfigDict, Field
 from manyways.base.errors import InputError, about
 from manyways.base.files import Record, checked
 from manyways.base.hints import hint
+from manyways.curricula.curriculum import Curriculum
+from manyways.domain.domain import Domain
 from manyways.runners.plan import Plan
 
 MAX_RUNS = 100_000
@@ -38,7 +41,7 @@ class ReportPlan(Record):
 class _Study(Record):
     runs: int = Field(10, ge=1, le=MAX_RUNS)
     sweep: dict[str, Any] = Field(default_factory=dict)
-    conditions: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    conditions: dict[str, Any] = Field(default_factory=dict)
     report: ReportPlan = Field(default_factory=ReportPlan)
     keep: bool | None = None
 
@@ -75,11 +78,31 @@ class Design:
     caveat: str = ""
 
 
-def design_of(title: str, base: Plan, values: Mapping[str, Any], folder: Path) -> Design:
-    """From a base plan and a study's own keys. Input files are named from `folder`."""
-    study = checked(_Study, values)
+def design_of(
+    title: str, stated: Plan, common: Mapping[str, Any], values: Mapping[str, Any], folder: Path
+) -> Design:
+    """From a plan, settings for all its runs, and a study's own keys, whose files lie in `folder`.
+
+    A condition passes over those `common` settings that only other curricula or domains have.
+    """
+    study, used = checked(_Study, values), set[str]()
+
+    def planned(changes: Mapping[str, Any], plan: Plan = stated) -> Plan:
+        plan = plan.under(common).under(changes)
+        own = {key: value for key, value in common.items() if _knows(plan, key, value)}
+        used.update(own)
+        if clashes := plan.settings.flatten(own).keys() & plan.settings.flatten(changes).keys():
+            raise InputError(
+                f"{min(clashes)} differs between this study's conditions, so it cannot be set"
+                " for all"
+            )
+        # In one change, so that a length given for all holds beside a condition's budget.
+        lengths = {key: own[key] for key in own.keys() & plan.lengths.keys()}
+        return plan.changed(own, Path()).changed({**lengths, **changes}, folder)
+
     with about("sweep"):
-        sweep = base.settings.flatten(study.sweep)
+        swept_first = {k: v[0] for k, v in study.sweep.items() if isinstance(v, list | tuple) and v}
+        sweep = stated.under(common).under(swept_first).settings.flatten(study.sweep)
         for key, choices in sweep.items():
             if key == "seed" or not isinstance(choices, list | tuple) or not choices:
                 raise InputError(
@@ -93,26 +116,25 @@ def design_of(title: str, base: Plan, values: Mapping[str, Any], folder: Path) -
     conditions = []
     for name, given in study.conditions.items():
         with about(f"conditions.{name}"):
+            if isinstance(given, Domain):
+                conditions.append(Condition(name, planned({}, Plan.of(given)), study.runs, {}, []))
+                continue
+            if not isinstance(given, Mapping):
+                raise InputError(f"it must be a table of settings, or a Domain, not {given!r:.60}")
             changes = {key: value for key, value in given.items() if key != "runs"}
-            runs = checked(_Study, {"runs": given.get("runs", study.runs)}).runs
-            conditions.append(
-                Condition(
-                    name,
-                    base.changed(changes, folder),
-                    runs,
-                    {},
-                    list(base.settings.flatten(changes)),
-                    "runs" in given,
-                )
+            runs, plan = (
+                checked(_Study, {"runs": given.get("runs", study.runs)}).runs,
+                planned(changes),
             )
+            varied = list(plan.settings.flatten(changes))
+            conditions.append(Condition(name, plan, runs, {}, varied, "runs" in given))
     for combination in itertools.product(*sweep.values()) if sweep or not conditions else ():
         changes = dict(zip(sweep, combination, strict=True))
-        name = ", ".join(f"{key}={value}" for key, value in changes.items()) or base.preset
-        with about("sweep"):
-            swept = {key: str(value) for key, value in changes.items()}
-            conditions.append(
-                Condition(name, base.changed(changes, folder), study.runs, swept, list(changes))
-            )
+        swept = {key: _shown(value) for key, value in changes.items()}
+        name = ", ".join(f"{key}={value}" for key, value in swept.items()) or stated.preset
+        with about("sweep") if sweep else nullcontext():
+            conditions.append(Condition(name, planned(changes), study.runs, swept, list(changes)))
+    conditions[0].plan.changed({key: common[key] for key in common.keys() - used})  # refuses those
     _check_names(conditions, study.report)
     if study.report.pairs and len(conditions) > _MOST_PAIRED:
         raise InputError(
@@ -121,6 +143,18 @@ def design_of(title: str, base: Plan, values: Mapping[str, Any], folder: Path) -
     if "galleries" not in study.report.model_fields_set and len(conditions) <= _MOST_GALLERIES:
         study.report.galleries = {each.name: f"{each.name}: a typical run" for each in conditions}
     return Design(title, conditions, study.report, study.keep)
+
+
+def _knows(plan: Plan, key: str, value: Any) -> bool:
+    try:
+        plan.settings.flatten({key: value})
+    except InputError:
+        return False
+    return True
+
+
+def _shown(value: Any) -> str:
+    return type(value).__name__ if isinstance(value, Curriculum) else str(value)
 
 
 def _check_names(conditions: list[Condition], report: ReportPlan) -> None:

@@ -109,9 +109,10 @@ class Run:
         self.metrics.add(row := {STEP_NAMES[settings.length_key()]: len(self.metrics) + 1, **own})
         self.experiment.run_history.spill()
         shown = self.plan.live or list(own)[:3]
+        if self.budget and "steps" not in row:
+            raise InputError("for a step_budget, the function must return Result(score, steps=...)")
         self.watcher.progress(
-            len(self.metrics),
-            settings.run_length,
+            *self.progress,
             {name: own[name] for name in shown if name in own},
         )
         return row
@@ -132,12 +133,12 @@ class Run:
                 error.add_note(f"The {len(self.metrics):,} steps so far are kept in {self.folder}.")
             raise
 
-    def lengthen(self, length: int) -> None:
-        key = self.plan.settings.length_key()
-        self.plan = self.plan.changed({key: length})
-        self.experiment.settings = self.experiment.settings.changed({key: length})
+    def lengthen(self, lengths: Mapping[str, int]) -> None:
+        self.plan = replace(self.plan, settings=self.plan.settings.changed(lengths))
+        self.experiment.settings = self.experiment.settings.changed(lengths)
         self._publish_metrics(self.metrics)
-        change_value(self.folder / CONFIG, key, length)
+        for key, length in lengths.items():
+            change_value(self.folder / CONFIG, key, length)
 
     def adopt(self) -> None:
         """Before a folder without digests goes on, find which files are still as we wrote them."""
@@ -146,7 +147,20 @@ class Run:
 
     @property
     def complete(self) -> bool:
-        return len(self.metrics) >= self.plan.settings.run_length or self.experiment.finished
+        done, whole = self.progress
+        at_length = len(self.metrics) >= self.plan.settings.run_length
+        return done >= whole or at_length or self.experiment.finished
+
+    @property
+    def budget(self) -> int:
+        return self.plan.settings.step_budget if self._domain else 0
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """What is done and the whole: in the simulator's steps, if it has a budget of those."""
+        if not self.budget:
+            return len(self.metrics), self.plan.settings.run_length
+        return min(int(self.metrics.columns.get("steps", [0])[-1]), self.budget), self.budget
 
     def checkpoint(self) -> None:
         self._background.insist(self._prepare_checkpoint, self.watcher.log)
@@ -216,7 +230,7 @@ class Run:
     def _fixed_settings(self) -> dict[str, Any]:
         settings = self.plan.settings
         flat = settings.flatten(settings.model_dump(mode="json"))
-        return {key: value for key, value in flat.items() if key != settings.length_key()}
+        return {key: value for key, value in flat.items() if key not in self.plan.lengths}
 
     def _snapshot(self) -> Checkpoint:
         run, settings = self.experiment, self._fixed_settings()

@@ -160,7 +160,7 @@ def _require_same_settings(file: Path, wanted: dict[str, Any], condition: Condit
     flatten, same_preset = plan.settings.flatten, stored.pop("preset", None) == wanted.pop("preset")
     before, now = flatten(plan.upgraded(stored, file)) if same_preset else {}, flatten(wanted)
     # A file leaves out the settings that have no value, and those that were added since.
-    usual = Plan.of(plan.source, plan.preset).settings.model_dump(mode="json")
+    usual = Plan.of(plan.source, plan.preset).under(now).settings.model_dump(mode="json")
     changed = [
         f"{key} = {value!r}"
         for key, value in (flatten(usual) | before).items()
@@ -186,14 +186,16 @@ def _description(design: Design) -> dict[str, Any]:
             "seeds": [condition.seeds.start, condition.seeds.stop],
             "swept": condition.swept,
             "aside": condition.aside,
-            "settings": {key: values[key] for key in varied},
+            "settings": {key: values[key] for key in varied if key in values},
         }
 
     return {
         "format_version": FORMAT,
         "title": design.title,
         "caveat": design.caveat,
-        "step": STEP_NAMES[first.settings.length_key()],
+        "step": "step"
+        if first.lengths.get("step_budget")
+        else STEP_NAMES[first.settings.length_key()],
         "live": list(first.live),
         "report": design.report.model_dump(),
         "conditions": [describe(condition) for condition in design.conditions],

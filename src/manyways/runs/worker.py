@@ -88,7 +88,7 @@ def perform(job: Job) -> tuple[dict[str, Any], dict[str, bytes], State | None]:
         "result": outcome.result,
         "about": outcome.about and asdict(outcome.about),
         "incomparable": outcome.incomparable,
-        "steps": len(run.metrics),
+        "steps": run.progress[0],
         "curves": _thinned(run),
         "scenes": [scenes[index * len(scenes) // shown].as_json() for index in range(shown)],
         "scenes_note": gallery.note if gallery else "",
@@ -106,14 +106,11 @@ def pilot(job: Job) -> tuple[str, float]:
     """A run's first step, and its time. That step, which may compile, is not timed."""
     with _started(job, None) as (run, _):
         first, began = exact_text(run.step()), time.perf_counter()
+        before, _ = run.progress
         while not run.complete and time.perf_counter() - began < _PILOT_SECONDS:
             run.step()
-        elapsed = time.perf_counter() - began
-        return first, (
-            elapsed
-            if run.complete
-            else elapsed * run.plan.settings.run_length / (len(run.metrics) - 1)
-        )
+        (done, whole), elapsed = run.progress, time.perf_counter() - began
+        return first, elapsed if run.complete else elapsed * whole / max(done - before, 1)
 
 
 @contextmanager
@@ -131,15 +128,15 @@ def _started(job: Job, folder: Path | None) -> Iterator[tuple[Run, _Clock]]:
 
 def _thinned(run: Run) -> dict[str, list[list[float]]]:
     """Each metric as steps and values, at the same steps in every run of a condition."""
-    length, curves = run.plan.settings.run_length, {}
-    for name, column in list(run.metrics.state().items())[1:]:
-        known = np.flatnonzero(np.isfinite(column)) + 1
-        if len(known):
-            period = int(np.gcd.reduce(known))
+    length, curves, columns = run.progress[1], {}, run.metrics.state()
+    places = columns["steps"].astype(int) if run.budget else np.arange(len(run.metrics)) + 1
+    for name, column in list(columns.items())[1:]:
+        if (known := np.isfinite(column)).any():
+            at, period = places[known], 1 if run.budget else int(np.gcd.reduce(places[known]))
             stride = period * math.ceil(length / _CURVE_POINTS / period)
             # After a run ends early its last value holds, so that a mean still covers every run.
             steps = np.arange(stride, length + 1, stride)
-            steps = steps[steps >= known[0]]
-            values = column[known[np.searchsorted(known, steps, side="right") - 1] - 1]
+            steps = steps[steps >= at[0]]
+            values = column[known][np.searchsorted(at, steps, side="right") - 1]
             curves[name] = [steps.tolist(), [float(f"{value:.6g}") for value in values]]
     return curves

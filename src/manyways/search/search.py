@@ -18,6 +18,7 @@ from manyways.neat.networks import Networks
 from manyways.neat.scaling import scale_table
 from manyways.search.behavior_map import Map, MapSettings
 from manyways.search.blend import Blend, Random
+from manyways.search.evolution_strategy import EvolutionSettings, EvolutionStrategy
 from manyways.search.hall_of_fame import UNSCORED, Elites, Entry, Hall
 from manyways.search.local_competition import LocalCompetition
 from manyways.search.map_elites import EliteSettings, MapElites
@@ -25,18 +26,25 @@ from manyways.search.migration import upgraded
 from manyways.search.novelty import Distance, Novelty, NoveltySettings
 from manyways.search.selection import Generation, Pedigree, Selection, SelectionSettings
 from manyways.search.species import SpeciesSettings
-from manyways.search.strategy import Context, OwnSelection, Strategy
+from manyways.search.strategy import OWN_PARENTS, Context, OwnSelection, Strategy
 
 STRATEGIES: dict[str, Callable[[Context], Strategy]] = {  # by the setting `selection`
     "blend": Blend,
     "random": Random,
     "elites": MapElites,
     "local": LocalCompetition,
+    "es": EvolutionStrategy,
 }
 
 
 class SearchSettings(
-    Breeding, EliteSettings, MapSettings, NoveltySettings, SpeciesSettings, SelectionSettings
+    EvolutionSettings,
+    Breeding,
+    EliteSettings,
+    MapSettings,
+    NoveltySettings,
+    SpeciesSettings,
+    SelectionSettings,
 ):
     """The keywords of `Search`, with their defaults and ranges."""
 
@@ -82,7 +90,8 @@ class Search:
             )
         self._settings = SearchSettings(**defaults | settings)
         kind = ancestors.layout.recurrent if ancestors else 0
-        layout = checked_layout((inputs, outputs, self.settings.recurrent and (kind or RECURRENT)))
+        remembers = self.settings.recurrent or self.settings.memory > 0
+        layout = checked_layout((inputs, outputs, remembers and (kind or RECURRENT)))
         if ancestors and ancestors.layout != layout:
             raise InputError(f"start holds networks of {ancestors.layout}, not {layout}")
         scale = next(filter(None, (each.metadata.get(SCALE) for each in given)), None)
@@ -155,7 +164,8 @@ class Search:
     def elites(self) -> Elites:
         """The best network of each cell, under "elites" and "local".
 
-        Under other selections they are the high scorers on record, from which rosters are drawn.
+        Under "es" they are the learners' averages, and then earlier ones. Under other selections
+        they are the high scorers on record, from which rosters are drawn.
         """
         self._require_record()
         return self._strategy.elites() or Elites.of(self._hall.entries())
@@ -278,9 +288,9 @@ class Search:
             inputs, outputs = saved["shape"]
             settings = saved["settings"] | ({} if selection is None else {"selection": selection})
             state = saved["search"]
-            if state["networks"]["layout"][2] == SEQUENTIAL:  # only `start` gives that kind
-                settings["start"] = Networks.from_state(state["networks"])[0]
-            search = cls(inputs, outputs, 0, distance or saved["distance"], **settings)
+            search = cls(
+                inputs, outputs, 0, distance or saved["distance"], _start(state), **settings
+            )
             search.restore(state)
         return search
 
@@ -377,6 +387,25 @@ class Search:
         if self._map:
             self._map.check(table.shape[1])
         return table
+
+
+def elites_of(state: State, settings: State) -> Elites:
+    """From a search's state and any settings that hold its own, without a user's selection."""
+    own = {name: settings[name] for name in SearchSettings.model_fields.keys() & settings.keys()}
+    inputs, outputs, recurrent = state["networks"]["layout"]
+    own["recurrent"] = bool(recurrent)
+    search = Search(inputs, outputs, start=_start(state), **own)
+    if OWN_PARENTS in state["selection"]:
+        search.hall.restore(state["hall"])
+    else:
+        search.restore(state)
+    return search.elites
+
+
+def _start(state: State) -> list[Network]:
+    """What a new search needs in order to have this one's kind of network."""
+    networks = state["networks"]
+    return Networks.from_state(networks)[:1] if networks["layout"][2] == SEQUENTIAL else []
 
 
 def _blanked(results: Any, viable: np.ndarray) -> Any:

@@ -17,8 +17,10 @@ class SelectionSettings(Settings):
     novelty: float = setting(
         0.0, "Novelty's share of the blend: 0 is score alone, 1 novelty alone.", 0, 1
     )
-    selection: Literal["blend", "random", "elites", "local"] = setting(
-        "blend", "Who breeds: by the blend, at random, by MAP-Elites or by local competition."
+    selection: Literal["blend", "random", "elites", "local", "es"] = setting(
+        "blend",
+        "Who breeds: by the blend, at random, by MAP-Elites or by local competition; or"
+        "  es, an evolution strategy.",
     )
     recurrent: bool = setting(False, "Whether networks may have cycles, and so memory.")
 

@@ -17,7 +17,7 @@ from manyways.search.novelty import Novelty
 from manyways.search.selection import Generation, Parents, Pedigree, Selection, checked_parents
 
 MAX_POPULATION_GENES = 50_000_000
-_PARENTS = "manyways.parents"  # our key in the state of a user's selection
+OWN_PARENTS = "manyways.parents"  # our key in the state of a user's selection
 
 
 class Context(NamedTuple):
@@ -34,6 +34,8 @@ class Strategy(ABC):
 
     needs_scores, needs_behaviors = True, False
     why_scores = why_behaviors = "for this selection"  # for the error where they are missing
+    has_lineages = True  # if not, a history keeps only the first network of a generation
+    scales_inputs = False  # whether a run should measure its inputs for it
 
     def __init__(self, context: Context) -> None:
         self._settings, self._layout = context.settings, context.layout
@@ -67,6 +69,11 @@ class Strategy(ABC):
     def name_species(self, names: np.ndarray, members: np.ndarray) -> None:
         """Write the species of each viable member of that generation into `names`."""
         names[members] = 0
+
+    @property
+    def favorite(self) -> Entry | None:
+        """The network that is the champion unless another is clearly better."""
+        return None
 
     def elites(self) -> Elites | None:
         return None
@@ -131,11 +138,11 @@ class OwnSelection(Genetic):
 
     def state(self) -> State:
         parents = self._parents and [self._parents.networks.state(), *self._parents[1:]]
-        return self._selection.state() | {_PARENTS: parents}
+        return self._selection.state() | {OWN_PARENTS: parents}
 
     def restore(self, state: State) -> None:
         own, self._parents = dict(state), None
-        if stored := own.pop(_PARENTS, None):
+        if stored := own.pop(OWN_PARENTS, None):
             parents = Parents(Networks.from_state(stored[0]), *stored[1:])
             self._parents = checked_parents(parents, self._settings.population, self._layout)
         self._selection.restore(own)

@@ -74,6 +74,7 @@ class GymSettings(EnvSettings, mw.DomainSearchSettings):
     validation_episodes: int = 50
     held_out_episodes: int = 100
     refine: int = 20
+    learners: int = 1
     species: int = 3
     stagnation: int = 0  # a species' record is mostly luck where scores are noisy
     crossover: float = 1.0

@@ -1,0 +1,1 @@
+"""Which tasks each generation of a search meets."""
