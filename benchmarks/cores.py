@@ -64,7 +64,7 @@ def run(_):
             command(*warm, PYTHONPATH=PATH)
         compared(folder, "racer:racer", ["generations=25"], two)
         compared(folder, "racer:racer", ["generations=160"], two)
-        compared(folder, "gravity:planets", ["batches=20"], two)
+        compared(folder, "gravity:planets", ["batches=60"], two)
         where = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
         with LocalCluster(n_workers=2, threads_per_worker=1, **where) as cluster:
             spread = {"a local cluster of two": ["--scheduler", cluster.scheduler_address]}

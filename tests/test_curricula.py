@@ -176,6 +176,11 @@ def test_a_solver_must_succeed_in_every_episode(tmp_path):
     assert admitted(4) == pytest.approx(1 - (1 - 0.5**4) ** 5, abs=0.12)
 
 
+def test_a_game_of_much_chance_still_starts(tmp_path):
+    domain = mw.Domain(lambda network, task, seed: seed % 3 > 0, 1, 1, tasks=[0], mutate=moved)
+    assert run(domain, tmp_path, batches=3, episodes=3).result["tasks"] == 1
+
+
 def test_tasks_that_are_easier_than_their_parents_are_kept_out():
     def heights(too_easy):
         agents = mw.Population(list(range(8)), lambda agent, rng: -1, capacity=8)

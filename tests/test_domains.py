@@ -383,7 +383,7 @@ def test_steps_count_every_episode_asked_for_whether_or_not_it_is_recalled(tmp_p
     def counted(remembered):
         function = mw.Batched(partial(judge, remembered=remembered), deterministic=remembered)
         domain = mw.Domain(function, 1, 1, tasks=[3], mutate=lambda _, rng: int(rng.integers(3, 6)))
-        done = run(domain, tmp_path / str(remembered), batches=30, episodes=1, held_out_episodes=1)
+        done = run(domain, tmp_path / str(remembered), batches=30, held_out_episodes=1)
         return mw.open(done.folder).metrics["steps"].tolist()
 
     assert counted(True) == counted(False)

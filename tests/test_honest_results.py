@@ -186,7 +186,7 @@ def ten_steps(network, task, seed):
 
 
 def test_steps_are_those_that_evolution_needed_and_the_rest_have_their_own_column(tmp_path):
-    domain, others = TASKS.changed(function=ten_steps, defaults={"episodes": 1, "batches": 20}), []
+    domain, others = TASKS.changed(function=ten_steps), []
     for every in (1000, 10, 2):
         metrics = mw.open(run(domain, tmp_path / str(every), measure_every=every).folder).metrics
         assert np.array_equal(metrics["steps"], 10 * metrics["evaluations"])

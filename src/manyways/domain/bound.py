@@ -199,18 +199,20 @@ class BoundDomain:
     def criterion(
         self, agents: Networks, tasks: Sequence[Any], pairs: np.ndarray, batch: int
     ) -> Verdicts:
-        """Whether each pair succeeds in all of a batch's episodes."""
-        play, (first, *others) = self.episodes.verdicts, self.episode_seeds(batch)
+        """Whether each pair succeeds in all of a batch's episodes.
+
+        The seeds need only one, since chance may make some episode hopeless for any network.
+        """
+        play, first = self.episodes.verdicts, self.episode_seed(batch)
+        count = (
+            1 if self.episodes.deterministic or not batch else getattr(self.settings, "episodes", 1)
+        )
         solved, steps = play(agents, tasks, pairs, first, "training")
-        for seed in others:
+        for seed in range(first + 1, first + count):
             if len(left := solved.nonzero()[0]):
                 solved[left], more = play(agents, tasks, pairs[left], seed, "training")
                 steps[left] += more
         return Verdicts(solved, steps)
-
-    def episode_seeds(self, batch: int) -> range:
-        first, count = self.episode_seed(batch), getattr(self.settings, "episodes", 1)
-        return range(first, first + (1 if self.episodes.deterministic else count))
 
     def described(self, network: Network, **more: Any) -> Network:
         """A copy with all that its controller file needs to say of this domain."""

@@ -228,9 +228,9 @@ class DomainCoevolutionSettings(_OfTasks, CriterionSettings):
 
     curriculum: Any = "mcc"
     batches: int = 200
-    episodes: int = setting(3, "Episodes of a task that a solver must all succeed in.", 1, 1000)
+    episodes: int = setting(1, "Episodes of a task that a solver must all succeed in.", 1, 1000)
     too_easy: float = setting(
-        0.5,
+        1.0,
         "A new task is kept out if over this share of agents solve it, and more than its parent.",
         0,
         1,

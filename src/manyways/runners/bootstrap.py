@@ -83,15 +83,14 @@ class Bootstrap:
     def _attempt(self, networks: Networks, task: Any) -> tuple[Any, ...]:
         """A generation of one search. A guide proposes, and the criterion decides."""
         episodes, guide = self._domain.episodes, self._domain.coevolution.guide
-        pairs, seeds, more = all_pairs(len(networks), 1), self._domain.episode_seeds(0), 0
+        pairs, seed, more = all_pairs(len(networks), 1), self._domain.episode_seed(0), 0
         if guide:
             results: Any = episodes.counted(guide(networks, private(task)), len(networks))
-        else:
-            results = episodes.attempt(networks, [task], pairs, seeds[0], "training")
-        for seed in seeds[0 if guide else 1 :]:
             if (solved := results.solved[:, 0]).any():
                 decided = episodes.attempt(networks, [task], pairs[solved], seed, "training")
-                solved[solved], more = decided.solved[:, 0], more + decided.steps.sum()
+                solved[solved], more = decided.solved[:, 0], decided.steps.sum()
+        else:
+            results = episodes.attempt(networks, [task], pairs, seed, "training")
         self._generations.append((len(networks), int(results.steps.sum() + more)))
         scores = np.zeros(len(networks)) if results.scores is None else results.scores[:, 0]
         return results.solved[:, 0], scores, results.behaviors, results.may_breed
