@@ -176,6 +176,19 @@ def test_a_solver_must_succeed_in_every_episode(tmp_path):
     assert admitted(4) == pytest.approx(1 - (1 - 0.5**4) ** 5, abs=0.12)
 
 
+def test_a_resume_notices_an_edited_mutation(tmp_path):
+    run(marks, tmp_path, curriculum="frontier", generations=2, **QUICK)
+    edited = marks.changed(mutate=lambda mark, rng: 0.9)
+    with pytest.raises(mw.InputError, match="other results"):
+        mw.resume(tmp_path, generations=3, experiment=edited, progress=False)
+
+
+@pytest.mark.parametrize("part", [{"new_task": lambda: 1}, {"baselines": {"a": lambda x, y: x}}])
+def test_a_part_with_other_parameters_is_named(part, tmp_path):
+    with pytest.raises(mw.InputError, match=r"is called with \((rng|inputs)\)"):
+        run(marks.changed(**part), tmp_path)
+
+
 def test_a_game_of_much_chance_still_starts(tmp_path):
     domain = mw.Domain(lambda network, task, seed: seed % 3 > 0, 1, 1, tasks=[0], mutate=moved)
     assert run(domain, tmp_path, batches=3, episodes=3).result["tasks"] == 1
@@ -199,7 +212,13 @@ def test_tasks_that_are_easier_than_their_parents_are_kept_out():
     [
         (ranges, {"curriculum": "random", "step_budget": 100}, "steps="),
         (marks.changed(mutate=None), {"curriculum": "mcc"}, "mutate="),
-        (marks, {"curriculum": "poet"}, "curriculum"),
+        (
+            marks,
+            {"curriculum": "fronteir"},
+            "^'fronteir' is no curriculum; did you mean 'frontier'",
+        ),
+        (marks, {"generations": 2}, "under the curriculum mcc, whose length is in batches"),
+        (marks.changed(new_task=lambda rng: None), {}, "new_task must return"),
         (marks, {"selection": "es"}, "bootstrap.selection"),
         (mw.Domain(lambda n, t, s: 0.0, 1, 1, tasks=[1]), {"curriculum": "frontier"}, "solved="),
         (archer.changed(tests={"gale": {"wnid": 1}}), {}, "the test 'gale'.*wind"),

@@ -106,6 +106,7 @@ def test_with_behaviors_the_roster_is_strong_and_varied(tmp_path):
     run(mw.Domain(throw, 1, 2), tmp_path, selection="es", layers=[], generations=120)
     elites = mw.open(tmp_path).elites
     assert elites.scores[:5].min() > -0.06
+    assert elites.scores == pytest.approx([throw(each, 0).score for each in elites.networks])
     assert np.ptp(elites.behaviors[:5, 0]) > 0.4
     assert elites.networks[0].metadata["domain"].endswith("throw")
 

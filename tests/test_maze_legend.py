@@ -277,3 +277,9 @@ def test_seed_mazes_take_a_legend(tmp_path):
     settings = {"seed_mazes": file, "legend.start": "1,1", "legend.goal": "0,0"}
     with pytest.raises(mw.InputError, match=r"mine\.txt: the goal lies in a wall"):
         mw.run("mcc-winding", out=tmp_path / "run", **settings)
+
+
+def test_a_named_mark_in_both_cases_is_refused(tmp_path):
+    (tmp_path / "maze.txt").write_text("#######\n#z.S.Z#\n#######\n")
+    with pytest.raises(mw.InputError, match=r"both 'z' and 'Z'.*give goal"):
+        maze.load(tmp_path / "maze.txt", goal="z")

@@ -222,7 +222,7 @@ def replay(
         Path | None, typer.Option(metavar="FILE", help="A .png, .svg, .pdf or .gif.")
     ] = None,
     seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Which game or episode; by default 0.")
+        int | None, typer.Option(metavar="N", help="Which episode; by default a task's own, or 0.")
     ] = None,
     dartboard: Annotated[
         bool, typer.Option("--senses", "--dartboard", help="Show what the pilot senses.")

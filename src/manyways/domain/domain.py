@@ -217,8 +217,11 @@ def _check_signatures(domain: Domain) -> None:
             "networks",
             *(["tasks", "pairs", "seed"] if domain.has_tasks else ["seeds"]),
         ]
-    for name, arguments in calls.items():
-        function = getattr(getattr(domain, name), "function", getattr(domain, name))
+    parts = [(name, getattr(domain, name), arguments) for name, arguments in calls.items()]
+    parts.append(("new_task", domain.new_task, ["rng"]))
+    parts += [("baseline", each, ["inputs"]) for each in (domain.baselines or {}).values()]
+    for name, part, arguments in parts:
+        function = getattr(part, "function", part)
         if inspect.isfunction(function) or isinstance(function, partial):
             said = {"phase": ""} if name == "function" and takes_phase(function) else {}
             try:

@@ -34,9 +34,9 @@ def require_same_game(domain: BoundDomain, earlier: State, log: Callable[[str], 
         log("The domain gives other results each time, so an edit of it would not be noticed.")
         return
     raise InputError(
-        f"{domain.name} now gives other results than it did, so its code or a value that it reads"
-        " has changed, and the two cannot be mixed. Undo that, or choose a new folder; start="
-        " begins a run from an earlier one's controllers"
+        f"the domain {domain.name} now gives other results than it did, so its code, its tasks or a"
+        " value that it reads has changed, and the two cannot be mixed. Undo that, or choose a new"
+        " folder; start= begins a run from an earlier one's controllers"
     )
 
 
@@ -44,14 +44,17 @@ def _results(domain: BoundDomain, sample: State) -> np.ndarray:
     networks, seed = Networks.from_state(sample["networks"]), domain.seeds.training
     if networks.layout[:2] != domain.shape:
         return np.zeros(0)
-    children = []
+    tasks = []
     if domain.coevolves:
         tasks = [revived(task, domain.tasks.kind) for task in sample["tasks"]]
-        pairs, rng = all_pairs(len(networks), len(tasks)), generator(0)
+        pairs = all_pairs(len(networks), len(tasks))
         results = domain.episodes.attempt(networks, tasks, pairs, seed, "training")
-        children = [domain.tasks.child(task, rng) for task in tasks]
     else:
         results = domain.play(networks, range(seed, seed + _SEEDS), "training")
+        if domain.tasks and domain.tasks.mutate:
+            tasks = list(map(domain.tasks.of_seed, range(seed, seed + _TASKS)))
+    rng = generator(0)
+    children = [domain.tasks.child(task, rng) for task in tasks]
     parts = [results.scores, results.behaviors, results.viable, results.solved]
     parts += [np.fromiter(numbers_in(child), float) for child in children]
     return np.concatenate([np.ravel(part) for part in parts if part is not None], dtype=float)

@@ -53,7 +53,9 @@ class Tasks:
         return f"seed {self._presentation.task} {number}"
 
     def new(self, rng: np.random.Generator) -> Any:
-        return private(self._new(rng))
+        if (task := self._new(rng)) is None:
+            raise InputError("new_task must return the new task")
+        return private(task)
 
     def draw(self, rng: np.random.Generator) -> Any:
         """One of the given tasks, or a new one; where there are both, either as often."""

@@ -6,14 +6,20 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, is_dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from manyways.base.errors import InputError, is_library
+from manyways.base.hints import hint
 from manyways.base.settings import fields_of
 from manyways.curricula.curriculum import Curriculum
 from manyways.domain.bound import BoundDomain, Resources
 from manyways.domain.domain import Domain
-from manyways.domain.settings import changed_settings
+from manyways.domain.settings import (
+    CurriculumName,
+    CurriculumSettings,
+    DomainCoevolutionSettings,
+    changed_settings,
+)
 from manyways.history.layout import input_files
 from manyways.history.migration import upgraded_settings
 from manyways.runners.coevolution import CoevolutionExperiment
@@ -64,6 +70,7 @@ class Plan:
     def changed(self, values: Mapping[str, Any], folder: Path | None = None) -> "Plan":
         """Given a folder, the names and patterns of input files are looked up from there."""
         plan, values = self.under(values), {k: v for k, v in values.items() if not _is_own(v)}
+        plan._refuse_other_curricula(values)
         settings = changed_settings(plan.settings, values)
         if folder is not None:
             settings = settings.with_files(partial(input_files, folder=folder))
@@ -78,11 +85,24 @@ class Plan:
         usual = self.settings.flatten(dict(source.default_settings(old)))
         if _is_own(new):
             source, new = source.changed(curriculum=new), "own"
+        elif (new := str(new).strip().lower()) not in (names := get_args(CurriculumName)):
+            raise InputError(f"{new!r} is no curriculum{hint(new, names[:-1])}")
         settings = source.default_settings(new)
         known = dict(settings.declared()).keys() - {"curriculum"}
         now = self.settings.flatten(dict(self.settings)).items()
         kept = {key: value for key, value in now if key in known and value != usual[key]}
         return Plan(self.preset, source, changed_settings(settings, kept))
+
+    def _refuse_other_curricula(self, values: Mapping[str, Any]) -> None:
+        if isinstance(self.source, Domain) and (name := getattr(self.settings, "curriculum", "")):
+            other = CurriculumSettings if name == "mcc" else DomainCoevolutionSettings
+            if keys := values.keys() & other.model_fields.keys() - fields_of(self.settings).keys():
+                needs = "another curriculum, such as frontier" if name == "mcc" else "mcc"
+                raise InputError(
+                    f"{min(keys)} is no setting under the curriculum {name}, whose length is in"
+                    f" {self.settings.length_key()}; it needs {needs}"
+                    + hint(min(keys), dict(self.settings.declared()))
+                )
 
     def upgraded(self, values: dict[str, Any], file: Path) -> dict[str, Any]:
         """The settings from a file, which may be of an earlier format, as they are now."""

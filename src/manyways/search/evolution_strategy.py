@@ -9,7 +9,6 @@ running average of its mean, which has less of the noise of single steps.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -30,7 +29,6 @@ _FIRST, _DEVIATION, _NARROWEST, _WIDEST = 0.5, 0.25, 0.002, 2.0  # of coordinate
 _RATE, _DECAY = 0.2, 0.003  # a step in deviations, and the pull towards the start
 _NARROWING, _WIDENING = 5, 1.05
 _AVERAGED = 0.02  # the latest mean's least share of the running average
-_FOLLOWED = 0.1  # the same for the running score and behavior
 _LEAST_SAMPLES = 9  # of a learner that is steered
 _GOOD = 0.9  # of the way from the first median to the first learner's
 _APART = 10  # generations between the starts of two of them
@@ -53,8 +51,6 @@ class Learner:
     path: np.ndarray
     deviation: float = _DEVIATION
     steps: int = 0
-    score: float | None = None  # of its average, running
-    behavior: Any = None
     behind: int = 0  # generations since it had a good sample
 
     def samples(self, noise: np.ndarray, count: int) -> np.ndarray:
@@ -90,14 +86,6 @@ class Learner:
         deviation = self.deviation * (1 + min(max(change, -0.2), 0.2))
         widest = max(_DEVIATION, self.deviation / _WIDENING)  # only a plateau takes it beyond
         self.deviation = float(min(max(deviation, _NARROWEST), widest))
-
-    def note(self, score: float, behavior: np.ndarray | None) -> None:
-        """How its average did."""
-        share = 1 if self.score is None else _FOLLOWED
-        self.score = (1 - share) * (self.score or 0) + share * score
-        if behavior is not None:
-            known = behavior if self.behavior is None else self.behavior
-            self.behavior = (1 - share) * known + share * behavior
 
 
 class EvolutionStrategy(Strategy):
@@ -148,9 +136,9 @@ class EvolutionStrategy(Strategy):
             self._learners, self._shares(), fitnesses, strict=True
         ):
             if first in members:
-                learner.note(scores.item(first), None if behaviors is None else behaviors[first])
-                facts = learner.score, number, generation.ids.item(first), networks.copy_of(first)
-                self._latest.append(Entry(*facts, learner.behavior))  # type: ignore[arg-type]
+                facts = scores.item(first), number, generation.ids.item(first)
+                behavior = None if behaviors is None else behaviors[first].copy()
+                self._latest.append(Entry(*facts, networks.copy_of(first), behavior))
             learner.step(noise, own)
         self._keep_snapshot(number)
         if behaviors is not None and self.needs_scores and number % _APART == _APART - 1:

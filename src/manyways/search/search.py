@@ -164,8 +164,9 @@ class Search:
     def elites(self) -> Elites:
         """The best network of each cell, under "elites" and "local".
 
-        Under "es" they are the learners' averages, and then earlier ones. Under other selections
-        they are the high scorers on record, from which rosters are drawn.
+        Under "es" they are the learners' averages and then earlier ones, in that order, each with
+        its generation's score. Under other selections they are the high scorers on record, from
+        which rosters are drawn.
         """
         self._require_record()
         return self._strategy.elites() or Elites.of(self._hall.entries())

@@ -59,6 +59,12 @@ def parse_text(text: str, legend: Legend) -> dict[str, Any]:
             # A line as wide as the drawing that is mostly tiles is a row, whatever it spells.
             if tiles and (len(rows[at]) != len(rows[plain[0]]) or np.mean(tiles) <= 0.5):
                 del rows[at]
+    typed = "".join(line for at, line in enumerate(text.splitlines(), 1) if f"line {at}" in rows)
+    for end in _MARKS:
+        for mark in listed(getattr(legend, end)):
+            if mark != mark.lower() and mark in typed and mark.lower() in typed:
+                cause = f"the maze has both {mark.lower()!r} and {mark!r}, which count as one"
+                raise unclear(cause, end, "its column,row counted from 0")
     return _maze(rows, legend, lined)
 
 
