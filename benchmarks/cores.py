@@ -59,12 +59,10 @@ def run(_):
     two = {"two cores": ["--threads", 2]}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for source, length in (("racer:racer", "generations=2"), ("gravity:planets", "batches=2")):
-            warm = ["run", source, "--set", length, "--out", folder / source.partition(":")[0]]
-            command(*warm, PYTHONPATH=PATH)
+        warm = ["run", "racer:racer", "--set", "generations=2", "--out", folder / "warm"]
+        command(*warm, PYTHONPATH=PATH)
         compared(folder, "racer:racer", ["generations=25"], two)
         compared(folder, "racer:racer", ["generations=160"], two)
-        compared(folder, "gravity:planets", ["batches=60"], two)
         where = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
         with LocalCluster(n_workers=2, threads_per_worker=1, **where) as cluster:
             spread = {"a local cluster of two": ["--scheduler", cluster.scheduler_address]}

@@ -224,12 +224,10 @@ def mocked():
             forget()
 
 
-_INSTALLING, _installed = threading.Lock(), []
-
-
 def for_this_process():
-    """A driver that stays, for a study's worker."""
-    with _INSTALLING:
-        if not _installed:
-            _installed.extend([context := mocked(), context.__enter__()])
-    return _installed[1]
+    """A driver that stays, for a study's worker, which gets this module anew with each run."""
+    installing, installed = vars(cu).setdefault("_mock", (threading.Lock(), []))
+    with installing:
+        if not installed:
+            installed.extend([context := mocked(), context.__enter__()])
+    return installed[1]

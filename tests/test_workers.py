@@ -134,6 +134,11 @@ def test_a_modules_code_means_the_same_in_a_worker(case, module, there):
         assert there(game.play) == game.LEVEL
 
 
+def test_a_function_may_call_compiled_code_that_imports(module, there):
+    game = module("game", "import time\ndef play(_): return time.strptime('7', '%d').tm_mday")
+    assert there(game.play) == 7
+
+
 def test_a_package_with_no_init_and_relative_imports(module, there):
     rules = module("kit.rules", "LEVEL = 1")
     game = module("kit.game", "def play(_):\n from .rules import LEVEL\n return LEVEL")

@@ -26,7 +26,7 @@ _MACHINERY = {
     *sys.stdlib_module_names,
     *("manyways", "numba", "llvmlite", "pydantic", "pydantic_core", "rich", "typer", "tomlkit"),
     *("loky", "psutil", "cloudpickle", "dask", "distributed", "tornado", "filelock", "jinja2"),
-    *("typing_extensions", "typing_inspection", "annotated_types", "platformdirs", "yaml"),
+    *("typing_extensions", "typing_inspection", "annotated_types", "platformdirs", "yaml", "cuda"),
 }
 _SCALARS = {type(None), bool, int, float, complex, bytes}
 SCRIPT = ("__main__", "__mp_main__")  # the latter in a process of multiprocessing

@@ -4,6 +4,7 @@ A worker imports none of the user's modules, whose globals may have been set and
 have been edited since. It gets empty ones of the same names, and the pickle fills them.
 """
 
+import builtins
 import dis
 import io
 import marshal
@@ -351,6 +352,7 @@ def _lacks(module: str, lacking: set[str], name: str) -> NoReturn:
 
 def _function(code: bytes, home: Any, cells: Any) -> FunctionType:
     space = home if isinstance(home, dict) else vars(_module(home))
+    space.setdefault("__builtins__", vars(builtins))  # compiled code imports through its caller's
     return FunctionType(marshal.loads(code), space, closure=cells)
 
 
