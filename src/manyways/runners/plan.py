@@ -1,14 +1,13 @@
 """All that fixes a run: a domain or a class of experiment, and its settings."""
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-from manyways.base.errors import InputError, is_library
+from manyways.base.errors import InputError
 from manyways.base.hints import hint
 from manyways.base.settings import fields_of
 from manyways.curricula.curriculum import Curriculum
@@ -24,6 +23,7 @@ from manyways.history.layout import input_files
 from manyways.history.migration import upgraded_settings
 from manyways.runners.coevolution import CoevolutionExperiment
 from manyways.runners.experiment import Experiment
+from manyways.runners.naming import is_ours, name_of
 from manyways.runners.search import SearchExperiment
 
 _LIVE_WITH_TASKS = ("tasks", "viable_agents", "viable_tasks", "share_solved")
@@ -41,7 +41,7 @@ class Plan:
     def of(cls, source: Any, name: str = "") -> "Plan":
         """With the default settings."""
         if isinstance(source, Domain):
-            return cls(name or _name_of(source), source, source.default_settings())
+            return cls(name or name_of(source), source, source.default_settings())
         if not isinstance(source, type) or not issubclass(source, Experiment):
             raise InputError(
                 f"{name or source!s:.60} is neither a Domain nor a subclass of Experiment; a"
@@ -49,7 +49,7 @@ class Plan:
                 " its domain()"
             )
         missing = [] if hasattr(source, "settings_type") else ["settings_type"]
-        missing += [each for each in source._to_define if _is_ours(getattr(source, each))]
+        missing += [each for each in source._to_define if is_ours(getattr(source, each))]
         if missing:
             raise InputError(f"{source.__name__} must define {', '.join(sorted(missing))}")
         return cls(f"{source.__module__}:{source.__qualname__}", source, source.settings_type())
@@ -152,44 +152,5 @@ class Plan:
             experiment.check_new_run()
 
 
-def _name_of(domain: Domain) -> str:
-    """module:name, by which the command would find it, or else after its first function."""
-    functions = list(_functions(domain))
-    own = [each.__module__ for each in functions if not _is_ours(each)]
-    own.sort(key=lambda name: is_library(_file_of(name)))
-    named = [
-        (home, name)
-        for home in [*own[:1], "__main__"]
-        for name, value in getattr(sys.modules.get(home), "__dict__", {}).items()
-        if value is domain and not name.startswith("_")
-    ]
-    first = getattr(functions[0], "__name__", "_") if functions else "_"
-    home, name = (named or [([*own, "__main__"][0], "domain" if first[0] in "_<" else first)])[0]
-    return f"{Path(_file_of(home) or home).stem if home == '__main__' else home}:{name}"
-
-
-def _functions(part: Any) -> Iterator[Any]:
-    """Those in a domain, and in what wraps or holds them."""
-    inner: list[Any] = []
-    if isinstance(part, partial):
-        inner = [part.func, *part.keywords.values()]
-    elif is_dataclass(part) and _is_ours(type(part)):
-        inner = list(vars(part).values())
-    elif callable(part) and not isinstance(part, type) and getattr(part, "__module__", None):
-        yield part
-    for each in inner:
-        yield from _functions(each)
-    if isinstance(part, partial):  # such as the class of an environment
-        yield from (each for each in inner if isinstance(each, type))
-
-
 def _is_own(value: Any) -> bool:
     return isinstance(value, Curriculum)
-
-
-def _is_ours(code: Any) -> bool:
-    return code.__module__.startswith("manyways.")
-
-
-def _file_of(module: str) -> str:
-    return getattr(sys.modules.get(module), "__file__", None) or ""
